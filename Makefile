@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# Every providers/*/build.mk, selftests/*/build.mk and tools/*/build.mk is
+# included here, so its paths start at the top of the tree.  It may use
+#
+#   $(BUILD)             the directory that takes all output
+#   $(USER_CFLAGS)       flags for user-space C
+#   $(SANITIZE)          ASan and UBSan, fatal at the first report
+#   $(KSELFTEST_CFLAGS)  finds kselftest_harness.h, given $(KSELFTEST_DEPS) as
+#                        an order-only prerequisite
+#   $(IONIC_CFLAGS)      finds the kernel's ionic_if.h, given $(IONIC) likewise
+#   $(UNPACKED)          a link to the packages of tools/setup/unpacked
+#
+# and append to
+#
+#   USER_TARGETS   what "make all" builds
+#   NATIVE_TESTS   executables that print TAP, run on the host
+#   GUEST_TESTS    executables that print TAP, run as root in one guest
+#   DSC_TESTS      the same, in a second guest that has modelled Pensando cards
+#   TIDY_SOURCES   C files for clang-tidy; "tidy/FILE: TIDY_FLAGS = ..." gives
+#                  FILE more flags than $(USER_CFLAGS)
+
+BUILD := build
+KERNEL ?= 6.12
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/metaroce
+
+CFLAGS ?= -O2 -g
+USER_CFLAGS := -std=gnu11 -D_GNU_SOURCE= -fno-strict-aliasing -Wall -Wextra \
+	-Wno-unused-parameter -Wno-sign-compare -Werror $(CFLAGS)
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all \
+	-fno-omit-frame-pointer
+KSELFTEST_CFLAGS := -isystem $(CACHE)/source/tools/testing/selftests
+KSELFTEST_DEPS := $(CACHE)/source
+IONIC := $(CACHE)/ionic
+IONIC_CFLAGS := -isystem $(IONIC) -Itools/dsc-model/include -Itools/include
+UNPACKED := $(BUILD)/unpacked
+
+USER_TARGETS :=
+NATIVE_TESTS :=
+GUEST_TESTS :=
+DSC_TESTS :=
+TIDY_SOURCES :=
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.PHONY: all user module check check-apps demo demo-dsc bench clean help
+
+include $(sort $(wildcard providers/*/build.mk selftests/*/build.mk tools/*/build.mk))
+
+# Packages are installed by a make of their own, before any compiler starts.
+all:
+	@tools/setup/packages build
+	@$(MAKE) module user
+
+user: $(USER_TARGETS)
+
+module:
+	@tools/setup/module $(KERNEL)
+
+$(KSELFTEST_DEPS):
+	@tools/setup/source >/dev/null
+
+$(UNPACKED):
+	@mkdir -p $(@D)
+	@directory=$$(tools/setup/unpacked) && ln -sfn "$$directory" $@
+
+# TESTS keeps the tests whose path contains one of its words.
+selected = $(strip $(if $(TESTS),$(foreach test,$1,$(if $(strip \
+	$(foreach word,$(TESTS),$(findstring $(word),$(test)))),$(test))),$1))
+
+check:
+	@tools/setup/packages build guest mpi apps wireshark
+	@$(MAKE) -s -j$$(nproc) user $(call selected,$(NATIVE_TESTS) $(GUEST_TESTS) $(DSC_TESTS))
+	@tools/check/run --kernel $(KERNEL) $(CHECK_FLAGS) \
+		--native $(call selected,$(NATIVE_TESTS)) \
+		--guest $(call selected,$(GUEST_TESTS)) \
+		--dsc $(call selected,$(DSC_TESTS))
+
+check-apps:
+	@$(MAKE) check TESTS="$(or $(TESTS),selftests/apps/)" CHECK_FLAGS="--full --timeout 1800"
+
+demo:
+	@tools/setup/packages build guest mpi
+	@$(MAKE) -s $(COLLECTIVES)
+	@tools/vm/run --kernel $(KERNEL) --timeout 600 -- tools/bench/demo
+
+demo-dsc:
+	@tools/vm/run --kernel $(KERNEL) --dsc 2 --timeout 600 -- tools/dsc-model/demo
+
+bench:
+	@tools/bench/bench --kernel $(KERNEL) $(BENCH)
+
+clean:
+	rm -rf $(BUILD)
+
+help:
+	@echo 'make all         build the module, the provider and the tools into $(BUILD)/'
+	@echo 'make module      build only the module'
+	@echo 'make check       run the tests; TESTS="WORD..." keeps paths that contain a WORD'
+	@echo 'make check-apps  run every case of MPI, UCX, NVMe-oF and the other applications'
+	@echo 'make conformance judge the driver by the specification, and update its page'
+	@echo 'make fuzz        fuzz the transport for FUZZ_SECONDS (default 3600)'
+	@echo 'make lint        run the static checks'
+	@echo 'make demo        show a transfer surviving loss and a dead path, and MPI, in a guest'
+	@echo 'make demo-dsc    show RDMA on modelled Pensando cards, in a guest'
+	@echo 'make bench       compare with rxe in a guest; BENCH=--help lists the flags'
+	@echo 'make bench-instructions  count the transport'\''s instructions for each packet'
+	@echo 'make sim         run the transport on a simulated fabric; SIM=--help lists the flags'
+	@echo 'make clean       remove $(BUILD)/; kernels stay in $(CACHE)'
+	@echo 'KERNEL=6.12 (default), 6.1 or debug chooses the kernel.'

@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+#
+# Shared by the scripts that fill the cache.  They talk on standard error,
+# because standard output carries a path for the caller.
+
+set -euo pipefail
+
+PATH=$PATH:/usr/sbin:/sbin
+# shellcheck disable=SC2034 # for the scripts that source this
+SETUP=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/metaroce
+
+# A kernel build must not inherit the variables of the make that called us.
+unset MAKEFLAGS MAKELEVEL MFLAGS
+
+say()
+{
+	echo "$*" >&2
+}
+
+die()
+{
+	say "$0: $*"
+	exit 1
+}
+
+as_root()
+{
+	if ((EUID == 0)); then
+		"$@"
+	elif command -v sudo >/dev/null; then
+		sudo "$@"
+	else
+		die "sudo is missing; run this as root and try again: $*"
+	fi
+}
+
+update_package_lists()
+{
+	say "Updating the package lists"
+	# One unreachable source is no reason to stop: ours may have been read.
+	as_root apt-get -qq update >&2 || say "Some package lists were not updated"
+}
+
+# dependencies PACKAGE REGEX: the direct dependencies that match.
+dependencies()
+{
+	apt-cache depends "$1" | awk -v re="$2" '$1 == "Depends:" && $2 ~ re { print $2 }'
+}
+
+download()
+{
+	local packages
+
+	mapfile -t packages < <("$@" 2>/dev/null)
+	((${#packages[@]})) || return 1
+	say "Downloading ${packages[*]}"
+	apt-get -qq -o APT::Sandbox::User="$(id -un)" download "${packages[@]}"
+}
+
+# unpack COMMAND...: unpack the packages that COMMAND lists into the current
+# directory.  Old lists name versions that the archive has dropped, so a
+# failure is tried once more with new ones.
+unpack()
+{
+	local deb
+
+	if ! download "$@"; then
+		rm -f ./*.deb
+		update_package_lists
+		download "$@" ||
+			die "cannot download the packages; this needs Debian 12 on amd64, with bookworm-security among the apt sources"
+	fi
+	for deb in ./*.deb; do
+		dpkg -x "$deb" .
+		rm "$deb"
+	done
+}
+
+# cached NAME COMMAND...: print the path of cache entry NAME.  If it is
+# missing, COMMAND first fills an empty directory, which then takes that name:
+# an entry is either whole or absent.
+cached()
+{
+	local entry=$CACHE/$1
+
+	shift
+	if [[ ! -d $entry ]]; then
+		mkdir -p "$CACHE"
+		exec 9>"$entry.lock"
+		if ! flock -n 9; then
+			say "Waiting for another run to prepare $entry"
+			flock 9
+		fi
+	fi
+	if [[ ! -d $entry ]]; then
+		rm -rf "$entry.part"
+		mkdir "$entry.part"
+		(
+			cd "$entry.part"
+			"$@" >&2
+		)
+		mv "$entry.part" "$entry"
+	fi
+	echo "$entry"
+}
