@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What a sender does with an acknowledgment (sections 4.2.3, 4.6 and 8.5). */
+#include "internal.h"
+
+static bool is_cumulative(u8 status)
+{
+	return status <= MRT_ACK_SELECTIVE || (status & MRT_ACK_CLASS) == MRT_ACK_BRNR;
+}
+
+static bool discard(struct mrt_conn *conn, enum mrt_counter why)
+{
+	mrt_count(conn, why);
+	return false;
+}
+
+/* The six conditions of section 4.2.3. */
+static bool acceptable(struct mrt_conn *conn, struct mrt_tx_flow *flow,
+		       const struct mrt_pkt *pkt, u32 rtt)
+{
+	const struct mrt_ack_hdr *ack = &pkt->ack;
+	struct mrt_tag *tag = mrt_tag_find(conn, pkt->tag);
+
+	if (!mrt_before(ack->cum_fsn, flow->nxt))
+		return discard(conn, MRT_C_ACK_BAD_CUM_FSN);
+	if (!mrt_before(ack->max_fsn, flow->nxt) || mrt_before(ack->max_fsn, ack->cum_fsn))
+		return discard(conn, MRT_C_ACK_BAD_MAX_FSN);
+	if (mrt_before(ack->max_fsn, mrt_flow_una(flow)))
+		return false;
+	/* The NAK of a response names an MSN from the peer's own sequence. */
+	if (is_cumulative(ack->status) && tag && tag->sending &&
+	    !mrt_before(ack->cdmsn, tag->next_msn))
+		return discard(conn, MRT_C_ACK_BAD_CDMSN);
+	if (rtt > mrt_flow_max_ack_age(conn, flow)) {
+		flow->ack_too_old = true;
+		return discard(conn, MRT_C_ACK_TOO_OLD);
+	}
+	return true;
+}
+
+/* @packet is bound to no flow. Finishing its message may fail its tag. */
+static void retire(struct mrt_conn *conn, struct mrt_packet *packet)
+{
+	struct mrt_msg *msg = packet->msg;
+
+	mrt_rnr_acked(packet);
+	mrt_packet_put(conn, packet);
+	if (--msg->unacked)
+		return;
+	if (mrt_is_response(msg))
+		mrt_response_acked(msg);
+	else
+		mrt_request_acked(msg);
+}
+
+/*
+ * A tag that fails frees its packets and messages. So finished messages only
+ * wake their tag while the flow is being walked, and are completed here.
+ */
+static void settle(struct mrt_tag *tag)
+{
+	if (!tag)
+		return;
+	mrt_requests_complete(tag);
+	mrt_deliver(tag);
+	mrt_responder_expire(tag);
+}
+
+/* Takes what @ack accounts for off the flow. Returns how many were delivered. */
+static u32 account(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct mrt_ack_hdr *ack)
+{
+	u32 unsettled[MRT_MAX_TAGS / 32] = {};
+	struct mrt_packet *packet, *next;
+	u32 i, acked = 0;
+
+	list_for_each_entry_safe(packet, next, &flow->packets, link) {
+		u16 bit = packet->fsn - ack->cum_fsn - 1;
+		bool covered = !mrt_before(ack->cum_fsn, packet->fsn);
+		bool refused;
+
+		if (mrt_before(ack->max_fsn, packet->fsn) || (!covered && bit >= ack->sack_bits))
+			break;
+		refused = !covered && mrt_test_bit(ack->rnr, bit);
+		if (!covered && !refused && !mrt_test_bit(ack->sack, bit))
+			continue;
+
+		mrt_set_bit(unsettled, packet->msg->tag->id);
+		mrt_flow_unbind(conn, flow, packet);
+		conn->progress_at = conn->now;
+		flow->timeouts = 0;
+		if (refused) {
+			mrt_count(conn, MRT_C_RX_BRNR_BITS);
+			mrt_rnr_refused(packet, mrt_backoff_ns(ack->status));
+		} else {
+			retire(conn, packet);
+			acked++;
+		}
+	}
+
+	for (i = 0; i < ARRAY_SIZE(unsettled); i++)
+		for (; unsettled[i]; unsettled[i] &= unsettled[i] - 1)
+			settle(mrt_tag_find(conn, i * 32 + __ffs(unsettled[i])));
+	return acked;
+}
+
+static bool sent_before(const struct mrt_packet *packet, u32 time)
+{
+	return (s32)(packet->sent_at - time) < 0;
+}
+
+/* Section 4.6: returns how many packets @pkt shows to be lost. */
+static u32 find_losses(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct mrt_pkt *pkt)
+{
+	bool answered = flow->probing && (s32)(pkt->timestamp - flow->probe_time) >= 0;
+	u32 tolerance = flow->fwnd * conn->cfg.sack_tolerance_permille / 1000;
+	const struct mrt_ack_hdr *ack = &pkt->ack;
+	u16 limit = ack->max_fsn - tolerance;
+	struct mrt_packet *packet;
+	u32 lost = 0;
+
+	flow->stalled = false;
+	list_for_each_entry(packet, &flow->packets, link) {
+		bool hole = mrt_before(packet->fsn, limit) &&
+			    (u16)(packet->fsn - ack->cum_fsn - 1) < ack->sack_bits;
+
+		if (!hole && !answered)
+			break;
+		if (packet->state == MRT_PACKET_LOST)
+			continue;
+		if (packet->state == MRT_PACKET_RESENT || !conn->cfg.sack_retransmit)
+			flow->stalled |= sent_before(packet, pkt->timestamp);
+		if (packet->state == MRT_PACKET_RESENT)
+			continue;
+		if (hole && conn->cfg.sack_retransmit)
+			mrt_flow_lose(flow, packet, MRT_LOSS_SACK);
+		else if (answered && sent_before(packet, flow->probe_time))
+			mrt_flow_lose(flow, packet, MRT_LOSS_TIMEOUT);
+		else
+			continue;
+		lost++;
+	}
+	if (answered)
+		flow->probing = false;
+	return lost;
+}
+
+static void handle_progress(struct mrt_conn *conn, struct mrt_tx_flow *flow,
+			    const struct mrt_pkt *pkt, u32 rtt)
+{
+	bool limited = mrt_flow_limited(conn, flow);
+	const struct mrt_ack_hdr *ack = &pkt->ack;
+	u32 acked, lost;
+
+	if (ack->cnp)
+		mrt_count(conn, MRT_C_RX_ACKS_CNP);
+	if (!mrt_before(ack->cum_fsn, flow->peer_nxt))
+		flow->peer_nxt = ack->cum_fsn + 1;
+
+	acked = account(conn, flow, ack);
+	lost = find_losses(conn, flow, pkt);
+
+	/* Section 6.3.3: the windows move before the round trip does. */
+	mrt_window_acked(conn, flow, acked, ack->cnp, limited, rtt);
+	if (lost)
+		mrt_window_lost(conn, flow, lost);
+	mrt_flow_measure(conn, flow, rtt);
+	mrt_window_update(conn, pkt->rate);
+}
+
+static struct mrt_packet *find_packet(struct mrt_tx_flow *flow, u16 fsn)
+{
+	struct mrt_packet *packet;
+
+	list_for_each_entry(packet, &flow->packets, link)
+		if (packet->fsn == fsn)
+			return packet;
+	return NULL;
+}
+
+/*
+ * The peer may have answered only one of many packets that it dropped, so the
+ * one that it names returns as a probe. An answer to an earlier copy does not send
+ * it again, or the copies would multiply.
+ */
+static void handle_hrnr(struct mrt_conn *conn, struct mrt_tx_flow *flow,
+			struct mrt_packet *packet, const struct mrt_pkt *pkt)
+{
+	mrt_hrnr_hold(conn, mrt_backoff_ns(pkt->ack.status));
+	if (mrt_is_response(packet->msg) || (s32)(pkt->timestamp - packet->sent_at) < 0)
+		return;
+	mrt_flow_lose(flow, packet, MRT_LOSS_HRNR);
+	flow->timeouts = 0;
+	flow->probing = true;
+	flow->probe_time = conn->now;
+}
+
+/* Section 8.5.6: the flows from @count up are gone for good. */
+static void handle_flow_nak(struct mrt_conn *conn, u16 id, u32 count)
+{
+	struct mrt_packet *packet, *next;
+	u32 i, old = conn->num_flows;
+
+	if (!id)
+		return;
+	conn->num_flows = count && count < id ? count : id;
+	for (i = conn->num_flows; i < old; i++) {
+		struct mrt_tx_flow *flow = &conn->flows[i];
+
+		list_for_each_entry_safe(packet, next, &flow->packets, link) {
+			mrt_flow_unbind(conn, flow, packet);
+			mrt_rnr_requeue(packet);
+		}
+		mrt_window_close_flow(conn, flow);
+	}
+}
+
+static enum mrt_status nak_to_status(u8 status)
+{
+	switch (status) {
+	case MRT_NAK_INVALID:
+		return MRT_INVALID_REQUEST;
+	case MRT_NAK_ACCESS:
+		return MRT_REMOTE_ACCESS;
+	default:
+		return MRT_REMOTE_OPERATION;
+	}
+}
+
+static void handle_error(struct mrt_conn *conn, struct mrt_tx_flow *flow,
+			 struct mrt_packet *packet, const struct mrt_ack_hdr *ack)
+{
+	enum mrt_status status = nak_to_status(ack->status);
+	struct mrt_msg *msg = packet->msg, *culprit, *unanswered;
+	struct mrt_tag *tag = msg->tag;
+
+	if (mrt_is_response(msg)) {
+		mrt_tag_fail(tag, MRT_REMOTE_OPERATION);
+		return;
+	}
+
+	culprit = mrt_request_find(tag, ack->cdmsn) ?: msg;
+	mrt_request_fail(culprit, status);
+	/* The peer's tag has failed, and will not finish its earlier responses. */
+	unanswered = list_first_entry_or_null(&tag->reads, struct mrt_msg, reading);
+	if (unanswered && mrt_before(unanswered->msn, culprit->msn))
+		mrt_request_fail(unanswered, MRT_REMOTE_OPERATION);
+	/* The packet was placed, and so gave its turn to a message that failed. */
+	if (mrt_before(msg->msn, culprit->msn)) {
+		conn->progress_at = conn->now;
+		mrt_flow_unbind(conn, flow, packet);
+		retire(conn, packet);
+	}
+	settle(tag);
+}
+
+static void handle_nak(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct mrt_pkt *pkt)
+{
+	struct mrt_packet *packet = find_packet(flow, pkt->ack.cum_fsn);
+	u8 status = pkt->ack.status;
+	bool hrnr = (status & MRT_ACK_CLASS) == MRT_ACK_HRNR;
+
+	if (hrnr)
+		mrt_count(conn, MRT_C_RX_HRNR);
+	else if (status >= MRT_NAK_FLOW && status <= MRT_NAK_OPERATION)
+		mrt_count(conn, MRT_C_RX_NAK_FLOW + status - MRT_NAK_FLOW);
+	else
+		mrt_count(conn, MRT_C_RX_NAK_RESERVED);
+
+	if (!packet)
+		return;
+	if (hrnr)
+		handle_hrnr(conn, flow, packet, pkt);
+	else if (status == MRT_NAK_FLOW)
+		handle_flow_nak(conn, flow->id, pkt->rate);
+	else
+		handle_error(conn, flow, packet, &pkt->ack);
+}
+
+void mrt_handle_ack(struct mrt_conn *conn, const struct mrt_pkt *pkt)
+{
+	u32 rtt = (u32)conn->now - pkt->timestamp ?: 1;
+	struct mrt_tx_flow *flow;
+
+	mrt_count(conn, MRT_C_RX_ACKS);
+	if (pkt->flow >= conn->num_flows) {
+		if (pkt->flow >= conn->cfg.tx_flows)
+			mrt_count(conn, MRT_C_ACK_BAD_CUM_FSN);
+		return;
+	}
+	flow = &conn->flows[pkt->flow];
+	if (!acceptable(conn, flow, pkt, rtt))
+		return;
+
+	if (is_cumulative(pkt->ack.status))
+		handle_progress(conn, flow, pkt, rtt);
+	else
+		handle_nak(conn, flow, pkt);
+	mrt_flow_schedule(conn, flow);
+
+	flow->failures = 0;
+	conn->ports.suspect &= ~(1ULL << flow->pair);
+	if (unlikely(pkt->ack.ports && pkt->ack.ports != conn->ports.remote))
+		mrt_ports_learn(conn, pkt->ack.ports);
+}

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The adaptive algorithm. It keeps the baseline's reaction to marks, so the two
+ * share a link, and once a round trip it decides what the rest should be.
+ *
+ * Loss is congestion only if there is a queue to overflow. Even the quickest
+ * packet of the round must have waited, for as long as it takes to deliver
+ * cfg.backlog of ours, or a share of a large window. Jitter and stalls leave that
+ * minimum alone. A buffer too small to show such a queue gives itself away by the
+ * rate of loss.
+ *
+ * Growth is in proportion to the round trip, so that near and far senders gain
+ * rate alike. After a few rounds without any sign of a queue it doubles with
+ * each further one.
+ *
+ * The rate hint becomes a window through the base round trip, because the
+ * smoothed one would let a queue justify itself. Random loss leaves part of the
+ * window waiting for timeouts, and rounding takes part of a small one. Gamma rises
+ * to make those parts good, until there is a queue.
+ *
+ * The first bursts of an incast overshoot the hint many times over. The marks
+ * and losses that follow bring the window to the hint, and no lower.
+ */
+#include "internal.h"
+
+#define C_RANDOM	MRT_C_CC_0	/* rounds whose losses were taken as random */
+#define C_CONGESTED	MRT_C_CC_1	/* rounds whose losses were taken as congestion */
+#define C_CLEAR		MRT_C_CC_2	/* rounds of faster growth */
+#define C_REBASED	MRT_C_CC_3	/* times that the base round trip was forgotten */
+
+#define LOSS_HORIZON	256		/* packets */
+#define HEAVY_LOSS	(MRT_ONE / 4)
+#define FREQUENT_LOSS	(MRT_ONE / 32)
+#define SOME_LOSS	(MRT_ONE / 500)
+#define SHORT_BURST	4
+#define BACKLOG_SHARE	16
+#define CLEAR_ROUNDS	4
+#define IDLE_ROUNDS	64
+#define GAMMA_STEP	(MRT_ONE / 8)
+#define MAX_GAMMA	(4 * MRT_ONE)
+#define MAX_EPSILON	(MRT_MAX_QWND / 2)
+
+struct adaptive {
+	u32 loss;		/* the share of packets that are resent, in MRT_ONE */
+	u32 clear_rounds;	/* in a row, up to CLEAR_ROUNDS */
+	bool marked;		/* ever */
+};
+
+static struct adaptive *state_of(struct mrt_conn *conn)
+{
+	BUILD_BUG_ON(sizeof(struct adaptive) > sizeof(conn->window.scratch));
+	return (struct adaptive *)conn->window.scratch;
+}
+
+/*
+ * Whole bursts save a host work, but lose a window's worth of acks with one
+ * packet. So they shrink as loss rises, down to an ack for every packet.
+ */
+static void set_bursts(struct mrt_conn *conn, u32 loss)
+{
+	u32 burst = min(conn->cfg.min_burst, mrt_full_burst(conn));
+
+	if (loss > SOME_LOSS)
+		burst = min_t(u32, burst, loss > FREQUENT_LOSS ? 1 : SHORT_BURST);
+	conn->window.min_burst = burst;
+	conn->window.ack_all = loss > SOME_LOSS && burst == 1;
+}
+
+static void adaptive_init(struct mrt_conn *conn)
+{
+	conn->window.cap_by_base_rtt = true;
+	conn->window.doubt_base_rtt = true;
+	conn->window.trust_hint = true;
+	set_bursts(conn, 0);
+}
+
+static void track_loss(struct adaptive *state, const struct mrt_cc_counts *counts)
+{
+	u32 sent = counts->delivered + counts->retransmitted;
+	u32 horizon = max_t(u32, sent, LOSS_HORIZON);
+
+	state->loss = div_u64((u64)state->loss * (horizon - sent) +
+			      (u64)counts->retransmitted * MRT_ONE, horizon);
+}
+
+/* Little's law: how many of our packets stood in a queue throughout the round. */
+static u64 backlog_of(const struct mrt_window *win, const struct mrt_cc_signals *signals)
+{
+	return div64_u64((u64)(signals->min_rtt - win->base_rtt) * signals->counts.delivered,
+			 signals->elapsed);
+}
+
+static void set_growth(struct mrt_conn *conn, const struct mrt_cc_signals *signals, bool clear)
+{
+	struct adaptive *state = state_of(conn);
+	struct mrt_window *win = &conn->window;
+	u32 epsilon = conn->cfg.epsilon;
+	u64 scaled = div_u64((u64)epsilon * win->base_rtt, mrt_us(conn->cfg.default_rtt_us));
+
+	/*
+	 * A sender that joins a standing queue would take it for distance. And
+	 * where a queue is most of the round trip, all that share it are equally far.
+	 */
+	state->marked |= !!signals->counts.marked;
+	if (!state->marked || (!win->doubt_base_rtt && signals->min_rtt / 2 <= win->base_rtt))
+		epsilon = clamp_t(u64, scaled, epsilon, MAX_EPSILON);
+	if (!clear) {
+		state->clear_rounds = 0;
+	} else if (state->clear_rounds < CLEAR_ROUNDS) {
+		state->clear_rounds++;
+	} else {
+		epsilon = max(epsilon, min(2 * win->epsilon, signals->qwnd / 2));
+		win->doubt_base_rtt = false;
+		mrt_count(conn, C_CLEAR);
+	}
+	win->epsilon = epsilon;
+}
+
+static void set_gamma(struct mrt_conn *conn, const struct mrt_cc_signals *signals, bool queued)
+{
+	const struct mrt_cc_counts *counts = &signals->counts;
+	u32 least = mrt_from_permille(conn->cfg.gamma_permille);
+	struct mrt_window *win = &conn->window;
+	u64 bits = (u64)counts->delivered * conn->mtu * 8;
+	bool starved = counts->retransmitted || state_of(conn)->clear_rounds == CLEAR_ROUNDS;
+
+	if (queued)
+		win->gamma = max(win->gamma - GAMMA_STEP, least);
+	else if (starved && signals->qwnd >= signals->qwnd_max && !mrt_window_overshot(conn) &&
+		 bits < signals->target_gbps * signals->elapsed)
+		win->gamma = min_t(u32, win->gamma + GAMMA_STEP, MAX_GAMMA);
+}
+
+static void adaptive_evaluate(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+{
+	const struct mrt_cc_counts *counts = &signals->counts;
+	struct adaptive *state = state_of(conn);
+	struct mrt_window *win = &conn->window;
+	bool congested, queued;
+	u64 backlog, allowed;
+
+	/* The route may have changed, and after a pause we have no queue on it. */
+	if (signals->elapsed > (u64)IDLE_ROUNDS * signals->srtt && !counts->retransmitted) {
+		win->base_rtt = signals->min_rtt;
+		mrt_count(conn, C_REBASED);
+	}
+
+	track_loss(state, counts);
+	backlog = backlog_of(win, signals);
+	allowed = max(conn->cfg.backlog, signals->qwnd / BACKLOG_SHARE);
+	congested = backlog > allowed || state->loss > HEAVY_LOSS;
+	queued = congested || counts->marked;
+	if (counts->retransmitted)
+		mrt_count(conn, congested ? C_CONGESTED : C_RANDOM);
+
+	win->lambda = congested ? mrt_from_permille(conn->cfg.lambda_permille) : 0;
+	set_growth(conn, signals, !queued && 2 * backlog <= allowed);
+	set_gamma(conn, signals, queued);
+	set_bursts(conn, state->loss);
+}
+
+const struct mrt_cc_ops mrt_adaptive = {
+	.name = "adaptive",
+	.init = adaptive_init,
+	.evaluate = adaptive_evaluate,
+};

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The life of connections and tags, and the one timer.
+ *
+ * conn->deadline only ever moves earlier between two calls of mrt_expire(),
+ * which works out the next one afresh from:
+ *
+ *  - each flow's retransmission timeout and eager tail retransmission,
+ *  - each tag's BRNR backoff, WQE timeout and doubt about the end of a Send,
+ *  - the HRNR backoff,
+ *  - the bound on time without progress (section 10.4),
+ *  - a retry after a failed allocation,
+ *  - the moment when the connection counts as idle, and returns its memory.
+ *
+ * An idle connection has no deadline.
+ */
+#include "internal.h"
+
+/* Long enough for a sender in timeouts to keep its place among dev->senders. */
+#define IDLE_RTOS 16
+
+void *mrt_alloc(struct mrt_conn *conn, size_t size)
+{
+	void *ptr = conn->ops->alloc(conn, size);
+
+	if (!ptr)
+		mrt_count(conn, MRT_C_NO_MEMORY);
+	return ptr;
+}
+
+static void conn_clear(struct mrt_conn *conn)
+{
+	memset_startat(conn, 0, peer_qpn);
+	conn->deadline = MRT_NEVER;
+	INIT_LIST_HEAD(&conn->ready_tags);
+	INIT_LIST_HEAD(&conn->ready_flows);
+	INIT_LIST_HEAD(&conn->resend_flows);
+	INIT_LIST_HEAD(&conn->borrowing_flows);
+	INIT_LIST_HEAD(&conn->spare_packets);
+}
+
+static void tag_clear(struct mrt_tag *tag)
+{
+	memset_startat(tag, 0, sending);
+	INIT_LIST_HEAD(&tag->ready);
+	INIT_LIST_HEAD(&tag->requests);
+	INIT_LIST_HEAD(&tag->reads);
+	INIT_LIST_HEAD(&tag->refused);
+	INIT_LIST_HEAD(&tag->recvs);
+	INIT_LIST_HEAD(&tag->completing);
+	INIT_LIST_HEAD(&tag->responses);
+	INIT_LIST_HEAD(&tag->moved);
+}
+
+void mrt_conn_init(struct mrt_conn *conn, struct mrt_device *dev, u32 qpn,
+		   const struct mrt_config *cfg)
+{
+	memset(conn, 0, sizeof(*conn));
+	conn->cfg = *cfg;
+	conn->timeout = mrt_ms(cfg->min_timeout_ms);
+	conn->first_rto = MRT_NEVER;
+	conn->max_rd_atomic = MRT_MAX_RD_ATOMIC;
+	conn->dev = dev;
+	conn->ops = dev->ops;
+	conn->qpn = qpn;
+	INIT_LIST_HEAD(&conn->tags);
+	conn_clear(conn);
+}
+
+/* Starts receiving: RTR. Each tag has had its mrt_tag_expect(). */
+int mrt_conn_open(struct mrt_conn *conn, u32 peer_qpn, u32 mtu, u64 now)
+{
+	u32 i;
+
+	conn->flows = mrt_alloc(conn, conn->cfg.tx_flows * sizeof(*conn->flows));
+	if (!conn->flows)
+		return -ENOMEM;
+	conn->now = now;
+	conn->peer_qpn = peer_qpn;
+	conn->mtu = mtu;
+	conn->num_flows = conn->cfg.tx_flows;
+	conn->open = true;
+	for (i = 0; i < conn->num_flows; i++)
+		mrt_flow_init(conn, &conn->flows[i], i);
+	mrt_window_init(conn);
+	mrt_ports_init(conn);
+	mrt_cancel_hrnr(conn);
+	return 0;
+}
+
+/*
+ * Flushes every tag and returns to the state after mrt_conn_init(), with the
+ * tags still in place. The connection then holds no memory.
+ */
+void mrt_conn_reset(struct mrt_conn *conn)
+{
+	struct mrt_tag *tag;
+
+	list_for_each_entry(tag, &conn->tags, link)
+		mrt_tag_fail(tag, MRT_FLUSHED);
+	list_for_each_entry(tag, &conn->tags, link)
+		tag_clear(tag);
+	mrt_peer_sending(conn, false);
+	mrt_packets_free(conn, &conn->spare_packets);
+	conn->ops->free(conn, conn->flows);
+	conn->ops->free(conn, conn->rx_flows);
+	conn->ops->free(conn, conn->spare_inbound);
+	conn_clear(conn);
+}
+
+struct mrt_tag *mrt_tag_find(struct mrt_conn *conn, u8 id)
+{
+	struct mrt_tag *tag = conn->last_tag;
+
+	if (tag && tag->id == id)
+		return tag;
+	list_for_each_entry(tag, &conn->tags, link) {
+		if (tag->id == id) {
+			conn->last_tag = tag;
+			return tag;
+		}
+	}
+	return NULL;
+}
+
+int mrt_tag_add(struct mrt_conn *conn, struct mrt_tag *tag, u8 id)
+{
+	if (mrt_tag_find(conn, id))
+		return -EEXIST;
+	tag->conn = conn;
+	tag->id = id;
+	tag_clear(tag);
+	list_add_tail(&tag->link, &conn->tags);
+	return 0;
+}
+
+void mrt_tag_remove(struct mrt_tag *tag, u64 now)
+{
+	mrt_tag_abort(tag, now);
+	list_del(&tag->link);
+	tag->conn->last_tag = NULL;
+}
+
+void mrt_tag_expect(struct mrt_tag *tag, u16 msn, u16 csn)
+{
+	struct mrt_conn *conn = tag->conn;
+
+	tag->rx_msn = msn;
+	tag->rx_unseen_msn = msn;
+	tag->rx_csn = csn;
+	tag->taken_csn = csn;
+	if (mrt_test_bit(conn->missed_tags, tag->id)) {
+		conn->missed_tags[tag->id / 32] &= ~BIT(tag->id % 32);
+		mrt_send_cancel(conn, tag->id, csn - 1, conn->missed_entropy);
+	}
+}
+
+/* Starts sending requests: RTS. */
+void mrt_tag_start(struct mrt_tag *tag, u16 msn, u16 csn)
+{
+	tag->next_msn = msn;
+	tag->next_csn = csn;
+	tag->sending = true;
+}
+
+/* Section 5.3.3. Frees the tag's messages, so the caller must hold none. */
+void mrt_tag_fail(struct mrt_tag *tag, enum mrt_status unreported)
+{
+	struct mrt_conn *conn = tag->conn;
+
+	if (tag->failed)
+		return;
+	tag->failed = true;
+	list_del_init(&tag->ready);
+	mrt_flows_abandon(tag);
+	mrt_requests_flush(tag);
+	mrt_responder_flush(tag);
+	conn->ops->tag_failed(tag, unreported);
+}
+
+void mrt_tag_abort(struct mrt_tag *tag, u64 now)
+{
+	tag->conn->now = now;
+	mrt_tag_fail(tag, MRT_FLUSHED);
+}
+
+/* Section 5.3.4 */
+void mrt_conn_fail(struct mrt_conn *conn, enum mrt_status status)
+{
+	struct mrt_tag *tag;
+
+	list_for_each_entry(tag, &conn->tags, link)
+		mrt_tag_fail(tag, status);
+}
+
+void mrt_wake_all(struct mrt_conn *conn)
+{
+	struct mrt_tag *tag;
+
+	list_for_each_entry(tag, &conn->tags, link)
+		mrt_tag_wake(tag);
+}
+
+/*
+ * With nothing unacked the peer has not fallen silent. It has only failed to
+ * answer some reads, and the other tags can go on.
+ */
+static void give_up(struct mrt_conn *conn)
+{
+	bool unreachable = conn->outstanding;
+	struct mrt_tag *tag;
+
+	mrt_count(conn, MRT_C_RETRY_EXCEEDED);
+	list_for_each_entry(tag, &conn->tags, link) {
+		if (!unreachable && list_empty(&tag->reads))
+			continue;
+		mrt_tag_fail(tag, mrt_requests_blame(tag, MRT_RETRY_EXCEEDED) ?
+				  MRT_FLUSHED : MRT_RETRY_EXCEEDED);
+	}
+}
+
+static void expire_idle(struct mrt_conn *conn)
+{
+	u64 quiet = IDLE_RTOS * max_t(u64, mrt_us(conn->cfg.rto_min_us), conn->rtt.srtt);
+	struct mrt_tag *tag;
+
+	if (!conn->outstanding && mrt_due(conn, conn->last_tx + quiet))
+		mrt_packets_free(conn, &conn->spare_packets);
+	if (!mrt_due(conn, conn->last_rx + quiet))
+		return;
+	mrt_peer_sending(conn, false);
+	list_for_each_entry(tag, &conn->tags, link)
+		mrt_responder_trim(tag);
+}
+
+void mrt_expire(struct mrt_conn *conn, u64 now)
+{
+	struct mrt_tag *tag;
+	u32 i;
+
+	conn->now = now;
+	conn->deadline = MRT_NEVER;
+	if (!conn->open)
+		return;
+
+	if ((conn->outstanding || conn->reads) && conn->timeout != MRT_NEVER &&
+	    mrt_due(conn, conn->progress_at + conn->timeout))
+		give_up(conn);
+	if (conn->hrnr_until && mrt_due(conn, conn->hrnr_until))
+		mrt_hrnr_release(conn);
+	if (conn->retry_at && mrt_due(conn, conn->retry_at)) {
+		conn->retry_at = 0;
+		mrt_wake_all(conn);
+	}
+	for (i = 0; i < conn->num_flows; i++)
+		mrt_flow_expire(conn, &conn->flows[i]);
+	list_for_each_entry(tag, &conn->tags, link) {
+		mrt_rnr_expire(tag);
+		mrt_requests_expire(tag);
+		mrt_responder_expire(tag);
+	}
+	expire_idle(conn);
+}

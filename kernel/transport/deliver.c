@@ -1,0 +1,323 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The peer's messages in MSN order: what happens to each when its turn comes,
+ * and the responses and completions that follow (sections 3.3 and 3.4).
+ *
+ * All that a packet unblocks is delivered before that packet is acked. Its
+ * sender completes messages in order, so it never completes one that is still
+ * in the store.
+ */
+#include "internal.h"
+
+#define FIRST_INBOUND_SIZE 8
+
+static struct mrt_inbound **slot_of(struct mrt_tag *tag, u16 msn)
+{
+	return &tag->inbound[msn & (tag->inbound_size - 1)];
+}
+
+struct mrt_inbound *mrt_inbound_find(struct mrt_tag *tag, u16 msn)
+{
+	return (u16)(msn - tag->rx_msn) < tag->inbound_size ? *slot_of(tag, msn) : NULL;
+}
+
+static bool grow_table(struct mrt_tag *tag, u32 needed)
+{
+	u32 i, size = max_t(u32, roundup_pow_of_two(needed), FIRST_INBOUND_SIZE);
+	struct mrt_inbound **table = mrt_alloc(tag->conn, size * sizeof(struct mrt_inbound *));
+
+	if (!table)
+		return false;
+	for (i = 0; i < tag->inbound_size; i++)
+		if (tag->inbound[i])
+			table[tag->inbound[i]->msn & (size - 1)] = tag->inbound[i];
+	tag->conn->ops->free(tag->conn, tag->inbound);
+	tag->inbound = table;
+	tag->inbound_size = size;
+	return true;
+}
+
+/* Makes sure that mrt_inbound_add() will have a place for it. */
+struct mrt_inbound *mrt_inbound_new(struct mrt_tag *tag, u16 msn)
+{
+	struct mrt_inbound *in = tag->conn->spare_inbound;
+	u16 ahead = msn - tag->rx_msn;
+
+	if (ahead >= tag->inbound_size && !grow_table(tag, ahead + 1))
+		return NULL;
+	tag->conn->spare_inbound = NULL;
+	if (in)
+		memset(in, 0, sizeof(*in));
+	else
+		in = mrt_alloc(tag->conn, sizeof(*in));
+	if (!in)
+		return NULL;
+	INIT_LIST_HEAD(&in->kept);
+	in->msn = msn;
+	return in;
+}
+
+void mrt_inbound_add(struct mrt_tag *tag, struct mrt_inbound *in)
+{
+	*slot_of(tag, in->msn) = in;
+	tag->inbound_count++;
+	while (mrt_inbound_find(tag, tag->rx_unseen_msn))
+		tag->rx_unseen_msn++;
+}
+
+void mrt_inbound_free(struct mrt_tag *tag, struct mrt_inbound *in)
+{
+	struct mrt_conn *conn = tag->conn;
+
+	if (mrt_inbound_find(tag, in->msn) == in) {
+		*slot_of(tag, in->msn) = NULL;
+		tag->inbound_count--;
+	}
+	if (in->response) {
+		conn->ops->free(conn, in->response);
+		conn->waiting_reads--;
+	}
+	mrt_store_discard(conn, in);
+	if (conn->spare_inbound)
+		conn->ops->free(conn, in);
+	else
+		conn->spare_inbound = in;
+}
+
+static void complete_recvs(struct mrt_tag *tag)
+{
+	struct mrt_recv *recv, *next;
+
+	list_for_each_entry_safe(recv, next, &tag->completing, link) {
+		if (!recv->ready)
+			break;
+		list_del(&recv->link);
+		tag->conn->ops->complete_recv(tag, recv);
+	}
+}
+
+static struct mrt_recv *take_result(struct mrt_inbound *in)
+{
+	struct mrt_recv *recv = in->recv;
+
+	in->recv = NULL;
+	recv->kind = in->kind;
+	recv->flags = in->flags;
+	recv->len = in->len;
+	recv->imm = in->imm;
+	return recv;
+}
+
+static bool may_complete_early(const struct mrt_tag *tag, const struct mrt_recv *recv)
+{
+	return tag->unordered_recv && !recv->fence;
+}
+
+static void respond(struct mrt_tag *tag, struct mrt_inbound *in)
+{
+	struct mrt_msg *msg = in->response;
+	struct mrt_conn *conn = tag->conn;
+
+	in->response = NULL;
+	conn->waiting_reads--;
+	conn->responses++;
+
+	msg->kind = in->kind == MRT_READ ? MRT_READ_RESPONSE : MRT_ATOMIC_RESPONSE;
+	msg->tag = tag;
+	msg->msn = in->msn;
+	msg->rkey = in->rkey;
+	msg->addr = in->addr;
+	msg->len = in->len;
+	msg->recv = in->recv;
+	msg->packets = mrt_packets_in(conn, in->len);
+	msg->unacked = msg->packets;
+	list_add_tail(&msg->link, &tag->responses);
+	tag->current_response = tag->current_response ?: msg;
+	mrt_tag_wake(tag);
+}
+
+/* mrt_deliver() must follow. */
+void mrt_response_acked(struct mrt_msg *msg)
+{
+	struct mrt_conn *conn = msg->tag->conn;
+	struct mrt_recv *recv = msg->recv;
+
+	if (recv && may_complete_early(msg->tag, recv)) {
+		list_del(&recv->link);
+		conn->ops->complete_recv(msg->tag, recv);
+	} else if (recv) {
+		recv->ready = true;
+	}
+	complete_recvs(msg->tag);
+	list_del(&msg->link);
+	conn->responses--;
+	conn->ops->free(conn, msg);
+	mrt_cancel_hrnr(conn);
+}
+
+/* Does what a whole message need not wait for its turn to do. */
+void mrt_inbound_arrived(struct mrt_tag *tag, struct mrt_inbound *in)
+{
+	if (in->kind == MRT_READ) {
+		if (in->response && !in->ordered && !in->consumes)
+			respond(tag, in);
+	} else if (in->recv && may_complete_early(tag, in->recv) &&
+		   !(in->flags & MRT_MSG_INVALIDATE)) {
+		tag->conn->ops->complete_recv(tag, take_result(in));
+	}
+}
+
+/* Section 5.5. It is @in's turn, and it is in the table. */
+void mrt_inbound_fail(struct mrt_tag *tag, struct mrt_inbound *in, enum mrt_status status)
+{
+	tag->nak_msn = in->msn;
+	if (status == MRT_REMOTE_ACCESS)
+		tag->nak_status = MRT_NAK_ACCESS;
+	else if (status == MRT_INVALID_REQUEST || status == MRT_LOCAL_LENGTH)
+		tag->nak_status = MRT_NAK_INVALID;
+	else
+		tag->nak_status = MRT_NAK_OPERATION;
+
+	if (status == MRT_INVALID_REQUEST) {
+		mrt_conn_fail(tag->conn, status);
+	} else if (in->recv && in->kind == MRT_SEND) {
+		in->recv->status = status;
+		mrt_tag_fail(tag, MRT_FLUSHED);
+	} else {
+		mrt_tag_fail(tag, status == MRT_LOCAL_LENGTH ? MRT_INVALID_REQUEST : status);
+	}
+}
+
+static enum mrt_status execute(struct mrt_tag *tag, struct mrt_inbound *in)
+{
+	const struct mrt_ops *ops = tag->conn->ops;
+	struct mrt_msg *msg = in->response;
+	enum mrt_status status = MRT_OK;
+
+	if (in->flags & MRT_MSG_INVALIDATE)
+		status = ops->invalidate(tag, in->imm);
+	else if (mrt_is_atomic(in->kind))
+		status = ops->run_atomic(tag, in->kind, in->rkey, in->addr, msg->compare,
+					 &msg->swap_add);
+	if (status)
+		return status;
+
+	if (msg)
+		respond(tag, in);
+	if (in->recv) {
+		/* A Read with immediate completes once its response is acked. */
+		in->recv->ready = in->kind != MRT_READ;
+		list_add_tail(&take_result(in)->link, &tag->completing);
+		complete_recvs(tag);
+	}
+	return MRT_OK;
+}
+
+/* A message that was refused for want of room can come again now. */
+static void passed(struct mrt_tag *tag)
+{
+	if (tag->refusing && mrt_before(tag->refused_msn, tag->rx_msn))
+		tag->refusing = false;
+	if (tag->cancel_entropy && !tag->recv_wanted && !tag->inbound_count) {
+		mrt_send_cancel(tag->conn, tag->id, tag->taken_csn - 1, tag->cancel_entropy);
+		tag->cancel_entropy = 0;
+	}
+}
+
+/* Delivers every message whose turn has come. May fail the tag. */
+void mrt_deliver(struct mrt_tag *tag)
+{
+	enum mrt_status status;
+	struct mrt_inbound *in;
+
+	while ((in = mrt_inbound_find(tag, tag->rx_msn))) {
+		status = mrt_store_place(tag, in);
+		if (!status) {
+			if (!mrt_inbound_whole(in) ||
+			    (mrt_is_atomic(in->kind) && !list_empty(&tag->completing)))
+				return;
+			status = execute(tag, in);
+		}
+		if (status) {
+			mrt_inbound_fail(tag, in, status);
+			return;
+		}
+		tag->rx_csn += in->consumes;
+		mrt_inbound_free(tag, in);
+		tag->rx_msn++;
+		tag->doubt_until = 0;
+		passed(tag);
+	}
+}
+
+static void flush_recv(struct mrt_tag *tag, struct mrt_recv *recv)
+{
+	recv->status = recv->status ?: MRT_FLUSHED;
+	tag->conn->ops->complete_recv(tag, recv);
+}
+
+/* Flushes the receives that no message has claimed, up to that for @csn. */
+static void flush_unclaimed(struct mrt_tag *tag, u16 csn)
+{
+	struct mrt_recv *recv, *next;
+
+	list_for_each_entry_safe(recv, next, &tag->recvs, link) {
+		if (!mrt_before(recv->csn, csn))
+			break;
+		list_del(&recv->link);
+		flush_recv(tag, recv);
+	}
+}
+
+static bool is_executed(const struct mrt_inbound *in)
+{
+	return mrt_inbound_whole(in) && in->kind != MRT_READ && !(in->flags & MRT_MSG_INVALIDATE);
+}
+
+/* Receives are flushed in the order in which they were posted. */
+void mrt_responder_flush(struct mrt_tag *tag)
+{
+	struct mrt_conn *conn = tag->conn;
+	struct mrt_recv *recv, *next_recv;
+	struct mrt_msg *msg, *next;
+	u32 i;
+
+	list_for_each_entry_safe(msg, next, &tag->responses, link) {
+		conn->responses--;
+		conn->ops->free(conn, msg);
+	}
+	INIT_LIST_HEAD(&tag->responses);
+	tag->current_response = NULL;
+
+	list_for_each_entry_safe(recv, next_recv, &tag->completing, link) {
+		recv->status = recv->ready ? MRT_FLUSHED_EXECUTED : MRT_FLUSHED;
+		flush_recv(tag, recv);
+	}
+	INIT_LIST_HEAD(&tag->completing);
+
+	for (i = 0; i < tag->inbound_size; i++) {
+		struct mrt_inbound *in = *slot_of(tag, tag->rx_msn + i);
+
+		if (in && in->recv) {
+			flush_unclaimed(tag, in->recv->csn);
+			if (is_executed(in))
+				in->recv->status = in->recv->status ?: MRT_FLUSHED_EXECUTED;
+			flush_recv(tag, in->recv);
+		}
+		if (in)
+			mrt_inbound_free(tag, in);
+	}
+	flush_unclaimed(tag, tag->taken_csn);
+	tag->doubt_until = 0;
+	tag->cancel_entropy = 0;
+	mrt_responder_trim(tag);
+}
+
+void mrt_responder_trim(struct mrt_tag *tag)
+{
+	if (tag->inbound_count)
+		return;
+	tag->conn->ops->free(tag->conn, tag->inbound);
+	tag->inbound = NULL;
+	tag->inbound_size = 0;
+}

@@ -1,0 +1,440 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A transmit flow: its packet tracker, round trip and timeout (sections 4.4
+ * to 4.8).
+ *
+ * The tracker lists only the packets that are still unacked, so snd.una is the
+ * first of them, and their number is the data in flight with snd.inflate
+ * already taken off. A packet's state stands in for snd.cur.
+ *
+ * A timeout resends only a few packets, and leaves the flow @probing. When an
+ * ack echoes the time of that probe, all that was sent earlier and is still
+ * unacked must be lost. Acks that were merely late echo earlier times, so a
+ * host that stalls pays for the probe alone.
+ *
+ * Only a timeout may resend a packet a second time, and each new packet puts
+ * the timeout off. So a flow that has lost a retransmission is @stalled: it
+ * takes no new data, and the other flows carry on.
+ *
+ * Heavy loss closes flows that still have packets to resend. They borrow from
+ * QWND, ahead of new data: at one packet each, the flows of an incast would
+ * keep overflowing the buffer, however small their windows had become.
+ *
+ * A small window does not spread over enough flows to drift away from a
+ * congested path. So a small flow that is marked is @leaving: it takes new
+ * entropy, but drains first, because reordering would look like loss.
+ */
+#include "internal.h"
+
+#define MAX_RTO_DOUBLINGS 10
+
+struct mrt_packet *mrt_packet_get(struct mrt_conn *conn)
+{
+	struct mrt_packet *packet;
+
+	packet = list_first_entry_or_null(&conn->spare_packets, struct mrt_packet, link);
+	if (!packet)
+		return mrt_alloc(conn, sizeof(*packet));
+	list_del(&packet->link);
+	return packet;
+}
+
+void mrt_packet_put(struct mrt_conn *conn, struct mrt_packet *packet)
+{
+	list_add(&packet->link, &conn->spare_packets);
+}
+
+void mrt_packets_free(struct mrt_conn *conn, struct list_head *list)
+{
+	struct mrt_packet *packet, *next;
+
+	list_for_each_entry_safe(packet, next, list, link)
+		conn->ops->free(conn, packet);
+	INIT_LIST_HEAD(list);
+}
+
+void mrt_flow_new_entropy(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+{
+	flow->entropy = mrt_next_entropy(conn->dev);
+}
+
+static void change_path(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+{
+	mrt_flow_new_entropy(conn, flow);
+	flow->leaving = false;
+	mrt_count(conn, MRT_C_ENTROPY_CHANGES);
+	mrt_notify(conn, MRT_EVENT_ENTROPY, flow, flow->pair);
+}
+
+void mrt_flow_init(struct mrt_conn *conn, struct mrt_tx_flow *flow, u16 id)
+{
+	INIT_LIST_HEAD(&flow->packets);
+	INIT_LIST_HEAD(&flow->lost);
+	INIT_LIST_HEAD(&flow->ready);
+	INIT_LIST_HEAD(&flow->resend);
+	INIT_LIST_HEAD(&flow->borrow);
+	flow->id = id;
+	mrt_flow_new_entropy(conn, flow);
+}
+
+/*
+ * The new FSNs that fit the peer's window. Its CumulativeFSN waits behind a
+ * refused FSN until a packet that it accepts brings our UNA, so the last FSN
+ * of that window is saved for when nothing else is outstanding.
+ */
+u32 mrt_flow_span_room(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+{
+	u16 span = flow->nxt - flow->peer_nxt;
+
+	if ((flow->stalled || flow->probing || flow->num_lost || flow->moved || flow->leaving) &&
+	    !conn->hrnr_until)
+		return 0;
+	if (span < MRT_SACK_BITS - 1)
+		return MRT_SACK_BITS - 1 - span;
+	return !flow->outstanding;
+}
+
+/* Requests that an HRNR holds have left the network, and must not keep out responses. */
+static u32 in_flight(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+{
+	return conn->hrnr_until ? flow->responses : flow->outstanding;
+}
+
+/* Does FWND[f] keep the flow from sending a burst? */
+bool mrt_flow_limited(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+{
+	u32 burst = min(conn->window.min_burst, flow->fwnd) ?: 1;
+
+	return in_flight(conn, flow) + burst > flow->fwnd;
+}
+
+/* AWND[f], as far as it can be used. */
+u32 mrt_flow_room(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+{
+	if (mrt_flow_limited(conn, flow))
+		return 0;
+	return min(flow->fwnd - in_flight(conn, flow), mrt_flow_span_room(conn, flow));
+}
+
+/* An HRNR holds packets that count as travelling, so nothing may wait for those. */
+static bool borrows(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+{
+	return flow->num_lost && !flow->fwnd && !flow->probing && !conn->hrnr_until;
+}
+
+/* Retransmissions take the place of packets that have left the network. */
+u32 mrt_flow_resend_room(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+{
+	int room = max_t(int, flow->fwnd, 1) - flow->travelling;
+
+	if (borrows(conn, flow))
+		room = conn->window.qwnd - conn->travelling;
+	return flow->probing ? flow->num_lost : clamp_t(int, room, 0, flow->num_lost);
+}
+
+static void list_if(bool wanted, struct list_head *item, struct list_head *list)
+{
+	if (!wanted)
+		list_del_init(item);
+	else if (list_empty(item))
+		list_add_tail(item, list);
+}
+
+/* Call after any change to the flow's window or packets. */
+void mrt_flow_schedule(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+{
+	bool borrowing;
+
+	if (!flow->outstanding) {
+		if (flow->leaving)
+			change_path(conn, flow);
+		flow->probing = false;
+		flow->stalled = false;
+		flow->moved = false;
+	}
+	conn->travelling -= flow->travelling;
+	flow->travelling = flow->probing ? 0 : flow->outstanding - flow->num_lost;
+	conn->travelling += flow->travelling;
+
+	borrowing = borrows(conn, flow);
+	list_if(mrt_flow_room(conn, flow), &flow->ready, &conn->ready_flows);
+	list_if(borrowing, &flow->borrow, &conn->borrowing_flows);
+	list_if(!borrowing && mrt_flow_resend_room(conn, flow), &flow->resend, &conn->resend_flows);
+}
+
+void mrt_flow_bind(struct mrt_conn *conn, struct mrt_tx_flow *flow, struct mrt_packet *packet)
+{
+	if (!conn->outstanding++)
+		conn->progress_at = conn->now;
+	flow->outstanding++;
+	flow->responses += mrt_is_response(packet->msg);
+	flow->tail_sent = false;
+	packet->fsn = flow->nxt++;
+	packet->state = MRT_PACKET_SENT;
+	list_add_tail(&packet->link, &flow->packets);
+}
+
+void mrt_flow_set_state(struct mrt_tx_flow *flow, struct mrt_packet *packet,
+			enum mrt_packet_state state)
+{
+	if (packet->state == MRT_PACKET_LOST) {
+		list_del(&packet->lost);
+		flow->num_lost--;
+	}
+	if (state == MRT_PACKET_LOST) {
+		list_add_tail(&packet->lost, &flow->lost);
+		flow->num_lost++;
+	}
+	packet->state = state;
+}
+
+void mrt_flow_unbind(struct mrt_conn *conn, struct mrt_tx_flow *flow, struct mrt_packet *packet)
+{
+	mrt_flow_set_state(flow, packet, MRT_PACKET_SENT);
+	list_del(&packet->link);
+	flow->outstanding--;
+	flow->responses -= mrt_is_response(packet->msg);
+	conn->outstanding--;
+}
+
+void mrt_flow_lose(struct mrt_tx_flow *flow, struct mrt_packet *packet, enum mrt_loss loss)
+{
+	mrt_flow_set_state(flow, packet, MRT_PACKET_LOST);
+	packet->loss = loss;
+}
+
+static bool is_doomed(const struct mrt_packet *packet, const struct mrt_tag *tag)
+{
+	const struct mrt_msg *msg = packet->msg;
+
+	if (msg->tag != tag)
+		return false;
+	return tag->failed || (!mrt_is_response(msg) && !mrt_before(msg->msn, tag->halt_msn));
+}
+
+/*
+ * Abandons all packets of a failed tag, or those of a halted one's requests that
+ * will be flushed. Our UNA will tell the peer to skip their FSNs.
+ */
+void mrt_flows_abandon(struct mrt_tag *tag)
+{
+	struct mrt_conn *conn = tag->conn;
+	struct mrt_packet *packet, *next;
+	u32 i;
+
+	for (i = 0; i < conn->num_flows; i++) {
+		struct mrt_tx_flow *flow = &conn->flows[i];
+
+		list_for_each_entry_safe(packet, next, &flow->packets, link) {
+			if (!is_doomed(packet, tag))
+				continue;
+			mrt_flow_unbind(conn, flow, packet);
+			conn->ops->free(conn, packet);
+		}
+		mrt_flow_schedule(conn, flow);
+	}
+	list_for_each_entry_safe(packet, next, &tag->refused, link) {
+		if (!is_doomed(packet, tag))
+			continue;
+		list_del(&packet->link);
+		conn->ops->free(conn, packet);
+	}
+	if (tag->failed)
+		mrt_packets_free(conn, &tag->moved);
+}
+
+static const struct mrt_rtt *best_rtt(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+{
+	return flow->rtt.srtt ? &flow->rtt : &conn->rtt;
+}
+
+/* Section 4.5.2 */
+static u64 flow_rto(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+{
+	const struct mrt_rtt *rtt = best_rtt(conn, flow);
+	const struct mrt_config *cfg = &conn->cfg;
+	u64 rto;
+
+	if (rtt->srtt)
+		rto = max_t(u64, rtt->srtt + 4ULL * rtt->mdev + mrt_us(cfg->rto_offset_us),
+			    rtt->last);
+	else
+		rto = min(3 * mrt_us(cfg->default_rtt_us), conn->first_rto);
+	rto = max(rto, mrt_us(cfg->rto_min_us));
+	if (flow->timeouts > cfg->rto_linear_retries)
+		rto <<= min_t(u32, flow->timeouts - cfg->rto_linear_retries, MAX_RTO_DOUBLINGS);
+	return min(rto, mrt_us(cfg->rto_max_us));
+}
+
+/* Section 4.7: later than the round trip, and sooner than the timeout. */
+static u64 tail_time(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+{
+	const struct mrt_rtt *rtt = best_rtt(conn, flow);
+
+	if (!conn->cfg.eager_tail || !rtt->srtt || flow->tail_sent)
+		return MRT_NEVER;
+	return flow->last_tx + max_t(u64, 2ULL * rtt->srtt, mrt_us(conn->cfg.rto_min_us) / 2);
+}
+
+void mrt_flow_sent(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+{
+	conn->last_tx = conn->now;
+	flow->last_tx = conn->now;
+	flow->sent_pair = flow->pair;
+	flow->rto_at = conn->now + flow_rto(conn, flow);
+	mrt_arm(conn, min(flow->rto_at, tail_time(conn, flow)));
+}
+
+static void smooth(struct mrt_rtt *rtt, u32 sample, u32 shift)
+{
+	s64 error = (s64)sample - rtt->srtt;
+
+	rtt->last = sample;
+	if (!rtt->srtt) {
+		rtt->srtt = sample;
+		rtt->mdev = sample / 2;
+		return;
+	}
+	rtt->mdev += ((error < 0 ? -error : error) - rtt->mdev) >> 2;
+	rtt->srtt += error >> shift;
+}
+
+/* @sample is at least 1, and comes from an ack that was accepted. */
+void mrt_flow_measure(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 sample)
+{
+	u32 bucket = (fls(sample >> 12) + 1) / 2;
+
+	conn->rtt_histogram[min_t(u32, bucket, MRT_RTT_BUCKETS - 1)]++;
+	smooth(&flow->rtt, sample, conn->cfg.flow_rtt_shift);
+	smooth(&conn->rtt, sample, conn->cfg.rtt_shift);
+	flow->ack_too_old = false;
+	if (!flow->outstanding)
+		return;
+	flow->rto_at = min(flow->rto_at, flow->last_tx + flow_rto(conn, flow));
+	mrt_arm(conn, flow->rto_at);
+}
+
+/* Section 4.2.3 */
+u64 mrt_flow_max_ack_age(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+{
+	u64 most = 2 * mrt_us(conn->cfg.rto_max_us);
+
+	if (!flow->rtt.srtt)
+		return most;
+	return min(most, conn->cfg.max_ack_age * ((u64)flow->rtt.srtt + flow->rtt.mdev));
+}
+
+/*
+ * An ack that is too old is discarded with its timestamp, so a round trip that
+ * has grown for good could never be measured again. A timeout that follows
+ * such acks widens the deviation until they are believed.
+ */
+static void doubt_rtt(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+{
+	u64 mdev = max(2ULL * flow->rtt.mdev, flow_rto(conn, flow) / 8);
+
+	flow->rtt.mdev = min(mdev, mrt_us(conn->cfg.rto_max_us));
+	flow->ack_too_old = false;
+}
+
+/* Resends the first few packets. Returns how many. */
+u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+{
+	struct mrt_packet *packet;
+	u32 lost = 0;
+
+	list_for_each_entry(packet, &flow->packets, link) {
+		if (conn->hrnr_until && !mrt_is_response(packet->msg))
+			continue;
+		if (lost < conn->cfg.rto_burst) {
+			mrt_flow_lose(flow, packet, MRT_LOSS_TIMEOUT);
+			lost++;
+		} else {
+			mrt_flow_set_state(flow, packet, MRT_PACKET_SENT);
+		}
+	}
+	if (lost) {
+		flow->stalled = false;
+		flow->tail_sent = true;
+		flow->probing = true;
+		flow->probe_time = conn->now;
+		flow->rto_at = conn->now + flow_rto(conn, flow);
+		mrt_arm(conn, flow->rto_at);
+	}
+	return lost;
+}
+
+/*
+ * If we have overshot the rate hint and the peer still answers, a timeout needs
+ * no probe to confirm it. Those of a whole incast would only drown each other.
+ */
+static bool surely_lost(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+{
+	return mrt_window_overshot(conn) && conn->rtt.srtt && !conn->hrnr_until &&
+	       !flow->ack_too_old && flow->num_lost < flow->outstanding &&
+	       conn->now - conn->progress_at < 2 * flow_rto(conn, flow);
+}
+
+static u32 lose_all(struct mrt_tx_flow *flow)
+{
+	u32 lost = flow->outstanding - flow->num_lost;
+	struct mrt_packet *packet;
+
+	list_for_each_entry(packet, &flow->packets, link)
+		mrt_flow_lose(flow, packet, MRT_LOSS_TIMEOUT);
+	flow->stalled = false;
+	flow->probing = false;
+	flow->tail_sent = true;
+	return lost;
+}
+
+static void time_out(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+{
+	u32 lost = surely_lost(conn, flow) ? lose_all(flow) : mrt_flow_probe(conn, flow);
+
+	if (lost) {
+		if (flow->ack_too_old)
+			doubt_rtt(conn, flow);
+		if (flow->timeouts < U16_MAX)
+			flow->timeouts++;
+		if (!(flow->timeouts % (conn->cfg.rto_entropy_retries + 1)))
+			change_path(conn, flow);
+		mrt_window_lost(conn, flow, lost);
+		if (conn->ports.count > 1)
+			mrt_ports_timed_out(conn, flow);
+	}
+	flow->rto_at = lost ? conn->now + flow_rto(conn, flow) : MRT_NEVER;
+	mrt_arm(conn, flow->rto_at);
+}
+
+/* An HRNR has ended. A timeout that it put off must not wait for the next one. */
+void mrt_flow_resume(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+{
+	if (flow->outstanding && flow->rto_at == MRT_NEVER) {
+		flow->rto_at = conn->now + (flow->num_lost ? flow_rto(conn, flow) : 0);
+		mrt_arm(conn, flow->rto_at);
+	}
+	mrt_flow_schedule(conn, flow);
+}
+
+static void resend_tail(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+{
+	struct mrt_packet *last = list_last_entry(&flow->packets, struct mrt_packet, link);
+
+	flow->tail_sent = true;
+	if (last->state != MRT_PACKET_SENT || conn->hrnr_until || !list_empty(&conn->ready_tags))
+		return;
+	mrt_flow_lose(flow, last, MRT_LOSS_TAIL);
+}
+
+void mrt_flow_expire(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+{
+	/* No ack can be overdue while all of a flow's packets await their turn. */
+	if (!flow->outstanding || (borrows(conn, flow) && !flow->travelling))
+		return;
+	if (mrt_due(conn, flow->rto_at))
+		time_out(conn, flow);
+	else if (mrt_due(conn, tail_time(conn, flow)))
+		resend_tail(conn, flow);
+	mrt_flow_schedule(conn, flow);
+}

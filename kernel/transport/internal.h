@@ -1,0 +1,294 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What the files of the transport share, and its host does not see. */
+#ifndef MRT_INTERNAL_H
+#define MRT_INTERNAL_H
+
+#include "transport.h"
+
+/* A flow with a smaller window asks for every ack, and leaves a congested path. */
+#define MRT_SMALL_WINDOW 4
+
+enum mrt_packet_state {
+	MRT_PACKET_SENT,
+	MRT_PACKET_LOST,	/* on its flow's list for retransmission */
+	MRT_PACKET_RESENT,	/* only a timeout sends it again: snd.cur has passed */
+};
+
+/* Why a packet is retransmitted. */
+enum mrt_loss {
+	MRT_LOSS_SACK,
+	MRT_LOSS_TIMEOUT,
+	MRT_LOSS_TAIL,
+	MRT_LOSS_HRNR,
+};
+
+/* The binding of one (flow, FSN) to one (tag, MSN, POSN), until it is acked. */
+struct mrt_packet {
+	struct list_head link;	/* in flow->packets, tag->refused or tag->moved */
+	struct list_head lost;
+	struct mrt_msg *msg;
+	u32 sent_at;
+	u16 fsn;
+	u16 posn;
+	u8 state;
+	u8 loss;
+	u8 rnr_round;
+	bool first_in_line;	/* no earlier request was unacked when it left */
+};
+
+/* Bit n of each vector stands for FSN @nxt + n. */
+struct mrt_rx_flow {
+	u32 acked[MRT_SACK_WORDS];
+	u32 refused[MRT_SACK_WORDS];
+	u32 timestamp;
+	u16 nxt;
+	u16 span;		/* one past the last bit set in either vector */
+	u16 entropy;
+	u16 cdmsn;		/* to report if @tag does not exist */
+	u8 tag;
+	u8 marks;
+	u8 backoff;
+};
+
+/* A message of the peer's, from its first packet until it is delivered. */
+struct mrt_inbound {
+	struct list_head kept;	/* early packets, by POSN */
+	struct mrt_recv *recv;
+	struct mrt_msg *response; /* of a read or an atomic, until it is run */
+	u64 addr;
+	u32 rkey;
+	u32 len;
+	u32 imm;
+	u32 packets;		/* 0 until the end of a Send is known */
+	u32 placed;		/* packets */
+	u32 highest;		/* one past the highest POSN acked */
+	u16 msn;
+	u8 kind;
+	u8 flags;
+	bool consumes;		/* a receive */
+	bool ordered;
+	bool doubtful;		/* a Send that may or may not end at @highest */
+};
+
+/* What became of a data packet. */
+enum mrt_verdict {
+	MRT_ACCEPT,
+	MRT_ACCEPT_LAST,	/* and its message is whole */
+	MRT_DROP,		/* unacked, so it will come again */
+	MRT_REFUSE,		/* BRNR */
+	MRT_BUSY,		/* HRNR */
+	MRT_NAK,		/* its tag has failed */
+};
+
+static inline void mrt_count(struct mrt_conn *conn, enum mrt_counter counter)
+{
+	conn->counters[counter]++;
+}
+
+static inline void mrt_notify(struct mrt_conn *conn, enum mrt_event event,
+			      const struct mrt_tx_flow *flow, u8 pair)
+{
+	if (conn->ops->notify)
+		conn->ops->notify(conn, event, flow, pair);
+}
+
+static inline void mrt_arm(struct mrt_conn *conn, u64 when)
+{
+	conn->deadline = min(conn->deadline, when);
+}
+
+/* True once @when has come. Until then, keeps the timer running for it. */
+static inline bool mrt_due(struct mrt_conn *conn, u64 when)
+{
+	if (when <= conn->now)
+		return true;
+	mrt_arm(conn, when);
+	return false;
+}
+
+static inline u64 mrt_us(u32 us)
+{
+	return (u64)us * NSEC_PER_USEC;
+}
+
+static inline u64 mrt_ms(u32 ms)
+{
+	return (u64)ms * NSEC_PER_MSEC;
+}
+
+static inline u32 mrt_packets_in(const struct mrt_conn *conn, u32 len)
+{
+	return len ? (len - 1) / conn->mtu + 1 : 1;
+}
+
+static inline bool mrt_is_response(const struct mrt_msg *msg)
+{
+	return msg->kind >= MRT_READ_RESPONSE;
+}
+
+static inline bool mrt_is_atomic(u8 kind)
+{
+	return kind == MRT_FETCH_ADD || kind == MRT_CMP_SWAP;
+}
+
+static inline bool mrt_is_empty_write(const struct mrt_msg *msg)
+{
+	return msg->kind == MRT_WRITE && !msg->len && !(msg->flags & MRT_MSG_IMM);
+}
+
+static inline bool mrt_consumes_recv(const struct mrt_msg *msg)
+{
+	return msg->kind == MRT_SEND || (msg->flags & MRT_MSG_IMM);
+}
+
+/*
+ * Has @pkt the @expected payload? Section 5.2.5 forgives padding to a whole word
+ * that the sender did not declare. What it did declare is authoritative.
+ */
+static inline bool mrt_length_fits(const struct mrt_pkt *pkt, u32 expected)
+{
+	return pkt->len == expected || pkt->len == ((expected + MRT_MAX_PAD) & ~MRT_MAX_PAD);
+}
+
+static inline bool mrt_inbound_whole(const struct mrt_inbound *in)
+{
+	return in->packets && in->placed >= in->packets;
+}
+
+static inline u16 mrt_flow_una(const struct mrt_tx_flow *flow)
+{
+	if (list_empty(&flow->packets))
+		return flow->nxt;
+	return list_first_entry(&flow->packets, struct mrt_packet, link)->fsn;
+}
+
+static inline bool mrt_ports_changed(const struct mrt_conn *conn)
+{
+	return conn->ports.local != READ_ONCE(conn->dev->ready_ports) ||
+	       conn->ports.present != READ_ONCE(conn->dev->present_ports);
+}
+
+/*
+ * With more outstanding than the rate hint allows, marks and losses tell of that
+ * excess. An algorithm that trusts the hint has them remove it, and no more.
+ */
+static inline bool mrt_window_overshot(const struct mrt_conn *conn)
+{
+	return conn->window.trust_hint && conn->outstanding > conn->window.qwnd_max;
+}
+
+/* conn.c */
+void *mrt_alloc(struct mrt_conn *conn, size_t size);
+void mrt_tag_fail(struct mrt_tag *tag, enum mrt_status unreported);
+void mrt_conn_fail(struct mrt_conn *conn, enum mrt_status status);
+void mrt_wake_all(struct mrt_conn *conn);
+
+/* flow.c */
+void mrt_flow_init(struct mrt_conn *conn, struct mrt_tx_flow *flow, u16 id);
+void mrt_flow_new_entropy(struct mrt_conn *conn, struct mrt_tx_flow *flow);
+bool mrt_flow_limited(const struct mrt_conn *conn, const struct mrt_tx_flow *flow);
+u32 mrt_flow_room(const struct mrt_conn *conn, const struct mrt_tx_flow *flow);
+u32 mrt_flow_span_room(const struct mrt_conn *conn, const struct mrt_tx_flow *flow);
+u32 mrt_flow_resend_room(const struct mrt_conn *conn, const struct mrt_tx_flow *flow);
+void mrt_flow_schedule(struct mrt_conn *conn, struct mrt_tx_flow *flow);
+void mrt_flow_bind(struct mrt_conn *conn, struct mrt_tx_flow *flow, struct mrt_packet *packet);
+void mrt_flow_unbind(struct mrt_conn *conn, struct mrt_tx_flow *flow, struct mrt_packet *packet);
+void mrt_flow_lose(struct mrt_tx_flow *flow, struct mrt_packet *packet, enum mrt_loss loss);
+void mrt_flow_set_state(struct mrt_tx_flow *flow, struct mrt_packet *packet,
+			enum mrt_packet_state state);
+void mrt_flow_sent(struct mrt_conn *conn, struct mrt_tx_flow *flow);
+void mrt_flow_measure(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 sample);
+u64 mrt_flow_max_ack_age(const struct mrt_conn *conn, const struct mrt_tx_flow *flow);
+u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow);
+void mrt_flow_expire(struct mrt_conn *conn, struct mrt_tx_flow *flow);
+void mrt_flow_resume(struct mrt_conn *conn, struct mrt_tx_flow *flow);
+void mrt_flows_abandon(struct mrt_tag *tag);
+struct mrt_packet *mrt_packet_get(struct mrt_conn *conn);
+void mrt_packet_put(struct mrt_conn *conn, struct mrt_packet *packet);
+void mrt_packets_free(struct mrt_conn *conn, struct list_head *list);
+
+/* ports.c */
+void mrt_ports_init(struct mrt_conn *conn);
+void mrt_ports_refresh(struct mrt_conn *conn);
+void mrt_ports_learn(struct mrt_conn *conn, u16 active);
+void mrt_ports_timed_out(struct mrt_conn *conn, struct mrt_tx_flow *flow);
+void mrt_handle_echo(struct mrt_conn *conn, const struct mrt_pkt *pkt);
+
+/* ack.c */
+void mrt_handle_ack(struct mrt_conn *conn, const struct mrt_pkt *pkt);
+
+/* rnr.c */
+void mrt_rnr_requeue(struct mrt_packet *packet);
+void mrt_rnr_refused(struct mrt_packet *packet, u32 backoff);
+void mrt_rnr_acked(struct mrt_packet *packet);
+bool mrt_rnr_admits(const struct mrt_tag *tag);
+void mrt_rnr_sent(struct mrt_tag *tag, struct mrt_packet *packet);
+void mrt_rnr_expire(struct mrt_tag *tag);
+void mrt_hrnr_hold(struct mrt_conn *conn, u32 backoff);
+void mrt_hrnr_release(struct mrt_conn *conn);
+void mrt_handle_cancel(struct mrt_conn *conn, const struct mrt_pkt *pkt);
+
+/* send.c */
+u32 mrt_full_burst(const struct mrt_conn *conn);
+bool mrt_tag_has_more(struct mrt_tag *tag);
+
+/* requester.c */
+struct mrt_msg *mrt_request_peek(struct mrt_tag *tag);
+struct mrt_msg *mrt_request_next(struct mrt_tag *tag);
+void mrt_request_acked(struct mrt_msg *msg);
+void mrt_request_fail(struct mrt_msg *msg, enum mrt_status status);
+struct mrt_msg *mrt_request_find(struct mrt_tag *tag, u16 msn);
+void mrt_requests_complete(struct mrt_tag *tag);
+bool mrt_requests_blame(struct mrt_tag *tag, enum mrt_status status);
+void mrt_requests_flush(struct mrt_tag *tag);
+void mrt_requests_expire(struct mrt_tag *tag);
+enum mrt_verdict mrt_handle_response(struct mrt_tag *tag, const struct mrt_pkt *pkt,
+				     struct mrt_payload *payload);
+
+/* receive.c */
+u32 mrt_target_rate(const struct mrt_conn *conn);
+void mrt_send_cancel(struct mrt_conn *conn, u8 tag, u16 posted_csn, u16 entropy);
+void mrt_cancel_hrnr(struct mrt_conn *conn);
+void mrt_peer_sending(struct mrt_conn *conn, bool sending);
+void mrt_expect_data(struct mrt_conn *conn);
+
+/* reply.c */
+void mrt_reply_nak(const struct mrt_pkt *pkt, u8 status, struct mrt_pkt *reply);
+
+/* responder.c */
+enum mrt_verdict mrt_handle_request(struct mrt_tag *tag, const struct mrt_pkt *pkt,
+				    struct mrt_payload *payload, u8 *backoff);
+void mrt_responder_expire(struct mrt_tag *tag);
+
+/* deliver.c */
+struct mrt_inbound *mrt_inbound_find(struct mrt_tag *tag, u16 msn);
+struct mrt_inbound *mrt_inbound_new(struct mrt_tag *tag, u16 msn);
+void mrt_inbound_add(struct mrt_tag *tag, struct mrt_inbound *in);
+void mrt_inbound_free(struct mrt_tag *tag, struct mrt_inbound *in);
+void mrt_inbound_arrived(struct mrt_tag *tag, struct mrt_inbound *in);
+void mrt_inbound_fail(struct mrt_tag *tag, struct mrt_inbound *in, enum mrt_status status);
+void mrt_deliver(struct mrt_tag *tag);
+void mrt_response_acked(struct mrt_msg *msg);
+void mrt_responder_flush(struct mrt_tag *tag);
+void mrt_responder_trim(struct mrt_tag *tag);
+
+/* store.c */
+bool mrt_store_has_room(const struct mrt_conn *conn, u32 len);
+bool mrt_store_keep(struct mrt_conn *conn, struct mrt_inbound *in, u16 posn,
+		    struct mrt_payload *payload, u32 len);
+enum mrt_status mrt_store_place(struct mrt_tag *tag, struct mrt_inbound *in);
+void mrt_store_discard(struct mrt_conn *conn, struct mrt_inbound *in);
+
+/* window.c */
+void mrt_window_init(struct mrt_conn *conn);
+struct mrt_tx_flow *mrt_window_pick(struct mrt_conn *conn, u32 *room);
+void mrt_window_sent(struct mrt_conn *conn, struct mrt_tx_flow *flow);
+void mrt_window_acked(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 acked,
+		      u32 marked, bool limited, u32 rtt);
+void mrt_window_lost(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 lost);
+void mrt_window_update(struct mrt_conn *conn, u32 target_gbps);
+void mrt_window_set(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 fwnd);
+void mrt_window_close_flow(struct mrt_conn *conn, struct mrt_tx_flow *flow);
+u32 mrt_desired_rate(struct mrt_conn *conn);
+
+#endif /* MRT_INTERNAL_H */

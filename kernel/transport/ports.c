@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Which pair of ports each flow takes (section 7.5).
+ *
+ * Every flow has a home, and is there whenever that pair is usable. A pair stops
+ * being usable when either of its ports is not ready, or when it is silent: a
+ * flow has timed out on it again and again, and no other has had an ack on it
+ * meanwhile. While the connection sends, it probes each silent pair with an echo
+ * request, so that no data is risked to find out that the pair is back.
+ *
+ * A flow that has moved takes no new data until all that it sent the old way is
+ * acked. New packets could overtake those, and make them look lost.
+ */
+#include "internal.h"
+
+#define MAX_PROBE_DOUBLINGS 4
+
+static u64 pair_bit(u32 pair)
+{
+	return 1ULL << pair;
+}
+
+static struct mrt_pair pair_of(const struct mrt_conn *conn, u32 pair)
+{
+	return conn->pairs ? conn->pairs[pair] : (struct mrt_pair){ pair, pair };
+}
+
+/* The pairs whose ports are in these two sets. */
+static u64 pairs_between(const struct mrt_conn *conn, u16 local, u16 remote)
+{
+	u64 found = 0;
+	u32 i;
+
+	for (i = 0; i < conn->ports.count; i++) {
+		struct mrt_pair pair = pair_of(conn, i);
+
+		if ((local & BIT(pair.local)) && (remote & BIT(pair.remote)))
+			found |= pair_bit(i);
+	}
+	return found;
+}
+
+/* A connection never lacks a way: what it has heard least directly is set aside first. */
+static u64 ready_pairs(const struct mrt_conn *conn)
+{
+	const struct mrt_ports *ports = &conn->ports;
+
+	return pairs_between(conn, ports->local, ports->remote) ?:
+	       pairs_between(conn, ports->local, U16_MAX) ?:
+	       pairs_between(conn, U16_MAX, U16_MAX);
+}
+
+static u32 home_of(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+{
+	return (conn->ports.base + flow->id) % conn->ports.count;
+}
+
+/* Section 7.5.4: counting down from the base, which differs between connections. */
+static u32 next_refuge(struct mrt_conn *conn, u64 among)
+{
+	struct mrt_ports *ports = &conn->ports;
+
+	do {
+		ports->refuge = (ports->refuge + ports->count - 1) % ports->count;
+	} while (!(among & pair_bit(ports->refuge)));
+	return ports->refuge;
+}
+
+/* Those of the usable pairs that keep the working port of @failed, if any do. */
+static u64 refuges_for(const struct mrt_conn *conn, u32 failed)
+{
+	const struct mrt_ports *ports = &conn->ports;
+	struct mrt_pair pair;
+	u64 kept = 0;
+
+	if (!conn->pairs)
+		return ports->usable;
+	pair = pair_of(conn, failed);
+	if (!(ports->local >> pair.local & 1))
+		kept = pairs_between(conn, U16_MAX, BIT(pair.remote));
+	else if (!(ports->remote >> pair.remote & 1))
+		kept = pairs_between(conn, BIT(pair.local), U16_MAX);
+	return (kept & ports->usable) ?: ports->usable;
+}
+
+static void place(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+{
+	u32 from = flow->pair, home = home_of(conn, flow);
+	bool failed = !(conn->ports.usable & pair_bit(from));
+
+	if (conn->ports.usable & pair_bit(home))
+		flow->pair = home;
+	else if (failed)
+		flow->pair = next_refuge(conn, refuges_for(conn, from));
+	if (flow->pair == from)
+		return;
+
+	flow->failures = 0;
+	flow->moved = flow->outstanding;
+	if (failed && (flow->fwnd || flow->outstanding)) {
+		mrt_count(conn, MRT_C_PORT_FAILOVERS);
+		mrt_notify(conn, MRT_EVENT_FAILOVER, flow, from);
+		mrt_flow_probe(conn, flow);
+	}
+	mrt_flow_schedule(conn, flow);
+}
+
+static void place_flows(struct mrt_conn *conn)
+{
+	struct mrt_ports *ports = &conn->ports;
+	u64 ready = ready_pairs(conn);
+	u32 i;
+
+	ports->silent &= ready;
+	if (ports->silent == ready)
+		ports->silent = 0;
+	ports->usable = ready & ~ports->silent;
+	for (i = 0; i < conn->num_flows; i++)
+		place(conn, &conn->flows[i]);
+}
+
+static void read_local_ports(struct mrt_conn *conn)
+{
+	struct mrt_ports *ports = &conn->ports;
+
+	ports->present = READ_ONCE(conn->dev->present_ports);
+	ports->local = READ_ONCE(conn->dev->ready_ports);
+	ports->count = conn->pairs ? conn->num_pairs : fls(ports->present | 1);
+}
+
+/* Section 7.5.3 */
+void mrt_ports_init(struct mrt_conn *conn)
+{
+	u32 hash = (conn->qpn ^ conn->peer_qpn << 8 ^ conn->dev->seed) * 0x9e3779b1;
+	struct mrt_ports *ports = &conn->ports;
+	u32 i;
+
+	read_local_ports(conn);
+	ports->remote = U16_MAX;
+	ports->base = hash >> 16;
+	ports->refuge = ports->base % ports->count;
+	for (i = 0; i < conn->num_flows; i++)
+		conn->flows[i].pair = home_of(conn, &conn->flows[i]);
+	place_flows(conn);
+}
+
+static void send_probe(struct mrt_conn *conn, u32 pair)
+{
+	struct mrt_pkt pkt = {
+		.opcode = MRT_OP_CONTROL,
+		.dest_qp = conn->peer_qpn,
+		.src_qp = conn->qpn,
+		.timestamp = conn->now,
+		.entropy = mrt_next_entropy(conn->dev),
+		.pair = pair,
+		.echo = {
+			.type = MRT_ECHO_REQUEST,
+			.id = pair,
+			.flows = conn->num_flows,
+			.ports = mrt_active_ports(conn->dev),
+		},
+	};
+
+	mrt_count(conn, MRT_C_TX_PORT_PROBES);
+	conn->ops->send_control(conn, &pkt);
+}
+
+static void probe_silent_pairs(struct mrt_conn *conn)
+{
+	struct mrt_ports *ports = &conn->ports;
+	u64 interval = max(mrt_us(conn->cfg.port_probe_us), 2ULL * conn->rtt.srtt);
+	u32 i;
+
+	for (i = 0; i < ports->count; i++) {
+		if (!(ports->silent & pair_bit(i)))
+			continue;
+		/* By now it is the pair that has failed, and not the peer that has stalled. */
+		if (ports->probes == 2 && ports->usable & ~ports->suspect)
+			mrt_notify(conn, MRT_EVENT_SILENCE, NULL, i);
+		send_probe(conn, i);
+	}
+	ports->probe_at = conn->now + (interval << min_t(u32, ports->probes, MAX_PROBE_DOUBLINGS));
+	if (ports->probes <= MAX_PROBE_DOUBLINGS)
+		ports->probes++;
+}
+
+void mrt_ports_refresh(struct mrt_conn *conn)
+{
+	if (mrt_ports_changed(conn)) {
+		read_local_ports(conn);
+		place_flows(conn);
+	}
+	if (conn->ports.silent && conn->now >= conn->ports.probe_at)
+		probe_silent_pairs(conn);
+}
+
+/* Sections 7.5.7 and 8.5.7 */
+void mrt_ports_learn(struct mrt_conn *conn, u16 active)
+{
+	struct mrt_ports *ports = &conn->ports;
+
+	if (ports->remote & ~active)
+		ports->steady_at = conn->now + mrt_us(conn->cfg.port_debounce_us);
+	if (conn->now < ports->steady_at)
+		active &= ports->remote;
+	if (active == ports->remote)
+		return;
+	ports->remote = active;
+	place_flows(conn);
+}
+
+/* Section 5.1: @flow has timed out, and a change of entropy may not be enough. */
+void mrt_ports_timed_out(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+{
+	struct mrt_ports *ports = &conn->ports;
+	u64 bit = pair_bit(flow->pair);
+
+	/* It has gone home since, and its packets never tried this pair. */
+	if (flow->sent_pair != flow->pair)
+		return;
+	if (!flow->failures)
+		ports->suspect |= bit;
+	if (flow->failures++ < conn->cfg.port_migration_limit)
+		return;
+	flow->failures = 0;
+	if (!(ports->suspect & bit))
+		return;
+
+	/* When the last usable pair fails, the others get another chance. */
+	ports->silent = ports->usable == bit ? bit : ports->silent | bit;
+	ports->probes = 0;
+	ports->probe_at = conn->now;
+	place_flows(conn);
+}
+
+void mrt_handle_echo(struct mrt_conn *conn, const struct mrt_pkt *pkt)
+{
+	struct mrt_ports *ports = &conn->ports;
+
+	if (pkt->echo.id >= ports->count || !(ports->silent & pair_bit(pkt->echo.id)))
+		return;
+	ports->silent &= ~pair_bit(pkt->echo.id);
+	ports->suspect &= ~pair_bit(pkt->echo.id);
+	place_flows(conn);
+}

@@ -1,0 +1,480 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A packet of the peer's request: whether to take it, and where it goes (the
+ * second and third levels of section 5.5).
+ *
+ * Ordering. Sends, and Writes to memory with relaxed ordering, are placed as
+ * they come. Other Writes and Reads take effect in their turn, and an early
+ * packet of such a Write waits in the store.
+ *
+ * Errors wait for their turn too, so that earlier messages still succeed. Until
+ * then the faulty packet is postponed, as is one that finds no room.
+ *
+ * Doubt. Section 8.8.3 lets a plain Send packet end its message by filling the
+ * buffer, or by being short. But the first is also what a Send that is too long
+ * looks like, and the second what a peer with a smaller MTU sends. Such a
+ * message waits a while for the packet that would prove it wrong, unless the
+ * peer is known to omit Send Last.
+ */
+#include "internal.h"
+
+#define DOUBT_RTOS 8
+#define STUCK_RTOS 64
+
+/* The backoff when we lack room: about the time that a loss takes to repair. */
+static u8 room_backoff(const struct mrt_conn *conn)
+{
+	return clamp_t(int, fls(conn->cfg.rto_min_us / 5) - 1, 1, MRT_MAX_BACKOFF);
+}
+
+static enum mrt_verdict refuse(struct mrt_tag *tag, const struct mrt_pkt *pkt)
+{
+	if (!tag->refusing || mrt_before(tag->refused_msn, pkt->data.msn))
+		tag->refused_msn = pkt->data.msn;
+	tag->refusing = true;
+	tag->cancel_entropy = pkt->entropy;
+	return MRT_REFUSE;
+}
+
+static bool long_ago(const struct mrt_conn *conn, u64 time)
+{
+	return conn->now - time >= STUCK_RTOS * mrt_us(conn->cfg.rto_min_us);
+}
+
+/*
+ * A refusal frees the sender's window, so it is best, but section 4.10.2 allows
+ * it only while no packet of the message is acked. A dropped packet keeps its
+ * place in that window. If packets that lost their FSN are waiting for such a
+ * place, and a timeout has not helped, refusing is the only way out.
+ */
+static enum mrt_verdict postpone(struct mrt_tag *tag, const struct mrt_pkt *pkt, u8 *backoff)
+{
+	bool unacked = !mrt_inbound_find(tag, pkt->data.msn);
+	bool stuck = (pkt->data.flags & MRT_F_TIMEOUT) &&
+		     (tag->refusing || long_ago(tag->conn, tag->accepted_at));
+
+	mrt_count(tag->conn, MRT_C_RX_POSTPONED);
+	if (!stuck && (!unacked || pkt->data.msn == tag->rx_msn))
+		return MRT_DROP;
+	*backoff = tag->recv_wanted ? tag->rnr_backoff : room_backoff(tag->conn);
+	return refuse(tag, pkt);
+}
+
+static u8 kind_of(u8 opcode)
+{
+	switch (opcode) {
+	case MRT_OP_WRITE:
+	case MRT_OP_WRITE_IMM:
+	case MRT_OP_WRITE_IMM_LAST:
+		return MRT_WRITE;
+	case MRT_OP_READ:
+	case MRT_OP_READ_IMM:
+		return MRT_READ;
+	case MRT_OP_FETCH_ADD:
+		return MRT_FETCH_ADD;
+	case MRT_OP_CMP_SWAP:
+		return MRT_CMP_SWAP;
+	default:
+		return MRT_SEND;
+	}
+}
+
+static bool carries_imm(u8 opcode)
+{
+	return opcode == MRT_OP_SEND_IMM || opcode == MRT_OP_WRITE_IMM_LAST ||
+	       opcode == MRT_OP_READ_IMM;
+}
+
+static bool consumes_recv(u8 opcode)
+{
+	return kind_of(opcode) == MRT_SEND || opcode == MRT_OP_WRITE_IMM || carries_imm(opcode);
+}
+
+/* Fills in a message from the first of its packets to arrive, and checks it. */
+static enum mrt_status describe(struct mrt_tag *tag, struct mrt_inbound *in,
+				const struct mrt_pkt *pkt)
+{
+	const struct mrt_data_hdr *data = &pkt->data;
+	struct mrt_conn *conn = tag->conn;
+	enum mrt_access access;
+
+	in->kind = kind_of(pkt->opcode);
+	in->consumes = consumes_recv(pkt->opcode);
+	/* No more receives can come before it than messages do. */
+	if (in->consumes && (u16)(data->csn - tag->rx_csn) > (u16)(data->msn - tag->rx_msn))
+		return MRT_INVALID_REQUEST;
+	if (in->kind == MRT_SEND)
+		return MRT_OK;
+
+	in->addr = data->addr;
+	in->rkey = data->rkey;
+	in->len = mrt_is_atomic(in->kind) ? sizeof(u64) : data->length;
+	in->packets = in->kind == MRT_WRITE ? mrt_packets_in(conn, in->len) : 1;
+	if (!in->len && in->kind == MRT_WRITE && pkt->opcode != MRT_OP_WRITE_IMM_LAST) {
+		mrt_count(conn, MRT_C_RX_ZERO_LENGTH);
+		return MRT_INVALID_REQUEST;
+	}
+	if (mrt_packets_in(conn, in->len) > MRT_MAX_PACKETS ||
+	    (mrt_is_atomic(in->kind) && in->addr % sizeof(u64)))
+		return MRT_INVALID_REQUEST;
+
+	/* An empty Read confirms earlier Writes, whatever the mode (Table 8.2). */
+	if (!in->len) {
+		in->ordered = in->kind == MRT_READ;
+		return MRT_OK;
+	}
+	access = conn->ops->check_access(tag, in->kind, in->rkey, in->addr, in->len);
+	in->ordered = access == MRT_ACCESS_ORDERED && conn->cfg.ordered_placement &&
+		      !tag->unordered_recv;
+	return access == MRT_ACCESS_DENIED ? MRT_REMOTE_ACCESS : MRT_OK;
+}
+
+/*
+ * Finds the receive for @csn, and leaves it on tag->recvs. Receives for the CSNs
+ * that it skips are taken too, which keeps a shared queue from deadlock
+ * (section 3.4.1). There, messages get them in the order of their arrival.
+ */
+static struct mrt_recv *find_recv(struct mrt_tag *tag, u16 csn)
+{
+	struct mrt_recv *recv;
+
+	while (!mrt_before(csn, tag->taken_csn)) {
+		recv = tag->conn->ops->next_recv(tag);
+		if (!recv)
+			return NULL;
+		memset_startat(recv, 0, kind);
+		recv->csn = tag->taken_csn++;
+		list_add_tail(&recv->link, &tag->recvs);
+		tag->recv_wanted = false;
+	}
+	list_for_each_entry(recv, &tag->recvs, link)
+		if (tag->shared_recv || recv->csn == csn)
+			return recv;
+	return NULL;
+}
+
+/* @available receives are posted that the transport has not taken. */
+void mrt_recv_posted(struct mrt_tag *tag, u32 available)
+{
+	if (!available || !tag->recv_wanted)
+		return;
+	tag->recv_wanted = false;
+	if (tag->cancel_entropy)
+		mrt_send_cancel(tag->conn, tag->id,
+				tag->taken_csn - 1 + min_t(u32, available, MRT_MSN_WINDOW),
+				tag->cancel_entropy);
+	tag->cancel_entropy = 0;
+}
+
+/*
+ * An earlier message that we have not seen, or have refused, may take long. A
+ * Write behind it starts only if the store could hold all of it.
+ */
+static bool has_room(struct mrt_tag *tag, const struct mrt_inbound *in)
+{
+	if (in->msn == tag->rx_msn || in->kind != MRT_WRITE || !in->ordered)
+		return true;
+	if (tag->recv_wanted)
+		return false;
+	if (in->msn == tag->rx_unseen_msn && !tag->refusing)
+		return mrt_store_has_room(tag->conn, 0);
+	return mrt_store_has_room(tag->conn, in->len);
+}
+
+/* Those that wait for their turn must not keep out the one whose turn it is. */
+static bool has_response_slot(const struct mrt_tag *tag, const struct mrt_inbound *in)
+{
+	const struct mrt_conn *conn = tag->conn;
+	u32 used = conn->responses + (in->msn == tag->rx_msn ? 0 : conn->waiting_reads);
+
+	return used < conn->cfg.max_responses;
+}
+
+/*
+ * An HRNR leaves the request in its sender's window, where it can keep out what
+ * our slots are waiting for: an earlier request, or a response to one of ours.
+ * So it is repeated only while our responses are draining.
+ */
+static bool hrnr_will_pass(const struct mrt_conn *conn, const struct mrt_pkt *pkt)
+{
+	if (!(pkt->data.flags & MRT_F_RETRANSMIT))
+		return true;
+	return conn->responses >= conn->cfg.max_responses && !long_ago(conn, conn->progress_at);
+}
+
+/* Finds what a new message needs. MRT_DROP means that it must be postponed. */
+static enum mrt_verdict admit(struct mrt_tag *tag, struct mrt_inbound *in,
+			      const struct mrt_pkt *pkt)
+{
+	bool responds = in->kind != MRT_SEND && in->kind != MRT_WRITE;
+
+	if (!has_room(tag, in))
+		return MRT_DROP;
+	if (responds && !has_response_slot(tag, in))
+		return hrnr_will_pass(tag->conn, pkt) ? MRT_BUSY : MRT_REFUSE;
+	if (in->consumes) {
+		in->recv = find_recv(tag, pkt->data.csn);
+		if (!in->recv) {
+			tag->recv_wanted = true;
+			return MRT_REFUSE;
+		}
+	}
+	if (responds) {
+		in->response = mrt_alloc(tag->conn, sizeof(*in->response));
+		if (!in->response)
+			return MRT_DROP;
+		in->response->swap_add = pkt->data.swap_add;
+		in->response->compare = pkt->data.compare;
+		tag->conn->waiting_reads++;
+	}
+	return MRT_ACCEPT;
+}
+
+/* From here on the message owns its receive, and a flush will find both. */
+static void commit(struct mrt_tag *tag, struct mrt_inbound *in)
+{
+	if (mrt_inbound_find(tag, in->msn))
+		return;
+	if (in->recv)
+		list_del(&in->recv->link);
+	mrt_inbound_add(tag, in);
+}
+
+static enum mrt_status bad_length(struct mrt_conn *conn)
+{
+	mrt_count(conn, MRT_C_RX_BAD_LENGTH);
+	return MRT_LOCAL_LENGTH;
+}
+
+static bool may_be_smaller_mtu(const struct mrt_conn *conn, u32 len)
+{
+	return !conn->mtu_confirmed && len >= MRT_MIN_MTU && is_power_of_2(len);
+}
+
+static enum mrt_status take_send(struct mrt_tag *tag, struct mrt_inbound *in,
+				 const struct mrt_pkt *pkt, struct mrt_payload *payload)
+{
+	struct mrt_conn *conn = tag->conn;
+	u32 end = pkt->data.posn + 1, offset = pkt->data.posn * conn->mtu;
+	bool marked = pkt->opcode != MRT_OP_SEND, short_packet, last, doubtful;
+	u32 len, capacity;
+	enum mrt_status status;
+
+	/* Only a faulty sender adds to a message that has completed out of order. */
+	if (!in->recv)
+		return MRT_INVALID_REQUEST;
+	capacity = in->recv->capacity;
+	if (pkt->opcode == MRT_OP_SEND_LAST)
+		conn->peer_marks_last = true;
+	if (offset > capacity || pkt->len > conn->mtu)
+		return bad_length(conn);
+	len = min(pkt->len, capacity - offset);
+	if (!mrt_length_fits(pkt, len))
+		return bad_length(conn);
+
+	short_packet = pkt->len < conn->mtu;
+	last = marked || short_packet || offset + len == capacity;
+	if ((in->packets && (last || end > in->packets)) || (last && end < in->highest) ||
+	    (in->doubtful && (last || end > in->highest)))
+		return bad_length(conn);
+	doubtful = last && !marked && (!short_packet || may_be_smaller_mtu(conn, pkt->len)) &&
+		   (conn->peer_marks_last || !conn->peer_omits_last);
+
+	status = len ? conn->ops->place_send(tag, in->recv, offset, payload, len) : MRT_OK;
+	if (status)
+		return status;
+	in->placed++;
+	in->highest = max(in->highest, end);
+	if (last) {
+		in->len = offset + len;
+		in->doubtful = doubtful;
+		in->packets = doubtful ? 0 : end;
+	}
+	return MRT_OK;
+}
+
+/* The payload that a packet of this Write, Read or atomic must have. */
+static enum mrt_status check_packet(struct mrt_conn *conn, const struct mrt_inbound *in,
+				    const struct mrt_pkt *pkt, u32 *len)
+{
+	const struct mrt_data_hdr *data = &pkt->data;
+
+	*len = 0;
+	if (in->kind != MRT_WRITE)
+		return in->placed || data->posn ? MRT_INVALID_REQUEST : MRT_OK;
+	if (data->addr != in->addr || data->rkey != in->rkey || data->length != in->len)
+		return MRT_INVALID_REQUEST;
+	if (data->posn >= in->packets)
+		return bad_length(conn);
+	*len = min(in->len - data->posn * conn->mtu, conn->mtu);
+	return mrt_length_fits(pkt, *len) ? MRT_OK : bad_length(conn);
+}
+
+/* Sets *@full if the packet is early and the store has no room for it. */
+static enum mrt_status take_rdma(struct mrt_tag *tag, struct mrt_inbound *in,
+				 const struct mrt_pkt *pkt, struct mrt_payload *payload, bool *full)
+{
+	struct mrt_conn *conn = tag->conn;
+	u16 posn = pkt->data.posn;
+	enum mrt_status status;
+	u32 len;
+
+	status = check_packet(conn, in, pkt, &len);
+	if (status)
+		return status;
+	if (len && in->ordered && (in->msn != tag->rx_msn || posn != in->placed)) {
+		*full = !mrt_store_keep(conn, in, posn, payload, len);
+		return MRT_OK;
+	}
+	if (len)
+		status = conn->ops->place_write(tag, in->rkey, in->addr + posn * conn->mtu,
+						payload, len);
+	in->placed += !status;
+	return status;
+}
+
+static void resolve_doubt(struct mrt_tag *tag, struct mrt_inbound *in)
+{
+	tag->conn->peer_omits_last = true;
+	tag->doubt_until = 0;
+	in->doubtful = false;
+	in->packets = in->highest;
+	mrt_deliver(tag);
+}
+
+static struct mrt_inbound *in_doubt(struct mrt_tag *tag)
+{
+	struct mrt_inbound *in = mrt_inbound_find(tag, tag->rx_msn);
+
+	return in && in->doubtful && in->placed >= in->highest ? in : NULL;
+}
+
+static bool holds_acked_work(struct mrt_tag *tag)
+{
+	u32 i;
+
+	for (i = 0; i < tag->inbound_size; i++) {
+		const struct mrt_inbound *in = tag->inbound[i];
+
+		if (in && (in->ordered || (in->flags & MRT_MSG_INVALIDATE)))
+			return true;
+	}
+	return false;
+}
+
+/* Starts the wait of the first message in line, or ends it. */
+void mrt_responder_expire(struct mrt_tag *tag)
+{
+	struct mrt_conn *conn = tag->conn;
+	struct mrt_inbound *in;
+
+	while ((in = in_doubt(tag))) {
+		if (!tag->doubt_until && conn->peer_marks_last)
+			tag->doubt_until = conn->now + max(2 * mrt_us(conn->cfg.rto_max_us),
+							   mrt_ms(conn->cfg.min_timeout_ms) / 4);
+		else if (!tag->doubt_until && !conn->peer_omits_last)
+			tag->doubt_until = conn->now + DOUBT_RTOS * mrt_us(conn->cfg.rto_min_us);
+		/* A Write or an invalidation that its sender may complete cannot wait. */
+		if ((conn->peer_marks_last || !holds_acked_work(tag)) &&
+		    !mrt_due(conn, tag->doubt_until))
+			break;
+		resolve_doubt(tag, in);
+	}
+}
+
+/* Earlier reads must be answered in full before the tag can fail. */
+static enum mrt_verdict reject(struct mrt_tag *tag, struct mrt_inbound *in,
+			       enum mrt_status status)
+{
+	struct mrt_msg *msg;
+
+	if (in->msn != tag->rx_msn)
+		return MRT_DROP;
+	list_for_each_entry(msg, &tag->responses, link)
+		if (mrt_before(msg->msn, in->msn))
+			return MRT_DROP;
+	commit(tag, in);
+	mrt_inbound_fail(tag, in, status);
+	return MRT_NAK;
+}
+
+/* Unless it returns MRT_ACCEPT or MRT_NAK, a new @in is still the caller's. */
+static enum mrt_verdict take(struct mrt_tag *tag, struct mrt_inbound *in, bool first,
+			     const struct mrt_pkt *pkt, struct mrt_payload *payload)
+{
+	enum mrt_status status = MRT_OK;
+	enum mrt_verdict verdict;
+	bool full = false;
+
+	if (first)
+		status = describe(tag, in, pkt);
+	else if (kind_of(pkt->opcode) != in->kind || consumes_recv(pkt->opcode) != in->consumes)
+		status = MRT_INVALID_REQUEST;
+	if (status)
+		return reject(tag, in, status);
+	verdict = first ? admit(tag, in, pkt) : MRT_ACCEPT;
+	if (verdict != MRT_ACCEPT)
+		return verdict;
+
+	if (in->kind == MRT_SEND)
+		status = take_send(tag, in, pkt, payload);
+	else
+		status = take_rdma(tag, in, pkt, payload, &full);
+	if (status)
+		return reject(tag, in, status);
+	if (full)
+		return MRT_DROP;
+
+	if (carries_imm(pkt->opcode) || pkt->opcode == MRT_OP_SEND_INV) {
+		in->flags = carries_imm(pkt->opcode) ? MRT_MSG_IMM : MRT_MSG_INVALIDATE;
+		in->imm = pkt->data.imm;
+	}
+	if (pkt->len == tag->conn->mtu)
+		tag->conn->mtu_confirmed = true;
+	tag->accepted_at = tag->conn->now;
+	commit(tag, in);
+	return MRT_ACCEPT;
+}
+
+/* *@backoff matters with MRT_REFUSE, and comes in as the device's default. */
+enum mrt_verdict mrt_handle_request(struct mrt_tag *tag, const struct mrt_pkt *pkt,
+				    struct mrt_payload *payload, u8 *backoff)
+{
+	u16 msn = pkt->data.msn;
+	enum mrt_verdict verdict;
+	struct mrt_inbound *in;
+	bool first, whole;
+
+	if ((u16)(msn - tag->rx_msn) >= MRT_MSN_WINDOW) {
+		mrt_count(tag->conn, MRT_C_RX_BAD_MSN);
+		return MRT_REFUSE;
+	}
+	in = mrt_inbound_find(tag, msn);
+	first = !in;
+	if (first)
+		in = mrt_inbound_new(tag, msn);
+	if (!in)
+		return postpone(tag, pkt, backoff);
+
+	verdict = take(tag, in, first, pkt, payload);
+	if (verdict == MRT_NAK)
+		return verdict;
+	if (verdict != MRT_ACCEPT) {
+		if (first)
+			mrt_inbound_free(tag, in);
+		if (verdict == MRT_BUSY)
+			return verdict;
+		*backoff = tag->rnr_backoff;
+		return verdict == MRT_DROP ? postpone(tag, pkt, backoff) : refuse(tag, pkt);
+	}
+
+	whole = mrt_inbound_whole(in);
+	if (whole)
+		mrt_inbound_arrived(tag, in);
+	if (msn == tag->rx_msn)
+		mrt_deliver(tag);
+	mrt_responder_expire(tag);
+	if (tag->failed)
+		return MRT_NAK;
+	return whole || mrt_before(msn, tag->rx_msn) ? MRT_ACCEPT_LAST : MRT_ACCEPT;
+}

@@ -1,0 +1,438 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * The Meta-RoCE transport, as its host sees it.
+ *
+ * The transport does no I/O, and has no lock, timer or clock. The host
+ * serialises all calls for one connection, and passes the time in nanoseconds.
+ * The transport answers through struct mrt_ops. An operation must not call back
+ * into the transport.
+ *
+ * After any call the host calls mrt_transmit() while mrt_can_transmit(), as
+ * fast as its link allows, and arranges for mrt_expire() at conn->deadline.
+ *
+ * The host embeds struct mrt_conn, mrt_tag, mrt_msg and mrt_recv in its own
+ * objects. It writes only the fields marked as its own.
+ */
+#ifndef MRT_TRANSPORT_H
+#define MRT_TRANSPORT_H
+
+#include "cc.h"
+#include "config.h"
+#include "counters.h"
+#include "payload.h"
+#include "wire.h"
+
+#define MRT_NEVER		U64_MAX
+#define MRT_MAX_TAGS		256
+#define MRT_MAX_RD_ATOMIC	128
+#define MRT_RNR_FOREVER		7
+#define MRT_MAX_PORTS		16
+#define MRT_MAX_PAIRS		64
+
+/* The messages of a tag that can be under way, at either end. */
+#define MRT_MSN_WINDOW		1024
+
+enum mrt_status {
+	MRT_OK,
+	MRT_FLUSHED,
+	MRT_FLUSHED_EXECUTED,	/* "Complete - flushed", section 5.3.3 */
+	MRT_LOCAL_LENGTH,
+	MRT_LOCAL_PROTECTION,
+	MRT_LOCAL_OPERATION,
+	MRT_LOCAL_BIND,
+	MRT_BAD_RESPONSE,
+	MRT_INVALID_REQUEST,
+	MRT_REMOTE_ACCESS,
+	MRT_REMOTE_OPERATION,
+	MRT_RETRY_EXCEEDED,
+	MRT_RNR_EXCEEDED,
+	MRT_WQE_TIMEOUT,
+};
+
+enum mrt_kind {
+	MRT_SEND,
+	MRT_WRITE,
+	MRT_READ,
+	MRT_FETCH_ADD,
+	MRT_CMP_SWAP,
+	MRT_LOCAL,		/* takes its turn, but sends nothing */
+	MRT_READ_RESPONSE,
+	MRT_ATOMIC_RESPONSE,
+};
+
+enum mrt_msg_flags {
+	MRT_MSG_IMM		= 1 << 0,
+	MRT_MSG_INVALIDATE	= 1 << 1,
+	MRT_MSG_FENCE		= 1 << 2,
+	MRT_MSG_COMPLETION_FENCE = 1 << 3,
+};
+
+/*
+ * A message that we send: a work request, or a response to the peer's.
+ *
+ * An empty Write without immediate, which the wire forbids, travels as an empty
+ * Read. A request that the host hands over with @status set is not sent: it
+ * fails its tag once all earlier ones have completed.
+ */
+struct mrt_msg {
+	/* The host's, in a request */
+	u8 kind;
+	u8 flags;
+	u8 status;
+	u32 len;		/* at most MRT_MAX_PACKETS * MTU */
+	u32 rkey;
+	u32 imm;		/* or the key to invalidate */
+	u64 addr;
+	u64 swap_add;		/* the original data, once an atomic completes */
+	u64 compare;
+
+	struct mrt_tag *tag;
+	struct list_head link;	/* in tag->requests or tag->responses */
+	struct list_head reading; /* in tag->reads */
+	struct mrt_recv *recv;	/* of the Read with immediate that it answers */
+	u64 started;
+	u32 packets;
+	u32 next_posn;		/* the first that has never been sent */
+	u32 unacked;		/* packets, sent or not */
+	u32 awaited;		/* packets of its response */
+	u16 msn;
+	u16 csn;
+};
+
+/* A receive work request. */
+struct mrt_recv {
+	/* The host's */
+	u32 capacity;
+	bool fence;		/* completes in order, even in unordered mode */
+
+	/* What arrived, at completion */
+	u8 kind;
+	u8 flags;
+	u8 status;
+	u32 len;
+	u32 imm;		/* or the key that was invalidated */
+
+	struct list_head link;	/* in tag->recvs or tag->completing */
+	u16 csn;
+	bool ready;
+};
+
+enum mrt_access {
+	MRT_ACCESS_DENIED,
+	MRT_ACCESS_ORDERED,
+	MRT_ACCESS_RELAXED,
+};
+
+enum mrt_event {
+	MRT_EVENT_ENTROPY,	/* a timeout or a mark has changed the flow's */
+	MRT_EVENT_FAILOVER,	/* the flow has left the pair */
+	MRT_EVENT_SILENCE,	/* the pair stays silent while others work; no flow */
+};
+
+struct mrt_conn;
+struct mrt_tag;
+struct mrt_tx_flow;
+
+/* Where an operation returns an enum mrt_status, an error fails the tag. */
+struct mrt_ops {
+	/* Zeroed memory, or NULL. The transport recovers from NULL. */
+	void *(*alloc)(struct mrt_conn *conn, size_t size);
+	void (*free)(struct mrt_conn *conn, void *ptr);
+
+	/* The payload is pkt->len bytes of @msg from @offset. */
+	enum mrt_status (*send_data)(struct mrt_conn *conn, const struct mrt_pkt *pkt,
+				     struct mrt_msg *msg, u32 offset);
+	/*
+	 * An ack or an RNR-Cancel, which leaves by the port that the last data
+	 * came by, or an echo request for pkt->pair.
+	 */
+	void (*send_control)(struct mrt_conn *conn, const struct mrt_pkt *pkt);
+
+	/* After NULL, the transport does not ask again until mrt_tag_wake(). */
+	struct mrt_msg *(*next_request)(struct mrt_tag *tag);
+	enum mrt_status (*run_local)(struct mrt_msg *msg);
+	enum mrt_status (*place_response)(struct mrt_msg *msg, u32 offset,
+					  struct mrt_payload *payload, u32 len);
+	/* These two give the object back to the host. */
+	void (*complete_request)(struct mrt_msg *msg);
+	void (*complete_recv)(struct mrt_tag *tag, struct mrt_recv *recv);
+
+	/* After NULL, the host owes mrt_recv_posted() unless the queue is shared. */
+	struct mrt_recv *(*next_recv)(struct mrt_tag *tag);
+	/* Optional: how many it would give from a private queue, for an RNR-Cancel. */
+	u32 (*recvs_waiting)(struct mrt_tag *tag);
+	enum mrt_status (*place_send)(struct mrt_tag *tag, struct mrt_recv *recv, u32 offset,
+				      struct mrt_payload *payload, u32 len);
+	/* May the peer do @kind to this range? The next two check again. */
+	enum mrt_access (*check_access)(struct mrt_tag *tag, enum mrt_kind kind,
+					u32 rkey, u64 addr, u32 len);
+	enum mrt_status (*place_write)(struct mrt_tag *tag, u32 rkey, u64 addr,
+				       struct mrt_payload *payload, u32 len);
+	/* Leaves the original data in *@swap_add. */
+	enum mrt_status (*run_atomic)(struct mrt_tag *tag, enum mrt_kind kind, u32 rkey,
+				      u64 addr, u64 compare, u64 *swap_add);
+	enum mrt_status (*invalidate)(struct mrt_tag *tag, u32 rkey);
+
+	/*
+	 * The tag is in error, and has completed all that it held. @unreported
+	 * is the cause, or MRT_FLUSHED if a completion or the host has told it.
+	 */
+	void (*tag_failed)(struct mrt_tag *tag, enum mrt_status unreported);
+
+	/* Optional, and only for the operator's information. */
+	void (*notify)(struct mrt_conn *conn, enum mrt_event event,
+		       const struct mrt_tx_flow *flow, u8 pair);
+};
+
+/* What the connections of one device share. */
+struct mrt_device {
+	/* The host's */
+	const struct mrt_ops *ops;
+	u32 link_gbps;		/* of all ready ports; 0 if unknown */
+	u32 seed;		/* section 7.5.3 */
+	u16 present_ports;	/* both can change at any time; 0 stands for one port */
+	u16 ready_ports;
+
+	atomic_t entropy;	/* section 7.1 */
+	atomic_t senders;	/* section 6.3.1 */
+	atomic_t kept_bytes;
+};
+
+enum mrt_rnr_state {
+	MRT_RNR_OPEN,
+	MRT_RNR_HELD,		/* until @rnr_until */
+	MRT_RNR_PROBE,		/* one packet may go */
+	MRT_RNR_PROBING,	/* and has gone */
+	MRT_RNR_CANCELLED,	/* open up to @posted_csn, and then a probe */
+};
+
+/* One stream of messages in each direction: a verbs QP. */
+struct mrt_tag {
+	/* The host's */
+	bool unordered_send;
+	bool unordered_recv;
+	bool shared_recv;
+	u8 rnr_retry;		/* up to MRT_RNR_FOREVER */
+	u8 rnr_backoff;		/* that we ask for: Table 8.4 */
+
+	struct mrt_conn *conn;
+	struct list_head link;	/* in conn->tags */
+	struct list_head ready;	/* in conn->ready_tags */
+	u8 id;
+	bool sending;		/* may take requests */
+	bool failed;
+	u8 nak_status;		/* once failed: 0, or the NAK for @nak_msn */
+	u16 nak_msn;
+
+	/* As requester */
+	struct list_head requests; /* started and not completed, in order */
+	struct list_head reads;	/* those that await a response */
+	struct list_head refused; /* packets that need a new FSN, in order */
+	struct mrt_msg *pending; /* taken from the host, and not started */
+	struct mrt_msg *current_request; /* has packets that were never sent */
+	u64 rnr_until;
+	u16 next_msn;
+	u16 next_csn;
+	u16 posted_csn;
+	u16 probe_msn;
+	u16 halt_msn;		/* of the first request in error, if @halted */
+	u8 rnr_state;
+	u8 rnr_round;
+	u8 rnr_count;
+	bool halted;		/* a started request is in error */
+	bool abandoning;	/* packets from @halt_msn on are still out */
+	bool unsettled;		/* has started a request that sends nothing */
+	bool response_turn;
+
+	/* As responder */
+	struct mrt_inbound **inbound; /* by MSN, modulo @inbound_size */
+	struct list_head recvs;	/* taken from the host for a CSN still to come */
+	struct list_head completing; /* delivered, behind a Read with immediate */
+	struct list_head responses; /* not fully acked; those still to send last */
+	struct list_head moved;	/* response packets that need a new FSN */
+	struct mrt_msg *current_response;
+	u64 accepted_at;	/* when we last took a packet of a request */
+	u64 doubt_until;	/* see responder.c */
+	u16 inbound_size;
+	u16 inbound_count;
+	u16 rx_msn;		/* CDMSN + 1 */
+	u16 rx_unseen_msn;	/* all before it have had a packet acked */
+	u16 rx_csn;		/* of the next message to consume a receive */
+	u16 taken_csn;		/* of the next receive to take from the host */
+	u16 refused_msn;	/* the last that we refused, if @refusing */
+	u16 cancel_entropy;	/* 0 unless we owe an RNR-Cancel */
+	bool refusing;
+	bool recv_wanted;	/* that RNR-Cancel waits for a receive */
+};
+
+/* Section 4.5.1, in nanoseconds. @srtt is 0 before the first sample. */
+struct mrt_rtt {
+	u32 srtt;
+	u32 mdev;
+	u32 last;
+};
+
+struct mrt_tx_flow {
+	struct list_head packets; /* outstanding, by FSN */
+	struct list_head lost;	/* those of them that await retransmission */
+	struct list_head ready;	/* in conn->ready_flows */
+	struct list_head resend; /* in conn->resend_flows */
+	struct list_head borrow; /* in conn->borrowing_flows */
+	u64 last_tx;
+	u64 rto_at;
+	struct mrt_rtt rtt;
+	struct mrt_cc_counts counts;
+	struct mrt_cc_counts past_counts; /* of earlier evaluations, for the operator */
+	u32 probe_time;		/* if @probing */
+	u16 id;
+	u16 entropy;
+	u16 nxt;
+	u16 peer_nxt;		/* one past the peer's CumulativeFSN */
+	u16 fwnd;
+	u16 outstanding;
+	u16 responses;		/* those of them that belong to one */
+	u16 num_lost;
+	u16 travelling;		/* its part of conn->travelling */
+	u16 timeouts;		/* in a row */
+	u8 pair;		/* see ports.c for these four */
+	u8 sent_pair;
+	u8 failures;
+	bool moved;
+	bool probing;		/* see flow.c for these five */
+	bool stalled;
+	bool leaving;
+	bool tail_sent;
+	bool ack_too_old;
+};
+
+struct mrt_pair {
+	u8 local;
+	u8 remote;
+};
+
+/* Section 7.5.2. A u64 is a set of pairs, and a u16 one of ports. */
+struct mrt_ports {
+	u64 usable;
+	u64 silent;
+	u64 suspect;		/* a timeout was the last news of them */
+	u64 probe_at;
+	u64 steady_at;		/* no remote port becomes ready before this */
+	u16 present;		/* the device's two sets, as last seen */
+	u16 local;
+	u16 remote;
+	u16 base;
+	u8 count;		/* of pairs */
+	u8 refuge;		/* where the last flow that failed over went */
+	u8 probes;
+};
+
+/* One reliable connection: the specification's QP. */
+struct mrt_conn {
+	/* The host's. The first three are fixed from mrt_conn_open() on. */
+	struct mrt_config cfg;
+	const struct mrt_pair *pairs; /* NULL for planes, where pair n is port n at both ends */
+	u32 num_pairs;
+	u64 timeout;		/* section 10.4; MRT_NEVER for none */
+	u64 first_rto;		/* an upper bound, before any round trip is known */
+	u32 max_rd_atomic;
+
+	u64 deadline;
+	u64 counters[MRT_NUM_COUNTERS];
+	u64 rtt_histogram[MRT_RTT_BUCKETS];
+
+	struct mrt_device *dev;
+	const struct mrt_ops *ops;
+	struct list_head tags;
+	struct mrt_tag *last_tag; /* a cache for mrt_tag_find() */
+	u64 now;
+	u32 qpn;
+	u32 peer_qpn;
+	u32 mtu;
+	bool open;
+
+	/* Sending */
+	struct mrt_tx_flow *flows;
+	struct list_head ready_tags;
+	struct list_head ready_flows;
+	struct list_head resend_flows;
+	struct list_head borrowing_flows;
+	struct list_head spare_packets;
+	struct mrt_window window;
+	struct mrt_ports ports;
+	struct mrt_rtt rtt;
+	u64 last_tx;
+	u64 progress_at;
+	u64 hrnr_until;		/* 0 unless requests are held */
+	u64 retry_at;		/* after an allocation failed, or 0 */
+	u32 outstanding;	/* packets, on all flows */
+	u32 travelling;		/* those of them that are neither lost nor timed out */
+	u16 num_flows;		/* that the peer accepts */
+	u16 reads;		/* and atomics, that await a response */
+	u16 empty_reads;	/* those of them that stand for a Write */
+	bool read_slot_wanted;
+
+	/* Receiving */
+	struct mrt_rx_flow *rx_flows;
+	struct mrt_rx_flow *ack_due;
+	struct mrt_inbound *spare_inbound;
+	u64 last_rx;
+	u32 missed_tags[MRT_MAX_TAGS / 32]; /* refused because they did not exist */
+	u32 kept_bytes;
+	u16 missed_entropy;
+	u16 num_rx_flows;
+	u16 responses;		/* not fully acked */
+	u16 waiting_reads;	/* and atomics, that await their turn */
+	u16 hrnr_entropy;	/* 0 unless we owe an RNR-Cancel for an HRNR */
+	bool peer_sending;	/* counted in dev->senders */
+	bool mtu_confirmed;	/* see responder.c for these three */
+	bool peer_marks_last;
+	bool peer_omits_last;
+};
+
+/* Section 8.5.7: a single port has nothing to report. */
+static inline u16 mrt_active_ports(const struct mrt_device *dev)
+{
+	return READ_ONCE(dev->present_ports) > 1 ? READ_ONCE(dev->ready_ports) : 0;
+}
+
+static inline u16 mrt_next_entropy(struct mrt_device *dev)
+{
+	return MRT_ENTROPY_BASE | atomic_inc_return(&dev->entropy);
+}
+
+/* conn.c */
+void mrt_conn_init(struct mrt_conn *conn, struct mrt_device *dev, u32 qpn,
+		   const struct mrt_config *cfg);
+int mrt_conn_open(struct mrt_conn *conn, u32 peer_qpn, u32 mtu, u64 now);
+void mrt_conn_reset(struct mrt_conn *conn);
+int mrt_tag_add(struct mrt_conn *conn, struct mrt_tag *tag, u8 id);
+void mrt_tag_remove(struct mrt_tag *tag, u64 now);
+struct mrt_tag *mrt_tag_find(struct mrt_conn *conn, u8 id);
+void mrt_tag_expect(struct mrt_tag *tag, u16 msn, u16 csn);
+void mrt_tag_start(struct mrt_tag *tag, u16 msn, u16 csn);
+void mrt_tag_abort(struct mrt_tag *tag, u64 now);
+void mrt_expire(struct mrt_conn *conn, u64 now);
+
+/* send.c */
+void mrt_tag_wake(struct mrt_tag *tag);
+bool mrt_can_transmit(const struct mrt_conn *conn);
+u32 mrt_transmit(struct mrt_conn *conn, u32 budget, u64 now);
+
+/* receive.c. A batch of mrt_receive() calls ends with mrt_receive_done(). */
+void mrt_receive(struct mrt_conn *conn, const struct mrt_pkt *pkt,
+		 struct mrt_payload *payload, u64 now);
+void mrt_receive_done(struct mrt_conn *conn);
+
+/* responder.c */
+void mrt_recv_posted(struct mrt_tag *tag, u32 available);
+
+/*
+ * reply.c: answers that need no open connection. @conn may be NULL. The host
+ * fills in their active port set.
+ */
+bool mrt_reply_not_ready(const struct mrt_config *cfg, const struct mrt_pkt *pkt,
+			 struct mrt_pkt *reply);
+void mrt_reply_echo(const struct mrt_config *cfg, struct mrt_conn *conn,
+		    const struct mrt_pkt *pkt, struct mrt_pkt *reply);
+
+#endif /* MRT_TRANSPORT_H */

@@ -1,0 +1,473 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The windows: fast start, the baseline's reactions, flow activation, and the
+ * reduction towards the receiver's rate (sections 6.1, 6.3 and 7.4).
+ *
+ * Every change of a whole packet goes through mrt_window_set(), which keeps
+ * QWND the sum of all FWND.
+ */
+#include "internal.h"
+
+static const struct mrt_cc_ops baseline = {
+	.name = "baseline",
+};
+
+const struct mrt_cc_ops *const mrt_algorithms[MRT_NUM_ALGORITHMS] = {
+	[MRT_CC_BASELINE] = &baseline,
+	[MRT_CC_ADAPTIVE] = &mrt_adaptive,
+};
+
+static u32 estimated_rtt(const struct mrt_conn *conn)
+{
+	return conn->rtt.srtt ?: mrt_us(conn->cfg.default_rtt_us);
+}
+
+void mrt_window_set(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 fwnd)
+{
+	struct mrt_window *win = &conn->window;
+
+	win->qwnd += fwnd - flow->fwnd;
+	win->active_flows += !!fwnd - !!flow->fwnd;
+	flow->fwnd = fwnd;
+	if (flow == win->bootstrap && (!fwnd || fwnd >= conn->cfg.fast_start_burst))
+		win->bootstrap = NULL;
+	mrt_flow_schedule(conn, flow);
+}
+
+static void enter_fast_start(struct mrt_conn *conn)
+{
+	struct mrt_window *win = &conn->window;
+	u32 i;
+
+	for (i = 0; i < conn->num_flows; i++)
+		mrt_window_set(conn, &conn->flows[i], 0);
+	win->fraction = 0;
+	win->fast_start = true;
+	win->fast_start_flow = 0;
+}
+
+/* Tops the windows up to QWND_min, which a short fast start may not reach. */
+static void fill_to_min(struct mrt_conn *conn)
+{
+	u32 i;
+
+	for (i = 0; i < conn->num_flows && conn->window.qwnd < conn->cfg.qwnd_min; i++) {
+		struct mrt_tx_flow *flow = &conn->flows[i];
+		u32 fwnd = flow->fwnd + conn->cfg.qwnd_min - conn->window.qwnd;
+
+		mrt_window_set(conn, flow, min(fwnd, conn->cfg.fwnd_max));
+	}
+}
+
+static void exit_fast_start(struct mrt_conn *conn)
+{
+	if (!conn->window.fast_start)
+		return;
+	conn->window.fast_start = false;
+	fill_to_min(conn);
+}
+
+void mrt_window_init(struct mrt_conn *conn)
+{
+	const struct mrt_cc_ops *cc = mrt_algorithms[conn->cfg.algorithm];
+	const struct mrt_config *cfg = &conn->cfg;
+	struct mrt_window *win = &conn->window;
+
+	win->epsilon = cfg->epsilon;
+	win->beta = mrt_from_permille(cfg->beta_permille);
+	win->lambda = mrt_from_permille(cfg->lambda_permille);
+	win->gamma = mrt_from_permille(cfg->gamma_permille);
+	win->omega = mrt_us(cfg->omega_us);
+	win->qwnd_max = max(cfg->fast_start_qwnd, cfg->qwnd_min);
+	win->min_burst = 1;
+	win->base_rtt = U32_MAX;
+	win->min_rtt = U32_MAX;
+	win->evaluated_at = conn->now;
+	enter_fast_start(conn);
+	if (cc->init)
+		cc->init(conn);
+}
+
+/* The peer refuses @flow, so its window goes to one that it accepts. */
+void mrt_window_close_flow(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+{
+	struct mrt_tx_flow *heir = &conn->flows[flow->id % conn->num_flows];
+
+	mrt_window_set(conn, heir, min_t(u32, heir->fwnd + flow->fwnd, conn->cfg.fwnd_max));
+	mrt_window_set(conn, flow, 0);
+	if (!conn->window.fast_start)
+		fill_to_min(conn);
+}
+
+/* Figure 6.3: small enough for every usable pair of ports to get one. */
+static u32 fast_start_burst(const struct mrt_conn *conn)
+{
+	u32 pairs = hweight64(conn->ports.usable);
+
+	if (pairs == 1)
+		return conn->cfg.fast_start_burst;
+	return clamp_t(u32, conn->cfg.fast_start_qwnd / pairs, 1, conn->cfg.fast_start_burst);
+}
+
+/* Figure 6.2, but in bursts throughout. NULL when fast start must end. */
+static struct mrt_tx_flow *fast_start_pick(struct mrt_conn *conn, u32 *room)
+{
+	u32 limit = min(conn->window.qwnd_max, conn->cfg.fast_start_qwnd);
+	u32 burst = fast_start_burst(conn);
+	struct mrt_window *win = &conn->window;
+	struct mrt_tx_flow *flow;
+	u32 i;
+
+	if (!conn->outstanding)
+		win->fast_start_at = conn->now;
+	if (win->qwnd >= limit || conn->now - win->fast_start_at > estimated_rtt(conn))
+		return NULL;
+
+	for (i = 0; i < conn->num_flows; i++) {
+		win->fast_start_flow %= conn->num_flows;
+		flow = &conn->flows[win->fast_start_flow];
+		*room = min(burst - flow->outstanding % burst, limit - win->qwnd);
+		*room = min(*room, conn->cfg.fwnd_max - flow->outstanding);
+		*room = min(*room, mrt_flow_span_room(conn, flow));
+		if (*room)
+			return flow;
+		win->fast_start_flow++;
+	}
+	return NULL;
+}
+
+/* The flow for the next burst of new packets, and how many it can take. */
+struct mrt_tx_flow *mrt_window_pick(struct mrt_conn *conn, u32 *room)
+{
+	u64 idle = mrt_ms(conn->cfg.fast_start_idle_ms);
+	struct mrt_tx_flow *flow, *next;
+
+	if (idle && !conn->outstanding && !conn->window.fast_start &&
+	    conn->now - conn->last_tx >= idle)
+		enter_fast_start(conn);
+	if (conn->window.fast_start) {
+		flow = fast_start_pick(conn, room);
+		if (flow)
+			return flow;
+		exit_fast_start(conn);
+	}
+	list_for_each_entry_safe(flow, next, &conn->ready_flows, ready) {
+		*room = mrt_flow_room(conn, flow);
+		if (*room)
+			return flow;
+		/* The algorithm has raised min_burst. The flow's next ack brings it back. */
+		list_del_init(&flow->ready);
+	}
+	return NULL;
+}
+
+/* In fast start the windows grow with each packet that they do not cover. */
+void mrt_window_sent(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+{
+	if (likely(!conn->window.fast_start))
+		return;
+	if (flow->outstanding > flow->fwnd)
+		mrt_window_set(conn, flow, flow->outstanding);
+	if (!(flow->outstanding % fast_start_burst(conn)))
+		conn->window.fast_start_flow++;
+}
+
+/*
+ * Section 6.3.3. By QWND, the first n flows at the floor protect each other for
+ * any n, so a trusted hint decides instead how many of them there is room for.
+ */
+static bool is_protected(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+{
+	const struct mrt_window *win = &conn->window;
+	u32 floor = conn->cfg.fwnd_floor;
+
+	if (flow->fwnd > floor)
+		return false;
+	if (win->trust_hint)
+		return win->qwnd_max >= (flow->id + 1) * floor;
+	return win->qwnd > flow->id * floor;
+}
+
+/* A closed flow resends on the windows of others. The largest answers for it. */
+static struct mrt_tx_flow *lender(struct mrt_conn *conn)
+{
+	struct mrt_tx_flow *largest = conn->flows;
+	u32 i;
+
+	for (i = 1; i < conn->num_flows; i++)
+		if (conn->flows[i].fwnd >= largest->fwnd)
+			largest = &conn->flows[i];
+	return largest;
+}
+
+/* Takes @amount, in MRT_ONE, from QWND, and its whole packets from @flow. */
+static void reduce(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 amount, bool by_rcn)
+{
+	struct mrt_window *win = &conn->window;
+
+	for (win->fraction -= amount; win->fraction < 0; win->fraction += MRT_ONE) {
+		if (win->qwnd <= conn->cfg.qwnd_min) {
+			mrt_count(conn, MRT_C_QWND_AT_MIN);
+			break;
+		}
+		if (!flow->fwnd || (mrt_window_overshot(conn) && win->qwnd <= win->qwnd_max))
+			break;
+		if (by_rcn) {
+			if (win->qwnd <= win->qwnd_max || is_protected(conn, flow))
+				break;
+			mrt_count(conn, MRT_C_RCN_REDUCTIONS);
+			if (flow->fwnd == 1)
+				mrt_count(conn, MRT_C_RCN_FLOWS_CLOSED);
+		}
+		mrt_window_set(conn, flow, flow->fwnd - 1);
+	}
+	win->fraction = max(win->fraction, 0);
+}
+
+/* Section 7.4.2: the lowest idle flow, if the window has outgrown the others. */
+static struct mrt_tx_flow *activate(struct mrt_conn *conn)
+{
+	const struct mrt_window *win = &conn->window;
+	u32 i;
+
+	if (win->active_flows >= conn->num_flows ||
+	    (conn->cfg.average_window * (win->active_flows + 1) >= win->qwnd &&
+	     win->qwnd < win->active_flows * conn->cfg.fwnd_max))
+		return NULL;
+	for (i = 0; i < conn->num_flows; i++) {
+		struct mrt_tx_flow *flow = &conn->flows[i];
+
+		if (!flow->fwnd && !flow->outstanding) {
+			mrt_flow_new_entropy(conn, flow);
+			return flow;
+		}
+	}
+	return NULL;
+}
+
+/* Which flow takes a whole packet of growth that an ack on @flow has earned? */
+static struct mrt_tx_flow *claimant(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 rtt)
+{
+	struct mrt_window *win = &conn->window;
+	const struct mrt_config *cfg = &conn->cfg;
+	bool slow = cfg->skip_slow_flows && conn->rtt.srtt && win->active_flows > 1 &&
+		    rtt > (u64)conn->rtt.srtt + conn->rtt.mdev;
+	bool eligible = !slow && flow->fwnd && flow->fwnd < cfg->fwnd_max;
+
+	if (eligible && flow->fwnd < cfg->fast_start_burst)
+		return flow;
+	if (!win->bootstrap || win->bootstrap->fwnd >= cfg->fwnd_max)
+		win->bootstrap = activate(conn);
+	return win->bootstrap ?: (eligible ? flow : NULL);
+}
+
+static void increase(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 acked, u32 rtt)
+{
+	struct mrt_window *win = &conn->window;
+	struct mrt_tx_flow *to;
+
+	win->fraction += div_u64((u64)acked * min(win->epsilon, win->qwnd) * MRT_ONE, win->qwnd);
+	for (; win->fraction >= MRT_ONE; win->fraction -= MRT_ONE) {
+		if (win->qwnd >= win->qwnd_max) {
+			mrt_count(conn, MRT_C_QWND_AT_MAX);
+			win->fraction = 0;
+			return;
+		}
+		to = claimant(conn, flow, rtt);
+		if (!to)
+			break;
+		mrt_window_set(conn, to, to->fwnd + 1);
+	}
+	/* Growth that no flow could claim is saved up for one round trip at most. */
+	win->fraction = min_t(s64, win->fraction, (s64)max(win->epsilon, 1U) * MRT_ONE);
+}
+
+/* An ack on @flow has delivered @acked packets, and reports @marked CE marks. */
+void mrt_window_acked(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 acked,
+		      u32 marked, bool limited, u32 rtt)
+{
+	struct mrt_window *win = &conn->window;
+
+	flow->counts.delivered += acked;
+	flow->counts.marked += marked;
+	win->counts.delivered += acked;
+	win->counts.marked += marked;
+	win->min_rtt = min(win->min_rtt, rtt);
+	win->base_rtt = min(win->base_rtt, rtt);
+
+	if (marked || !list_empty(&conn->ready_tags))
+		exit_fast_start(conn);
+	if (win->fast_start)
+		return;
+	if (marked && flow == win->bootstrap)
+		win->bootstrap = NULL;
+	if (marked && flow->fwnd < MRT_SMALL_WINDOW)
+		flow->leaving = true;
+	if (unlikely(!flow->fwnd && !list_empty(&conn->borrowing_flows)))
+		flow = lender(conn);
+
+	/* Section 6.3.4: marks are redundant while the rate hint is reducing us. */
+	if (win->qwnd > win->qwnd_max) {
+		for (; acked && win->qwnd > win->qwnd_max; acked--)
+			reduce(conn, flow, win->qwnd > 2 * win->qwnd_max ? MRT_ONE : MRT_ONE / 2,
+			       true);
+		return;
+	}
+	if (marked)
+		reduce(conn, flow, marked * win->beta, false);
+	if (limited && acked > marked)
+		increase(conn, flow, acked - marked, rtt);
+}
+
+void mrt_window_lost(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 lost)
+{
+	struct mrt_window *win = &conn->window;
+
+	exit_fast_start(conn);
+	if (win->lambda && flow == win->bootstrap)
+		win->bootstrap = NULL;
+	for (; lost && win->trust_hint && win->qwnd > win->qwnd_max; lost--)
+		reduce(conn, flow, MRT_ONE, false);
+	reduce(conn, flow, lost * win->lambda, false);
+}
+
+static u32 unsent(const struct mrt_msg *msg)
+{
+	return msg ? msg->packets - msg->next_posn : 0;
+}
+
+/* What the ready tags have yet to send of their current messages, up to @enough. */
+static u32 remaining(const struct mrt_conn *conn, u32 enough)
+{
+	const struct mrt_tag *tag;
+	u32 packets = 0;
+
+	list_for_each_entry(tag, &conn->ready_tags, ready) {
+		packets += unsent(tag->current_request) + unsent(tag->current_response);
+		if (packets >= enough)
+			break;
+	}
+	return packets;
+}
+
+static void file_counts(struct mrt_tx_flow *flow)
+{
+	flow->past_counts.delivered += flow->counts.delivered;
+	flow->past_counts.marked += flow->counts.marked;
+	flow->past_counts.retransmitted += flow->counts.retransmitted;
+	flow->past_counts.timed_out += flow->counts.timed_out;
+	memset(&flow->counts, 0, sizeof(flow->counts));
+}
+
+static void evaluate(struct mrt_conn *conn)
+{
+	const struct mrt_cc_ops *cc = mrt_algorithms[conn->cfg.algorithm];
+	struct mrt_window *win = &conn->window;
+	struct mrt_cc_signals signals;
+	u32 i;
+
+	if (!cc->evaluate || win->min_rtt == U32_MAX ||
+	    conn->now - win->evaluated_at < estimated_rtt(conn))
+		return;
+	signals = (struct mrt_cc_signals) {
+		.counts = win->counts,
+		.elapsed = conn->now - win->evaluated_at,
+		.qwnd = win->qwnd,
+		.qwnd_max = win->qwnd_max,
+		.in_flight = conn->outstanding,
+		.remaining = remaining(conn, U32_MAX),
+		.target_gbps = win->target_gbps,
+		.min_rtt = win->min_rtt,
+		.srtt = conn->rtt.srtt,
+		.mdev = conn->rtt.mdev,
+	};
+	cc->evaluate(conn, &signals);
+	win->evaluated_at = conn->now;
+	win->min_rtt = U32_MAX;
+	memset(&win->counts, 0, sizeof(win->counts));
+	for (i = 0; i < conn->num_flows; i++)
+		file_counts(&conn->flows[i]);
+}
+
+/*
+ * A sender that joins an incast has only ever seen its queue. To keep that from
+ * lasting, the configured round trip can take off up to half of a doubtful one.
+ */
+static u32 rtt_for_hint(const struct mrt_conn *conn)
+{
+	const struct mrt_window *win = &conn->window;
+
+	if (!win->cap_by_base_rtt || !conn->rtt.srtt)
+		return estimated_rtt(conn);
+	if (!win->doubt_base_rtt)
+		return win->base_rtt;
+	return clamp_t(u64, mrt_us(conn->cfg.default_rtt_us), win->base_rtt / 2, win->base_rtt);
+}
+
+/*
+ * Section 6.3.3 leaves each flow's reduction to its own acks. But while closed
+ * flows borrow, the others send nothing new, and so get none.
+ */
+static void cut_to_hint(struct mrt_conn *conn)
+{
+	struct mrt_window *win = &conn->window;
+	u32 i = conn->num_flows;
+
+	while (i-- && win->qwnd > win->qwnd_max) {
+		struct mrt_tx_flow *flow = &conn->flows[i];
+		u32 cut = min_t(u32, flow->fwnd, win->qwnd - win->qwnd_max);
+
+		conn->counters[MRT_C_RCN_REDUCTIONS] += cut;
+		if (cut && cut == flow->fwnd)
+			mrt_count(conn, MRT_C_RCN_FLOWS_CLOSED);
+		mrt_window_set(conn, flow, flow->fwnd - cut);
+	}
+}
+
+/* Section 6.3.2. A @target_gbps of 0 leaves the last hint in force. */
+void mrt_window_update(struct mrt_conn *conn, u32 target_gbps)
+{
+	struct mrt_window *win = &conn->window;
+	u32 link = conn->dev->link_gbps;
+	u64 most = MRT_MAX_QWND;
+
+	if (target_gbps)
+		win->target_gbps = link ? min(target_gbps, link) : target_gbps;
+	if (win->target_gbps) {
+		u64 bits = win->target_gbps * ((u64)rtt_for_hint(conn) + win->omega);
+
+		most = div_u64(bits / 256 * win->gamma / (MRT_ONE / 32), conn->mtu);
+	}
+	win->qwnd_max = clamp_t(u64, most, conn->cfg.qwnd_min, MRT_MAX_QWND);
+	if (unlikely(mrt_window_overshot(conn) && !list_empty(&conn->borrowing_flows)))
+		cut_to_hint(conn);
+	evaluate(conn);
+}
+
+static bool near_the_end(struct mrt_conn *conn)
+{
+	u32 qwnd = conn->window.qwnd;
+	struct mrt_tag *tag;
+
+	if (list_empty(&conn->ready_tags))
+		return true;
+	if (remaining(conn, qwnd) >= qwnd)
+		return false;
+	list_for_each_entry(tag, &conn->ready_tags, ready)
+		if (mrt_tag_has_more(tag))
+			return false;
+	return true;
+}
+
+/* Section 8.2.1 */
+u32 mrt_desired_rate(struct mrt_conn *conn)
+{
+	u32 link = conn->dev->link_gbps ?: U16_MAX;
+
+	if (near_the_end(conn))
+		return 0;
+	if (conn->window.fast_start && conn->dev->link_gbps)
+		return link;
+	return clamp_t(u64, div_u64((u64)conn->window.qwnd * conn->mtu * 8, estimated_rtt(conn)),
+		       1, link);
+}

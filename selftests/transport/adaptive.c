@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What sets the adaptive algorithm apart from the baseline, and what does not. */
+#include "lib/fixture.h"
+
+static void start(u32 algorithm, u32 fwnd)
+{
+	start_afresh();
+	conn.cfg.algorithm = algorithm;
+	conn.cfg.rto_min_us = 100000;
+	conn.cfg.fwnd_max = 100;
+	saturate(1, fwnd);
+}
+
+/* Acks a window @rtt after it left, with its first @lost packets repaired by SACK. */
+static void round_trip(u64 rtt, u32 lost, u8 marks)
+{
+	u16 last = next_fsn(0) - 1;
+
+	advance(rtt);
+	if (lost)
+		peer_ack(.cum = next_to_ack(0) - 1, .sack = BIT(lost), .echo = host.now - rtt);
+	peer_ack(.cum = last, .cnp = marks, .echo = host.now - rtt);
+}
+
+static u32 window_after(u32 rounds, u64 rtt, u32 lost, u8 marks)
+{
+	while (rounds--)
+		round_trip(rtt, lost, marks);
+	return conn.window.qwnd;
+}
+
+TEST_F(unit, loss_without_a_queue_costs_the_baseline_its_window_but_not_us)
+{
+	start(MRT_CC_BASELINE, 64);
+	EXPECT_GT(48, window_after(20, RTT, 3, 0));
+	start(MRT_CC_ADAPTIVE, 64);
+	EXPECT_LE(64, window_after(20, RTT, 3, 0));
+}
+
+TEST_F(unit, bursts_shrink_by_steps_as_loss_rises)
+{
+	start(MRT_CC_ADAPTIVE, 64);
+	conn.cfg.min_burst = 15;
+	window_after(2, RTT, 0, 0);
+	EXPECT_EQ(15, conn.window.min_burst);
+	window_after(20, RTT, 1, 0);
+	EXPECT_EQ(4, conn.window.min_burst);
+	EXPECT_FALSE(conn.window.ack_all);
+	window_after(20, RTT, 8, 0);
+	EXPECT_EQ(1, conn.window.min_burst);
+	EXPECT_TRUE(conn.window.ack_all);
+}
+
+TEST_F(unit, far_sender_grows_no_faster_behind_a_long_marked_queue)
+{
+	u64 far;
+
+	start(MRT_CC_ADAPTIVE, 64);
+	conn.cfg.default_rtt_us = RTT / US / 5;
+	window_after(8, RTT, 0, 0);
+	window_after(3, RTT, 0, 1);
+	far = conn.window.epsilon;
+	window_after(3, 3 * RTT, 0, 1);
+	EXPECT_EQ(5 * conn.cfg.epsilon, far);
+	EXPECT_EQ(conn.cfg.epsilon, conn.window.epsilon);
+}
+
+TEST_F(unit, loss_behind_a_queue_is_congestion)
+{
+	start(MRT_CC_ADAPTIVE, 64);
+	EXPECT_GT(48, window_after(20, 3 * RTT, 3, 0));
+}
+
+TEST_F(unit, heavy_loss_is_congestion_even_without_a_queue)
+{
+	start(MRT_CC_ADAPTIVE, 64);
+	EXPECT_GT(48, window_after(8, RTT, 31, 0));
+}
+
+TEST_F(unit, marks_shrink_the_window_as_in_the_baseline)
+{
+	u32 baseline;
+
+	start(MRT_CC_BASELINE, 64);
+	baseline = window_after(8, RTT, 0, 10);
+	EXPECT_GT(40, baseline);
+	start(MRT_CC_ADAPTIVE, 64);
+	EXPECT_GE(baseline + 2, window_after(8, RTT, 0, 10));
+}
+
+TEST_F(unit, clear_path_fills_faster_than_under_the_baseline)
+{
+	start(MRT_CC_BASELINE, 8);
+	EXPECT_GT(30, window_after(20, RTT, 0, 0));
+	start(MRT_CC_ADAPTIVE, 8);
+	EXPECT_LT(60, window_after(20, RTT, 0, 0));
+}
+
+/* The growth in three rounds of a connection whose only round trip is @rtt. */
+static u32 growth_at(u64 rtt, u8 marks)
+{
+	start_afresh();
+	conn.cfg.algorithm = MRT_CC_ADAPTIVE;
+	conn.cfg.rto_min_us = 100000;
+	conn.cfg.fast_start_qwnd = 32;
+	host_open();
+	post_packets(1000);
+	return window_after(3, rtt, 0, marks) - 32;
+}
+
+TEST_F(unit, growth_scales_with_the_round_trip)
+{
+	u32 near = growth_at(100 * US, 0);
+
+	EXPECT_LT(0, near);
+	EXPECT_LT(4 * near, growth_at(800 * US, 0));
+}
+
+TEST_F(unit, standing_queue_is_not_taken_for_distance)
+{
+	u32 early = growth_at(100 * US, 1);
+
+	EXPECT_EQ(early, growth_at(800 * US, 1));
+}
+
+TEST_F(unit, longer_route_after_a_pause_is_not_taken_for_a_queue)
+{
+	start(MRT_CC_ADAPTIVE, 64);
+	window_after(2, RTT, 0, 0);
+	advance(10 * MS);
+	EXPECT_LE(64, window_after(20, 3 * RTT, 3, 0));
+}
+
+/* At 20 Gbit/s, this round trip holds 24 packets. */
+static u32 window_under_a_hint(u64 rtt, u32 lost)
+{
+	start(MRT_CC_ADAPTIVE, 24);
+	peer_ack_next(0, .rate = 20);
+	return window_after(30, rtt, lost, 0);
+}
+
+TEST_F(unit, queue_does_not_raise_the_limit_of_a_rate_hint)
+{
+	EXPECT_EQ(24, window_under_a_hint(3 * RTT, 0));
+}
+
+TEST_F(unit, limit_of_a_rate_hint_makes_room_for_random_loss)
+{
+	EXPECT_LT(24, window_under_a_hint(RTT + RTT / 4, 2));
+}
+
+TEST_F(unit, limit_of_a_rate_hint_rises_on_a_clear_path_that_falls_short_of_it)
+{
+	EXPECT_LT(24, window_under_a_hint(RTT + RTT / 8, 0));
+}
+
+/* Joins an incast with 16 bursts of 4. One packet returns, with a hint worth 4 packets. */
+static void overshoot(u32 algorithm, u64 rtt)
+{
+	start_afresh();
+	conn.cfg.algorithm = algorithm;
+	conn.cfg.tx_flows = 16;
+	conn.cfg.default_rtt_us = RTT / US;
+	host_open();
+	post_packets(1000);
+	host.now += rtt;
+	peer_ack(.cum = 0, .rate = 4);
+}
+
+TEST_F(unit, first_round_trip_behind_a_queue_does_not_inflate_the_hint)
+{
+	overshoot(MRT_CC_ADAPTIVE, RTT);
+	EXPECT_EQ(4, conn.window.qwnd_max);
+	overshoot(MRT_CC_ADAPTIVE, 2 * RTT);
+	EXPECT_EQ(4, conn.window.qwnd_max);
+	overshoot(MRT_CC_ADAPTIVE, 8 * RTT);
+	EXPECT_EQ(19, conn.window.qwnd_max);
+}
+
+TEST_F(unit, lost_burst_leaves_the_window_at_the_hint_and_returns_within_it)
+{
+	overshoot(MRT_CC_BASELINE, RTT);
+	advance(1 * MS);
+	EXPECT_EQ(16, counter(TX_RETRANSMITS));
+
+	overshoot(MRT_CC_ADAPTIVE, RTT);
+	advance(1 * MS);
+	EXPECT_EQ(4, conn.window.qwnd);
+	EXPECT_EQ(4, counter(TX_RETRANSMITS));
+}
+
+TEST_F(unit, lower_hint_is_taken_at_once_while_a_lost_burst_returns)
+{
+	overshoot(MRT_CC_ADAPTIVE, RTT);
+	advance(1 * MS);
+	peer_ack_next(sent(-4)->flow, .rate = 1);
+	EXPECT_EQ(1, conn.window.qwnd);
+	EXPECT_EQ(3, counter(RCN_REDUCTIONS));
+}
+
+TEST_F(unit, flows_at_the_floor_do_not_hold_the_window_above_the_hint)
+{
+	u32 i;
+
+	conn.cfg.algorithm = MRT_CC_ADAPTIVE;
+	saturate(4, 2);
+	for (i = 0; i < 32; i++)
+		if (conn.flows[i % 4].outstanding)
+			peer_ack_next(i % 4, .rate = 4);
+	EXPECT_EQ(conn.window.qwnd_max, conn.window.qwnd);
+	EXPECT_GT(8, conn.window.qwnd);
+}
+
+TEST_F(unit, marks_of_an_overshoot_leave_the_window_at_the_hint)
+{
+	u32 i;
+
+	overshoot(MRT_CC_ADAPTIVE, RTT);
+	advance(1 * MS);
+	for (i = 0; i < 16; i++)
+		peer_ack_next(sent(-4)->flow, .cnp = 1);
+	EXPECT_EQ(4, conn.window.qwnd);
+}
+
+TEST_F(unit, timeout_in_an_overshoot_probes_a_peer_that_has_fallen_silent)
+{
+	u32 before;
+
+	overshoot(MRT_CC_ADAPTIVE, RTT);
+	advance(20 * MS);
+	before = counter(TX_RETRANSMITS_TIMEOUT);
+	advance(1 * MS);
+	EXPECT_EQ(before + 16, counter(TX_RETRANSMITS_TIMEOUT));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Ordered placement, and the bounded store that it needs. */
+#include "lib/fixture.h"
+
+static u32 device_kept(void)
+{
+	return atomic_read(&device.kept_bytes);
+}
+
+/* Every packet of a Write of 64 but its first. Returns how many were kept. */
+static u32 overfill(void)
+{
+	u32 posn;
+
+	host_open();
+	for (posn = 1; posn < 64; posn++)
+		peer_write(0, posn, 64, .fsn = posn);
+	return counter(RX_KEPT);
+}
+
+TEST_F(unit, write_lands_in_ascending_order)
+{
+	u32 i;
+
+	host_open();
+	peer_write(0, 3, 4);
+	peer_write(0, 1, 4);
+	peer_write(0, 2, 4);
+	EXPECT_EQ(0, host.writes);
+	EXPECT_EQ(3, counter(RX_KEPT));
+	peer_write(0, 0, 4);
+	for (i = 0; i < 4; i++)
+		EXPECT_EQ(i * MTU, written_at(i));
+	EXPECT_TRUE(holds(host.memory, 0, 4 * MTU));
+	EXPECT_EQ(0, device_kept());
+}
+
+TEST_F(unit, last_write_posted_wins)
+{
+	host_open();
+	peer_write(2, 0, 1);
+	peer_write(1, 0, 1);
+	peer_write(0, 0, 1);
+	EXPECT_TRUE(holds(host.memory, 2, MTU));
+}
+
+TEST_F(unit, kept_packet_is_acked_but_not_counted_in_cdmsn)
+{
+	host_open();
+	peer_write(1, 0, 1, .fsn = 1);
+	EXPECT_TRUE(is_acked(1));
+	EXPECT_EQ(0xffff, ack(-1)->ack.cdmsn);
+	peer_write(0, 0, 1, .fsn = 0);
+	EXPECT_EQ(1, ack(-1)->ack.cdmsn);
+}
+
+TEST_F(unit, flag_waits_for_an_earlier_send_and_relaxed_write)
+{
+	host_open();
+	post_recvs(0, 1);
+	peer_data(MRT_OP_WRITE, .msn = 2, .len = 8);
+	peer_write(1, 0, 1, .key = KEY_RELAXED, .at = MTU);
+	EXPECT_EQ(1, host.writes);
+	EXPECT_EQ(0, *word_at(0));
+	peer_send(0);
+	EXPECT_TRUE(holds(host.memory, 2, 8));
+}
+
+TEST_F(unit, write_waits_for_an_earlier_atomic)
+{
+	host_open();
+	peer_write(1, 0, 1);
+	peer_data(MRT_OP_FETCH_ADD, .operand = 1);
+	EXPECT_EQ(0, sent(0)->data.swap_add);
+	EXPECT_TRUE(holds(host.memory, 1, MTU));
+}
+
+TEST_F(unit, read_waits_for_an_earlier_write_unless_relaxed)
+{
+	host_open();
+	peer_data(MRT_OP_READ, .msn = 1, .total = 8);
+	peer_data(MRT_OP_READ, .msn = 2, .total = 8, .key = KEY_RELAXED);
+	ASSERT_EQ(1, host.sent);
+	EXPECT_EQ(2, sent(0)->data.msn);
+	peer_write(0, 0, 1);
+	ASSERT_EQ(2, host.sent);
+	EXPECT_EQ(1, sent(1)->data.msn);
+}
+
+TEST_F(unit, bare_protocol_keeps_nothing)
+{
+	conn.cfg.ordered_placement = 0;
+	EXPECT_EQ(0, overfill());
+	EXPECT_EQ(63, host.writes);
+}
+
+TEST_F(unit, unordered_completions_keep_nothing)
+{
+	tags[0].unordered_recv = true;
+	EXPECT_EQ(0, overfill());
+	EXPECT_EQ(63, host.writes);
+}
+
+TEST_F(unit, store_is_bounded_per_connection)
+{
+	u32 kept;
+
+	conn.cfg.qp_store_kib = 16;
+	kept = overfill();
+	EXPECT_TRUE(kept >= 8 && kept <= 16);
+	EXPECT_GE(16 * 1024, device_kept());
+	EXPECT_EQ(kept, ack(-1)->ack.max_fsn);
+	EXPECT_EQ(63 - kept, counter(RX_STORE_FULL));
+	EXPECT_EQ(63 - kept, counter(RX_POSTPONED));
+}
+
+TEST_F(unit, store_is_bounded_with_the_rest_of_the_device)
+{
+	u32 others = (conn.cfg.store_kib - 16) * 1024, kept;
+
+	atomic_add(others, &device.kept_bytes);
+	kept = overfill();
+	atomic_sub(others, &device.kept_bytes);
+	EXPECT_TRUE(kept >= 8 && kept <= 16);
+}
+
+TEST_F(unit, tiny_packets_cannot_exceed_the_bound)
+{
+	u32 msn;
+
+	conn.cfg.qp_store_kib = 16;
+	host_open();
+	for (msn = 1; msn < 250; msn++)
+		peer_data(MRT_OP_WRITE, .msn = msn, .len = 1);
+	EXPECT_LT(0, counter(RX_KEPT));
+	EXPECT_GE(2 * 16 * 1024, host.bytes_held);
+}
+
+/* Section 4.10.2 */
+TEST_F(unit, full_store_does_not_refuse_a_partly_acked_message)
+{
+	conn.cfg.qp_store_kib = 16;
+	overfill();
+	peer_write(0, 63, 64, .fsn = 63, .flags = MRT_F_RETRANSMIT | MRT_F_TIMEOUT);
+	EXPECT_EQ(0, counter(TX_BRNR));
+}
+
+TEST_F(unit, full_store_still_takes_the_packet_in_turn)
+{
+	u32 posn;
+
+	conn.cfg.qp_store_kib = 16;
+	overfill();
+	for (posn = 0; posn < 64; posn++)
+		peer_write(0, posn, 64, .fsn = posn, .una = 0);
+	EXPECT_EQ(64, host.writes);
+	EXPECT_TRUE(holds(host.memory, 0, 64 * MTU));
+}
+
+TEST_F(unit, no_store_at_all_still_makes_progress)
+{
+	conn.cfg.qp_store_kib = 0;
+	host_open();
+	peer_write(0, 1, 2, .fsn = 1);
+	peer_write(0, 0, 2, .fsn = 0);
+	EXPECT_FALSE(is_acked(1));
+	peer_write(0, 1, 2, .fsn = 1);
+	EXPECT_TRUE(holds(host.memory, 0, 2 * MTU));
+}
+
+TEST_F(unit, full_store_does_not_hold_another_tag)
+{
+	conn.cfg.qp_store_kib = 16;
+	overfill();
+	peer_write(0, 0, 1, .tag = 1, .flow = 1);
+	EXPECT_TRUE(is_acked(0));
+	EXPECT_EQ(1, host.writes);
+}
+
+TEST_F(unit, write_behind_an_rnr_is_refused_and_not_kept)
+{
+	host_open();
+	peer_send(0);
+	peer_write(1, 0, 1);
+	EXPECT_TRUE(is_refused(1));
+	EXPECT_EQ(0, device_kept());
+}
+
+TEST_F(unit, write_acked_before_an_rnr_is_not_refused_behind_it)
+{
+	host_open();
+	peer_write(1, 0, 2);
+	peer_send(0);
+	peer_write(1, 1, 2);
+	EXPECT_TRUE(is_refused(1));
+	EXPECT_TRUE(is_acked(2));
+}
+
+TEST_F(unit, message_refused_for_room_is_invited_back)
+{
+	conn.cfg.qp_store_kib = 16;
+	host_open();
+	peer_write(2, 0, 64);
+	EXPECT_TRUE(is_refused(0));
+	peer_write(0, 0, 1);
+	peer_write(1, 0, 1);
+	EXPECT_EQ(1, host.cancels);
+}
+
+/*
+ * A departure from section 4.10.2. The dropped packet holds its place in the
+ * sender's window, which the refused Send needs before anything can move.
+ */
+TEST_F(unit, partly_acked_message_is_refused_to_break_a_deadlock)
+{
+	conn.cfg.qp_store_kib = 16;
+	host_open();
+	peer_write(1, 0, 4);
+	peer_send(0);
+	conn.cfg.qp_store_kib = 0;
+	peer_write(1, 1, 4, .fsn = 2);
+	EXPECT_FALSE(is_acked(2) || is_refused(2));
+	peer_write(1, 1, 4, .fsn = 2, .flags = MRT_F_RETRANSMIT | MRT_F_TIMEOUT);
+	EXPECT_TRUE(is_refused(2));
+}
+
+TEST_F(unit, failed_tag_empties_its_store)
+{
+	EXPECT_EQ(63, overfill());
+	mrt_tag_abort(&tags[0], host.now);
+	EXPECT_EQ(0, device_kept());
+	EXPECT_EQ(0, host.writes);
+}
+
+TEST_F(unit, kept_write_that_cannot_land_is_reported_under_its_own_msn)
+{
+	host_open();
+	peer_write(1, 0, 1);
+	host.memory_fault = MRT_REMOTE_ACCESS;
+	post_recvs(0, 1);
+	peer_send(0, .len = 0);
+	EXPECT_EQ(MRT_OK, recv_done(0)->status);
+	EXPECT_EQ(MRT_NAK_ACCESS, last_status());
+	EXPECT_EQ(1, ack(-1)->ack.cdmsn);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,196 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# The fabric simulator as an engineer uses it, and the figures that are quick.
+
+# shellcheck source=selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+PAIR=(--nodes 2 --senders 1 --leaf-size 1 --warmup 200us --time 500us)
+SMALL=(--nodes 16 --leaf-size 4 --spines 4)
+
+sim()
+{
+	"$TOP/tools/sim/sim" --output "$SCRATCH/out" "$@"
+}
+
+# figure NAME [RUN]: from the CSV file of the last sweep.
+figure()
+{
+	awk -F, -v name="$1" -v row=$((${2:-1} + 1)) '
+		NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) column = i }
+		NR == row && column { print $column }' "$SCRATCH/out/results.csv"
+}
+
+# within VALUE LEAST MOST WHAT
+within()
+{
+	awk -v x="$1" -v a="$2" -v b="$3" 'BEGIN { exit !(x != "" && x >= a && x <= b) }' ||
+		fail "$4: got '$1', expected $2 to $3"
+}
+
+# A Write has 48 bytes of headers, and the wire adds 90.
+line_rate()
+{
+	sim "${PAIR[@]}" --rate 100G,400G || fail "no run"
+	within "$(figure goodput_gbps 1)" 96.5 96.9 "100G * 4096 / 4234"
+	within "$(figure goodput_gbps 2)" 386.5 387.2 "400G * 4096 / 4234"
+}
+
+# 1000 times 10 us of propagation, and 4 hops of 186 + 122 bytes at 400 Gbit/s.
+round_trip()
+{
+	sim --nodes 2 --senders 1 --leaf-size 1 --message 48 --size 48000 --depth 1 || fail "no run"
+	within "$(figure time_us)" 10024 10026 "1000 round trips"
+}
+
+oversubscription()
+{
+	sim --nodes 16 --spines 2 --warmup 200us --time 300us || fail "no run"
+	within "$(figure goodput_gbps)" 1450 1550 "4 uplinks"
+	within "$(figure marked_percent)" 1 100 "marks"
+	sim --nodes 16 --spines 2 --warmup 200us --time 300us --ecn off || fail "no run"
+	within "$(figure marked_percent)" 0 0 "marks without ECN"
+	within "$(figure dropped_percent)" 1 100 "drops"
+	within "$(figure longest_queue_kib)" 500 512 "a full buffer"
+}
+
+loss()
+{
+	sim "${PAIR[@]}" --loss 5 || fail "no run"
+	within "$(figure resent_percent)" 4 7 "retransmissions"
+}
+
+seeds()
+{
+	local first
+
+	sim "${SMALL[@]}" --size 1MiB --loss 1 --seed 1,2 || fail "no run"
+	first=$(<"$SCRATCH/out/results.csv")
+	expect "$(figure time_us 1)" != "$(figure time_us 2)" "the times of two seeds"
+	sim "${SMALL[@]}" --size 1MiB --loss 1 --seed 1,2 || fail "no run"
+	expect "$(<"$SCRATCH/out/results.csv")" = "$first" "a second time"
+}
+
+collectives()
+{
+	sim "${SMALL[@]}" --size 32MiB --workload allreduce,alltoall || fail "no run"
+	within "$(figure of_ideal_percent 1)" 85 100 "all-reduce"
+	within "$(figure of_ideal_percent 2)" 85 100 "all-to-all"
+}
+
+incast()
+{
+	sim --workload incast --senders 63 --size 4MiB --operation write,read || fail "no run"
+	for run in 1 2; do
+		within "$(figure unsettled_senders "$run")" 0 0 "senders not read"
+		within "$(figure window_error_packets "$run")" 0 1 "window error"
+		within "$(figure settled_us "$run")" 30 250 "last reading"
+		within "$(figure of_ideal_percent "$run")" 90 100 "link"
+		within "$(figure jain "$run")" 0.98 1 "Jain index"
+	done
+}
+
+black_hole()
+{
+	sim "${SMALL[@]}" --pod-size 2 --spine-speed 0 --fault-at 100us --warmup 300us \
+		--time 200us || fail "a QP failed"
+	within "$(figure of_ideal_percent)" 85 100 "three tiers, less a spine"
+}
+
+dead_fabric()
+{
+	sim --nodes 2 --size 4096 --loss 100
+	expect $? = 1 status
+	within "$(figure failed_qps)" 1 2 "failed QPs"
+}
+
+outputs()
+{
+	local text
+
+	text=$(sim "${PAIR[@]}" --loss 0,1 --algorithm=adaptive,baseline 2>&1) || fail "$text"
+	expect_match "$text" "^run 4 of 4"
+	expect_match "$text" "^loss +algorithm .*% of ideal"
+	expect_match "$text" "^1 +baseline +500 "
+	expect "$(wc -l <"$SCRATCH/out/results.csv")" = 5 "lines of CSV"
+	expect "$(wc -l <"$SCRATCH/out/timeline-4.csv")" -gt 50 "samples"
+}
+
+plots()
+{
+	sim "${PAIR[@]}" --loss 0,1 --algorithm adaptive,baseline || fail "no run"
+	expect_match "$(<"$SCRATCH/out/timeline.svg")" "--loss 1 --algorithm baseline"
+	expect_match "$(<"$SCRATCH/out/sweep.svg")" "--algorithm baseline"
+	sim --nodes 2 --time 1us || fail "a run too short to plot"
+	[[ ! -e $SCRATCH/out/sweep.svg ]] || fail "the old plot is still there"
+}
+
+progress_on_a_terminal()
+{
+	local text
+
+	text=$(python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' "$TOP/tools/sim/sim" \
+		--output "$SCRATCH/out" --size 2MiB </dev/null)
+	expect_match "$text" "run 1 of 1: [0-9]+%, [0-9.]+ ms simulated"
+}
+
+# refuses FLAG ARGUMENT...: before any run, and by name.
+refuses()
+{
+	local text
+
+	text=$(sim "${@:2}" 2>&1)
+	expect $? = 2 "the status of ${*:2}"
+	[[ $text == "sim: "*"$1"* && $text != *$'\n'* ]] || fail "${*:2}: $text"
+}
+
+bad_flags()
+{
+	refuses --nodez --nodez 4
+	refuses --nodes --nodes
+	refuses --nodes --nodes 1
+	refuses --nodes --nodes 4 --nodes 8
+	refuses --loss --loss 0,-1
+	refuses --loss --loss 1,
+	refuses --rtt --rtt 10
+	refuses --mtu --mtu 3000
+	refuses --workload --workload ring
+	refuses --tx-flows --tx-flows 257
+	refuses --senders --workload incast --senders 64
+	refuses --cut --cut down
+	refuses --timeline --timeline "$SCRATCH/x"
+	refuses --figures --figures none
+	refuses --loss --figures host --loss 1
+	refuses "'64'" 64
+	touch "$SCRATCH/file"
+	"$TOP/tools/sim/sim" --output "$SCRATCH/file" 2>&1 | grep -q -- --output
+	expect "${PIPESTATUS[*]}" = "2 0" "--output at a file"
+}
+
+figures()
+{
+	sim --figures "$1" || fail "a target is missed"
+	expect "$(grep -c ',met$' "$SCRATCH/out/figures.csv")" = "$2" "targets met"
+}
+
+check "one pair runs at the line rate" line_rate
+check "a round trip takes its propagation and serialisation" round_trip
+check "few uplinks bound the rate, and mark or drop" oversubscription
+check "lost packets are resent" loss
+check "one seed gives one run" seeds
+check "small collectives are near the ideal" collectives
+check "an incast settles" incast
+check "a black hole is avoided" black_hole
+check "a QP that fails is reported" dead_fabric
+check "a sweep gives a table and CSV files" outputs
+if command -v gnuplot >/dev/null; then
+	check "a sweep gives plots" plots
+else
+	skip "a sweep gives plots" "gnuplot is not installed"
+fi
+check "a terminal gets a progress line" progress_on_a_terminal
+check "a bad flag is named" bad_flags
+check "the driver's defaults meet their targets on a busy host" figures host 4
+check "planes meet their targets" figures planes 5
+finish
