@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What the commands of the netlink family share. metaroce-netlink.h has the messages. */
+#ifndef MRA_NETLINK_H
+#define MRA_NETLINK_H
+
+#include <net/genetlink.h>
+
+#include "admin.h"
+#include "metaroce-netlink.h"
+
+/* A dump of one device. It goes on from @item and @part, which start at 0. */
+struct mra_dump {
+	struct sk_buff *skb;
+	struct netlink_callback *cb;
+	struct mrv_device *dev;
+	unsigned long item;
+	unsigned long part;
+	void *header;
+};
+
+/* netlink.c */
+int mra_dump_begin(struct mra_dump *dump, u8 command);
+int mra_dump_end(struct mra_dump *dump, bool overflowed);
+int mra_dump(struct sk_buff *skb, struct netlink_callback *cb, int (*fill)(struct mra_dump *dump));
+struct mrv_device *mra_named_device(struct genl_info *info);
+
+/* connections.c */
+int mra_conn_dump(struct sk_buff *skb, struct netlink_callback *cb);
+
+/* profiles.c */
+int mra_profile_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int mra_profile_set(struct sk_buff *skb, struct genl_info *info);
+int mra_profile_del(struct sk_buff *skb, struct genl_info *info);
+
+#endif /* MRA_NETLINK_H */

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The transport's settings as devlink parameters. New connections copy them. */
+#include "admin.h"
+
+#define FIRST_ID (DEVLINK_PARAM_GENERIC_ID_MAX + 1)
+
+/* And last the UDP port, which is no setting of the transport's. */
+static struct devlink_param params[MRT_NUM_SETTINGS + 1];
+
+/* An extack keeps only a pointer to its message. */
+static char refusals[MRT_NUM_SETTINGS][80];
+
+static struct mrv_device *device_of(struct devlink *devlink)
+{
+	return mra_of_devlink(devlink)->dev;
+}
+
+static bool is_algorithm(const struct mrt_setting *setting)
+{
+	return setting->offset == offsetof(struct mrt_config, algorithm);
+}
+
+/* What is no value of the setting's gives one out of range. */
+u32 mra_setting_parse(const struct mrt_setting *setting, const char *text)
+{
+	u32 i = 0;
+
+	if (!is_algorithm(setting))
+		return kstrtou32(text, 10, &i) ? U32_MAX : i;
+	while (i < MRT_NUM_ALGORITHMS && strcmp(mrt_algorithms[i]->name, text))
+		i++;
+	return i;
+}
+
+void mra_setting_format(const struct mrt_setting *setting, u32 value, char *text, size_t size)
+{
+	if (is_algorithm(setting))
+		strscpy(text, mrt_algorithms[value]->name, size);
+	else
+		snprintf(text, size, "%u", value);
+}
+
+void mra_setting_refuse(const struct mrt_setting *setting, struct netlink_ext_ack *extack)
+{
+	if (extack)
+		extack->_msg = refusals[setting - mrt_settings];
+}
+
+static u32 to_number(const struct mrt_setting *setting, const union devlink_param_value *value)
+{
+	return is_algorithm(setting) ? mra_setting_parse(setting, value->vstr) : value->vu32;
+}
+
+static int get(struct devlink *devlink, u32 id, struct devlink_param_gset_ctx *ctx)
+{
+	const struct mrt_setting *setting = &mrt_settings[id - FIRST_ID];
+	struct mrv_device *dev = device_of(devlink);
+	u32 value;
+
+	mutex_lock(&dev->mutex);
+	value = mrt_config_get(&dev->config, setting);
+	mutex_unlock(&dev->mutex);
+	if (is_algorithm(setting))
+		mra_setting_format(setting, value, ctx->val.vstr, sizeof(ctx->val.vstr));
+	else
+		ctx->val.vu32 = value;
+	return 0;
+}
+
+static int set(struct devlink *devlink, u32 id, COMPAT_PARAM_SET_ARGS(ctx))
+{
+	const struct mrt_setting *setting = &mrt_settings[id - FIRST_ID];
+	struct mrv_device *dev = device_of(devlink);
+	int err;
+
+	mutex_lock(&dev->mutex);
+	err = mrt_config_set(&dev->config, setting, to_number(setting, &ctx->val));
+	mutex_unlock(&dev->mutex);
+	return err;
+}
+
+static int validate(struct devlink *devlink, u32 id, union devlink_param_value value,
+		    struct netlink_ext_ack *extack)
+{
+	const struct mrt_setting *setting = &mrt_settings[id - FIRST_ID];
+	u32 number = to_number(setting, &value);
+
+	if (number >= setting->min && number <= setting->max)
+		return 0;
+	mra_setting_refuse(setting, extack);
+	return -ERANGE;
+}
+
+static int get_port(struct devlink *devlink, u32 id, struct devlink_param_gset_ctx *ctx)
+{
+	ctx->val.vu32 = READ_ONCE(device_of(devlink)->udp_port);
+	return 0;
+}
+
+static int set_port(struct devlink *devlink, u32 id, COMPAT_PARAM_SET_ARGS(ctx))
+{
+	return mrv_set_udp_port(device_of(devlink), ctx->val.vu32);
+}
+
+static int validate_port(struct devlink *devlink, u32 id, union devlink_param_value value,
+			 struct netlink_ext_ack *extack)
+{
+	if (value.vu32 && value.vu32 <= U16_MAX && value.vu32 != ROCE_V2_UDP_DPORT)
+		return 0;
+	NL_SET_ERR_MSG_MOD(extack, "udp_port must be from 1 to 65535, and not RoCEv2's 4791");
+	return -ERANGE;
+}
+
+static void write_refusal(char *text, size_t size, const struct mrt_setting *setting)
+{
+	size_t len = scnprintf(text, size, KBUILD_MODNAME ": %s must be", setting->name);
+	u32 i;
+
+	if (!is_algorithm(setting)) {
+		scnprintf(text + len, size - len, " from %u to %u", setting->min, setting->max);
+		return;
+	}
+	for (i = 0; i < MRT_NUM_ALGORITHMS; i++)
+		len += scnprintf(text + len, size - len, "%s %s", i ? " or" : "",
+				 mrt_algorithms[i]->name);
+}
+
+void mra_params_init(void)
+{
+	u32 i;
+
+	for (i = 0; i < MRT_NUM_SETTINGS; i++) {
+		const struct mrt_setting *setting = &mrt_settings[i];
+		enum devlink_param_type type = is_algorithm(setting) ? DEVLINK_PARAM_TYPE_STRING :
+								       DEVLINK_PARAM_TYPE_U32;
+
+		params[i] = (struct devlink_param)
+			DEVLINK_PARAM_DRIVER(FIRST_ID + i, setting->name, type,
+					     BIT(DEVLINK_PARAM_CMODE_RUNTIME), get, set, validate);
+		write_refusal(refusals[i], sizeof(refusals[i]), setting);
+	}
+	params[i] = (struct devlink_param)
+		DEVLINK_PARAM_DRIVER(FIRST_ID + i, "udp_port", DEVLINK_PARAM_TYPE_U32,
+				     BIT(DEVLINK_PARAM_CMODE_RUNTIME), get_port, set_port,
+				     validate_port);
+}
+
+int mra_params_register(struct devlink *devlink)
+{
+	return devlink_params_register(devlink, params, ARRAY_SIZE(params));
+}
+
+void mra_params_unregister(struct devlink *devlink)
+{
+	devlink_params_unregister(devlink, params, ARRAY_SIZE(params));
+}

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The netlink commands for congestion profiles. */
+#include "../verbs/profile.h"
+#include "netlink.h"
+
+static bool put_prefix(struct sk_buff *skb, const struct mrv_prefix *prefix)
+{
+	struct nlattr *nest = nla_nest_start(skb, METAROCE_A_PREFIXES);
+
+	return !nest || nla_put_in6_addr(skb, METAROCE_A_DST, &prefix->addr) ||
+	       nla_put_u32(skb, METAROCE_A_PREFIX_LEN, prefix->len) || !nla_nest_end(skb, nest);
+}
+
+static bool put_setting(struct sk_buff *skb, const struct mrt_setting *setting,
+			const struct mrt_config *values)
+{
+	struct nlattr *nest = nla_nest_start(skb, METAROCE_A_SETTINGS);
+	char text[32];
+
+	mra_setting_format(setting, mrt_config_get(values, setting), text, sizeof(text));
+	return !nest || nla_put_string(skb, METAROCE_A_NAME, setting->name) ||
+	       nla_put_string(skb, METAROCE_A_VALUE, text) || !nla_nest_end(skb, nest);
+}
+
+static int fill_profile(struct mra_dump *dump, const struct mrv_profile *profile)
+{
+	unsigned int i;
+	bool full;
+
+	full = mra_dump_begin(dump, METAROCE_CMD_PROFILE_GET) ||
+	       nla_put_string(dump->skb, METAROCE_A_PROFILE, profile->name);
+	for (i = 0; i < profile->num_prefixes; i++)
+		full = full || put_prefix(dump->skb, &profile->prefixes[i]);
+	for_each_set_bit(i, profile->settings.given, MRT_NUM_SETTINGS)
+		full = full || put_setting(dump->skb, &mrt_settings[i], &profile->settings.values);
+	return mra_dump_end(dump, full);
+}
+
+static int fill_profiles(struct mra_dump *dump)
+{
+	struct mrv_profile *profile = kmalloc(sizeof(*profile), GFP_KERNEL);
+	int err = profile ? 0 : -ENOMEM;
+
+	while (!err && mrv_profile_get(dump->dev, dump->item, profile)) {
+		err = fill_profile(dump, profile);
+		dump->item += !err;
+	}
+	kfree(profile);
+	return err;
+}
+
+int mra_profile_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return mra_dump(skb, cb, fill_profiles);
+}
+
+static int read_prefix(struct mrv_profile *profile, const struct nlattr *nest,
+		       struct netlink_ext_ack *extack)
+{
+	const struct nlattr *len = nla_find_nested(nest, METAROCE_A_PREFIX_LEN);
+	const struct nlattr *dst = nla_find_nested(nest, METAROCE_A_DST);
+	struct mrv_prefix *prefix;
+	struct in6_addr addr;
+
+	if (!len || !dst)
+		return -EINVAL;
+	if (profile->num_prefixes == MRV_MAX_PREFIXES) {
+		NL_SET_ERR_MSG(extack, "a profile has at most " __stringify(MRV_MAX_PREFIXES)
+			       " prefixes");
+		return -ENOSPC;
+	}
+	addr = nla_get_in6_addr(dst);
+	prefix = &profile->prefixes[profile->num_prefixes++];
+	prefix->len = nla_get_u32(len);
+	ipv6_addr_prefix(&prefix->addr, &addr, prefix->len);
+	return 0;
+}
+
+static int read_setting(struct mrv_profile *profile, const struct nlattr *nest,
+			struct netlink_ext_ack *extack)
+{
+	const struct nlattr *value = nla_find_nested(nest, METAROCE_A_VALUE);
+	const struct nlattr *name = nla_find_nested(nest, METAROCE_A_NAME);
+	const struct mrt_setting *setting;
+	int err = -EPERM;
+
+	if (!name || !value)
+		return -EINVAL;
+	setting = mrt_setting_find(nla_data(name));
+	if (!setting) {
+		NL_SET_ERR_MSG_ATTR(extack, name, "no such setting");
+		return -EINVAL;
+	}
+	/* A program has been told the ordering before its destination is known. */
+	if (setting->offset != offsetof(struct mrt_config, ordered_placement))
+		err = mrv_settings_put(&profile->settings, setting,
+				       mra_setting_parse(setting, nla_data(value)));
+	if (err == -EPERM)
+		NL_SET_ERR_MSG_ATTR(extack, name, "a profile cannot hold this setting");
+	else if (err)
+		mra_setting_refuse(setting, extack);
+	return err ? -EINVAL : 0;
+}
+
+static int read_profile(struct mrv_profile *profile, struct genl_info *info)
+{
+	const struct nlattr *attr;
+	int left, err = 0;
+
+	if (GENL_REQ_ATTR_CHECK(info, METAROCE_A_PROFILE) ||
+	    nla_strscpy(profile->name, info->attrs[METAROCE_A_PROFILE], sizeof(profile->name)) <= 0)
+		return -EINVAL;
+	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left) {
+		if (nla_type(attr) == METAROCE_A_PREFIXES)
+			err = read_prefix(profile, attr, info->extack);
+		else if (nla_type(attr) == METAROCE_A_SETTINGS)
+			err = read_setting(profile, attr, info->extack);
+		if (err)
+			break;
+	}
+	return err;
+}
+
+static int install(struct mrv_profile *profile, struct genl_info *info)
+{
+	struct mrv_device *dev = mra_named_device(info);
+	int err;
+
+	if (IS_ERR(dev))
+		return PTR_ERR(dev);
+	err = mrv_profile_set(dev, profile);
+	ib_device_put(&dev->ibdev);
+	if (err == -EEXIST)
+		GENL_SET_ERR_MSG(info, "another profile has one of these prefixes");
+	else if (err == -ENOSPC)
+		GENL_SET_ERR_MSG(info, "a device has at most " __stringify(MRV_MAX_PROFILES)
+				 " profiles");
+	return err;
+}
+
+int mra_profile_set(struct sk_buff *skb, struct genl_info *info)
+{
+	struct mrv_profile *profile = kzalloc(sizeof(*profile), GFP_KERNEL);
+	int err;
+
+	if (!profile)
+		return -ENOMEM;
+	err = read_profile(profile, info) ?: install(profile, info);
+	if (err)
+		kfree(profile);
+	return err;
+}
+
+int mra_profile_del(struct sk_buff *skb, struct genl_info *info)
+{
+	struct mrv_device *dev;
+	int err;
+
+	if (GENL_REQ_ATTR_CHECK(info, METAROCE_A_PROFILE))
+		return -EINVAL;
+	dev = mra_named_device(info);
+	if (IS_ERR(dev))
+		return PTR_ERR(dev);
+	err = mrv_profile_del(dev, nla_data(info->attrs[METAROCE_A_PROFILE]));
+	ib_device_put(&dev->ibdev);
+	if (err)
+		GENL_SET_ERR_MSG(info, "no such profile");
+	return err;
+}

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The module: verbs, with the operator's interface and the soft back end. */
+#include <linux/module.h>
+#include <rdma/rdma_netlink.h>
+
+#include "admin/admin.h"
+#include "soft/soft.h"
+#include "verbs/device.h"
+
+static int __init metaroce_init(void)
+{
+	int err;
+
+	mra_params_init();
+	err = mrv_init(&mra_admin);
+	if (err)
+		return err;
+	err = mra_netlink_init();
+	if (err)
+		goto err_verbs;
+	err = mrs_init();
+	if (err)
+		goto err_netlink;
+	return 0;
+
+err_netlink:
+	mra_netlink_exit();
+err_verbs:
+	mrv_exit();
+	return err;
+}
+
+static void __exit metaroce_exit(void)
+{
+	mrs_exit();
+	mra_netlink_exit();
+	mrv_exit();
+}
+
+module_init(metaroce_init);
+module_exit(metaroce_exit);
+
+MODULE_DESCRIPTION("Meta-RoCE software RDMA driver");
+MODULE_LICENSE("Dual BSD/GPL");
+MODULE_ALIAS_RDMA_LINK("metaroce");
+MODULE_SOFTDEP("pre: crc32");

@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Links: devices that "rdma link add" makes on a netdev.
+ *
+ * A link ends with "rdma link delete", with its netdev, with its namespace or
+ * with the module. ib_core fences those against each other.
+ */
+#include <linux/etherdevice.h>
+#include <linux/if_vlan.h>
+#include <linux/rtnetlink.h>
+#include <net/addrconf.h>
+#include <rdma/rdma_netlink.h>
+
+#include "soft.h"
+
+struct mrs_link {
+	struct mrv_device dev;
+	struct mrs_sockets *sockets;
+	struct mrs_sockets *datagram_sockets;
+
+	/* Under links_lock */
+	struct list_head entry;
+	bool registered;
+	bool orphaned;		/* its netdev has left the namespace */
+};
+
+/* Nests inside RTNL. */
+static DEFINE_MUTEX(links_lock);
+static LIST_HEAD(links);
+
+static int listen(struct mrv_device *dev, u16 port)
+{
+	struct mrs_link *link = container_of(dev, struct mrs_link, dev);
+	struct mrs_sockets *sockets = mrs_sockets_get(dev->net, port);
+
+	if (IS_ERR(sockets))
+		return PTR_ERR(sockets);
+	if (link->sockets)
+		mrs_sockets_put(link->sockets);
+	link->sockets = sockets;
+	return 0;
+}
+
+static void release(struct mrv_device *dev)
+{
+	struct mrs_link *link = container_of(dev, struct mrs_link, dev);
+
+	if (link->sockets)
+		mrs_sockets_put(link->sockets);
+	if (link->datagram_sockets)
+		mrs_sockets_put(link->datagram_sockets);
+	mutex_lock(&links_lock);
+	list_del(&link->entry);
+	mutex_unlock(&links_lock);
+}
+
+static const struct mrv_backend backend = {
+	.add_plane = mrs_add_plane,
+	.del_plane = mrs_del_plane,
+	.listen = listen,
+	.send = mrs_send,
+	.send_datagram = mrs_send_datagram,
+	.flush = mrs_flush,
+	.release = release,
+};
+
+static struct mrs_link *find_link(const struct net_device *netdev)
+{
+	struct mrs_link *link;
+
+	list_for_each_entry(link, &links, entry)
+		if (link->dev.netdev == netdev && !link->orphaned)
+			return link;
+	return NULL;
+}
+
+static bool guid_in_use(__be64 guid)
+{
+	struct mrs_link *link;
+
+	list_for_each_entry(link, &links, entry)
+		if (link->dev.ibdev.node_guid == guid)
+			return true;
+	return false;
+}
+
+/* Consumers tell devices apart by it, though namespaces can repeat a MAC address. */
+static __be64 choose_guid(const struct net_device *netdev)
+{
+	u8 mac[ETH_ALEN] = {};
+	__be64 guid;
+
+	if (netdev->addr_len == ETH_ALEN)
+		memcpy(mac, netdev->dev_addr, ETH_ALEN);
+	addrconf_addr_eui48((u8 *)&guid, mac);
+	while (!is_valid_ether_addr(mac) || guid_in_use(guid)) {
+		eth_random_addr(mac);
+		addrconf_addr_eui48((u8 *)&guid, mac);
+	}
+	return guid;
+}
+
+/* Under RTNL. ib_core gives a device the addresses of its netdev's VLANs too. */
+static struct mrs_link *create_link(struct net_device *netdev)
+{
+	struct net *net = dev_net(netdev);
+	struct mrs_link *link;
+
+	if (netdev->reg_state != NETREG_REGISTERED)
+		return ERR_PTR(-ENODEV);
+	if (is_vlan_dev(netdev))
+		netdev = vlan_dev_real_dev(netdev);
+	if (!net_eq(dev_net(netdev), net))
+		return ERR_PTR(-EXDEV);
+	if (find_link(netdev))
+		return ERR_PTR(-EEXIST);
+
+	link = ib_alloc_device(mrs_link, dev.ibdev);
+	if (!link)
+		return ERR_PTR(-ENOMEM);
+	mrv_device_init(&link->dev, &backend, netdev);
+	link->dev.ibdev.node_guid = choose_guid(netdev);
+	list_add_tail(&link->entry, &links);
+	return link;
+}
+
+static int register_link(struct mrs_link *link, const char *name)
+{
+	struct mrs_sockets *sockets = mrs_sockets_get(link->dev.net, ROCE_V2_UDP_DPORT);
+
+	if (IS_ERR(sockets))
+		return PTR_ERR(sockets);
+	link->datagram_sockets = sockets;
+	return listen(&link->dev, link->dev.udp_port) ?: mrv_device_register(&link->dev, name);
+}
+
+static int newlink(const char *name, struct net_device *netdev)
+{
+	struct ib_device *ibdev;
+	struct mrs_link *link;
+	bool orphaned;
+	int err;
+
+	rtnl_lock();
+	mutex_lock(&links_lock);
+	link = create_link(netdev);
+	mutex_unlock(&links_lock);
+	rtnl_unlock();
+	if (IS_ERR(link))
+		return PTR_ERR(link);
+
+	/* From the moment that it is registered, another process can delete it. */
+	ibdev = &link->dev.ibdev;
+	get_device(&ibdev->dev);
+	err = register_link(link, name);
+	if (err) {
+		ib_dealloc_device(ibdev);
+		goto out;
+	}
+
+	mutex_lock(&links_lock);
+	link->registered = true;
+	orphaned = link->orphaned;
+	mutex_unlock(&links_lock);
+	if (orphaned) {
+		ib_unregister_device(ibdev);
+		err = -ENODEV;
+	}
+out:
+	put_device(&ibdev->dev);
+	return err;
+}
+
+static struct rdma_link_ops link_ops = {
+	.type = "metaroce",
+	.newlink = newlink,
+};
+
+/* A member that has just left its bond no longer leads to it, so every link looks. */
+static void update_planes(const struct net *net, unsigned long event)
+{
+	struct mrs_link *link;
+
+	if (event != NETDEV_UP && event != NETDEV_DOWN && event != NETDEV_CHANGE &&
+	    event != NETDEV_CHANGEUPPER && event != NETDEV_CHANGELOWERSTATE)
+		return;
+	list_for_each_entry(link, &links, entry)
+		if (net_eq(link->dev.net, net))
+			mrv_planes_update(&link->dev);
+}
+
+static int netdev_event(struct notifier_block *block, unsigned long event, void *info)
+{
+	struct net_device *netdev = netdev_notifier_info_to_dev(info);
+	struct mrs_link *link;
+
+	mutex_lock(&links_lock);
+	update_planes(dev_net(netdev), event);
+	link = find_link(netdev);
+	if (link && event == NETDEV_UNREGISTER) {
+		link->orphaned = true;
+		mrv_planes_close(&link->dev);
+	}
+	if (link && ib_device_try_get(&link->dev.ibdev)) {
+		/* Unregistering takes RTNL. */
+		if (link->orphaned)
+			ib_unregister_device_queued(&link->dev.ibdev);
+		else
+			mrv_netdev_event(&link->dev, event);
+		ib_device_put(&link->dev.ibdev);
+	}
+	mutex_unlock(&links_lock);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block notifier = {
+	.notifier_call = netdev_event,
+};
+
+static struct ib_device *hold_link_in(const struct net *net)
+{
+	struct ib_device *ibdev = NULL;
+	struct mrs_link *link;
+
+	mutex_lock(&links_lock);
+	list_for_each_entry(link, &links, entry) {
+		if (link->registered && net_eq(link->dev.net, net)) {
+			ibdev = &link->dev.ibdev;
+			get_device(&ibdev->dev);
+			break;
+		}
+	}
+	mutex_unlock(&links_lock);
+	return ibdev;
+}
+
+/* A link's sockets and devlink instance must be gone before the namespace's own parts. */
+static void __net_exit net_pre_exit(struct net *net)
+{
+	struct ib_device *ibdev;
+
+	while ((ibdev = hold_link_in(net))) {
+		ib_unregister_device(ibdev);
+		put_device(&ibdev->dev);
+	}
+}
+
+static struct pernet_operations pernet_ops = {
+	.pre_exit = net_pre_exit,
+};
+
+int mrs_init(void)
+{
+	int err;
+
+	err = register_pernet_subsys(&pernet_ops);
+	if (err)
+		return err;
+	err = register_netdevice_notifier(&notifier);
+	if (err) {
+		unregister_pernet_subsys(&pernet_ops);
+		return err;
+	}
+	rdma_link_register(&link_ops);
+	return 0;
+}
+
+void mrs_exit(void)
+{
+	rdma_link_unregister(&link_ops);
+	ib_unregister_driver(METAROCE_DRIVER_ID);
+	unregister_netdevice_notifier(&notifier);
+	unregister_pernet_subsys(&pernet_ops);
+}

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * From a socket's sk_buff to verbs, which reads the bytes where they lie.
+ *
+ * The UDP checksum is not verified unless the NIC or GRO has done so: that would
+ * be a further pass over bytes that the mCRC or the ICRC protects better.
+ */
+#include <net/inet_ecn.h>
+#include <net/ip.h>
+#include <rdma/ib_addr.h>
+#include <rdma/ib_pack.h>
+
+#include "soft.h"
+
+#define MAX_PIECES 128
+
+struct pieces {
+	struct mrt_piece list[MAX_PIECES];
+};
+
+static DEFINE_PER_CPU(struct pieces, scratch);
+
+/* The driver needs a kernel without high memory, so the addresses stay good. */
+static bool list_pieces(struct sk_buff *skb, struct mrt_piece *pieces)
+{
+	struct skb_seq_state state;
+	u32 count, done = 0;
+
+	skb_prepare_seq_read(skb, 0, skb->len, &state);
+	for (count = 0; count < MAX_PIECES && done < skb->len; count++) {
+		pieces[count].len = skb_seq_read(done, &pieces[count].base, &state);
+		if (!pieces[count].len)
+			return false;
+		done += pieces[count].len;
+	}
+	skb_abort_seq_read(&state);
+	return done >= skb->len;
+}
+
+/* Returns the index of the netdev that the packet came by. */
+static int describe(const struct sk_buff *skb, struct mrv_arrival *arrival)
+{
+	struct mrv_route *back = &arrival->back;
+
+	arrival->ip_header = skb_network_header(skb);
+	arrival->entropy = ntohs(udp_hdr(skb)->source);
+	if (skb->protocol == htons(ETH_P_IP)) {
+		ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, &back->src);
+		ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, &back->dst);
+		arrival->ce = INET_ECN_is_ce(ip_hdr(skb)->tos);
+		return skb->skb_iif;
+	}
+	back->src = ipv6_hdr(skb)->daddr;
+	back->dst = ipv6_hdr(skb)->saddr;
+	arrival->ce = INET_ECN_is_ce(ipv6_get_dsfield(ipv6_hdr(skb)));
+	return IP6CB(skb)->iif;
+}
+
+static void receive_datagram(struct mrv_device *dev, const struct mrv_arrival *arrival,
+			     const struct sk_buff *skb, struct mrt_payload packet)
+{
+	u32 len = skb->len - IB_ICRC_BYTES;
+	struct mrt_payload at = packet;
+	__le32 computed, sent;
+
+	if (skb->len < IB_BTH_BYTES + IB_ICRC_BYTES) {
+		mrv_count(dev, MRT_C_RX_TOO_SHORT);
+		return;
+	}
+	computed = mrs_icrc(skb, &at, len);
+	mrt_payload_copy(&at, &sent, sizeof(sent));
+	if (computed == sent)
+		mrv_receive_datagram(dev, arrival, packet, len);
+	else
+		mrv_count(dev, MRT_C_RX_BAD_CRC);
+}
+
+static void receive(struct mrv_device *dev, struct mrv_arrival *arrival, struct sk_buff *skb)
+{
+	struct mrt_piece *pieces = this_cpu_ptr(&scratch)->list;
+	struct mrt_payload start = { .piece = pieces };
+
+	if (unlikely(!list_pieces(skb, pieces))) {
+		if (skb_linearize(skb) || !list_pieces(skb, pieces)) {
+			mrv_count(dev, MRT_C_NO_MEMORY);
+			return;
+		}
+		arrival->ip_header = skb_network_header(skb);
+	}
+	if (udp_hdr(skb)->dest == htons(ROCE_V2_UDP_DPORT))
+		receive_datagram(dev, arrival, skb, start);
+	else if (udp_hdr(skb)->dest == htons(READ_ONCE(dev->udp_port)) &&
+		 !rdma_is_multicast_addr(&arrival->back.src))
+		mrv_receive(dev, arrival, start, skb->len,
+			    skb_is_gso(skb) ? skb_shinfo(skb)->gso_size : skb->len);
+}
+
+/* With bottom halves disabled. @skb starts after the UDP header, and stays the caller's. */
+void mrs_receive(const struct net *net, struct sk_buff *skb)
+{
+	struct mrv_arrival arrival = {};
+	int ifindex = describe(skb, &arrival);
+	struct mrv_address *address;
+
+	/* IPv6 does not filter these, and they would pass for IPv4. */
+	if (skb->protocol != htons(ETH_P_IP) &&
+	    (ipv6_addr_v4mapped(&arrival.back.src) || ipv6_addr_v4mapped(&arrival.back.dst)))
+		return;
+
+	rcu_read_lock();
+	address = mrv_address_find(net, &arrival.back.src, ifindex);
+	if (likely(address)) {
+		arrival.back.ifindex = address->ifindex;
+		arrival.vlan_id = address->vlan_id;
+		arrival.plane = mrs_arrival_plane(address->dev);
+		receive(address->dev, &arrival, skb);
+	}
+	rcu_read_unlock();
+}

@@ -1,0 +1,327 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The life of a device, and its limits. */
+#include <linux/module.h>
+#include <linux/random.h>
+#include <linux/rtnetlink.h>
+#include <rdma/ib_mad.h>
+
+#include "conn.h"
+#include "frame.h"
+#include "memory.h"
+
+#define MAX_COMP_VECTORS 64
+
+/* Programs expect one, and choose quirks by it. No vendor has a locally administered OUI. */
+#define VENDOR_ID 0x024d52
+
+struct mrv_pd {
+	struct ib_pd ibpd;
+};
+
+static const struct mrv_admin *admin;
+
+static const int limits[MRV_NUM_RESOURCES] = {
+	[MRV_RES_PD] = MRV_MAX_PD,
+	[MRV_RES_CQ] = MRV_MAX_CQ,
+	[MRV_RES_QP] = MRV_MAX_QP,
+	[MRV_RES_SRQ] = MRV_MAX_SRQ,
+	[MRV_RES_MR] = MRV_MAX_MR,
+	[MRV_RES_MW] = MRV_MAX_MW,
+	[MRV_RES_AH] = MRV_MAX_AH,
+	[MRV_RES_GROUP] = MRV_MAX_GROUPS,
+};
+
+int mrv_charge(struct mrv_device *dev, enum mrv_resource resource)
+{
+	return atomic_add_unless(&dev->resources[resource], 1, limits[resource]) ? 0 : -ENOMEM;
+}
+
+void mrv_uncharge(struct mrv_device *dev, enum mrv_resource resource)
+{
+	atomic_dec(&dev->resources[resource]);
+}
+
+/* An older provider's command is shorter. A newer one's must ask for nothing new. */
+int mrv_read_command(struct ib_udata *udata, void *cmd, size_t size)
+{
+	int err = copy_struct_from_user(cmd, size, udata->inbuf, udata->inlen);
+
+	return err == -E2BIG ? -EOPNOTSUPP : err;
+}
+
+int mrv_respond(struct ib_udata *udata, const void *resp, size_t size)
+{
+	return udata->outlen ? ib_copy_to_udata(udata, (void *)resp, min(size, udata->outlen)) :
+			       -EINVAL;
+}
+
+static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
+			struct ib_udata *udata)
+{
+	if (udata->inlen && !ib_is_udata_cleared(udata, 0, udata->inlen))
+		return -EOPNOTSUPP;
+
+	*attr = (struct ib_device_attr){
+		.sys_image_guid = ibdev->node_guid,
+		.vendor_id = VENDOR_ID,
+		.max_mr_size = U64_MAX,
+		.page_size_cap = GENMASK(30, 12),
+		.device_cap_flags = IB_DEVICE_CURR_QP_STATE_MOD | IB_DEVICE_PORT_ACTIVE_EVENT |
+				    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |
+				    IB_DEVICE_SRQ_RESIZE | IB_DEVICE_MEM_MGT_EXTENSIONS |
+				    IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B,
+		.kernel_cap_flags = IBK_ALLOW_USER_UNREG,
+		.max_qp = MRV_MAX_QP,
+		.max_qp_wr = MRV_MAX_WR,
+		.max_send_sge = METAROCE_MAX_SGE,
+		.max_recv_sge = METAROCE_MAX_SGE,
+		.max_sge_rd = METAROCE_MAX_SGE,
+		.max_cq = MRV_MAX_CQ,
+		.max_cqe = MRV_MAX_CQE,
+		.max_mr = MRV_MAX_MR,
+		.max_mw = MRV_MAX_MW,
+		.max_pd = MRV_MAX_PD,
+		.max_qp_rd_atom = MRT_MAX_RD_ATOMIC,
+		.max_qp_init_rd_atom = MRT_MAX_RD_ATOMIC,
+		.max_res_rd_atom = MRT_MAX_RD_ATOMIC * MRV_MAX_QP,
+		.atomic_cap = IB_ATOMIC_HCA,
+		.max_mcast_grp = MRV_MAX_GROUPS,
+		.max_mcast_qp_attach = MRV_MAX_MEMBERS,
+		.max_total_mcast_qp_attach = MRV_MAX_GROUPS * MRV_MAX_MEMBERS,
+		.max_ah = MRV_MAX_AH,
+		.max_srq = MRV_MAX_SRQ,
+		.max_srq_wr = MRV_MAX_SRQ_WR,
+		.max_srq_sge = METAROCE_MAX_SGE,
+		.max_fast_reg_page_list_len = MRV_MAX_FAST_PAGES,
+		.max_pkeys = 1,
+		.local_ca_ack_delay = 15,
+	};
+	return 0;
+}
+
+static int alloc_ucontext(struct ib_ucontext *ibuc, struct ib_udata *udata)
+{
+	return 0;
+}
+
+/* A context holds nothing of ours, and mapped rings are pages that outlive us. */
+static void release_ucontext(struct ib_ucontext *ibuc)
+{
+}
+
+static int alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
+{
+	return mrv_charge(mrv_device(ibpd->device), MRV_RES_PD);
+}
+
+static int dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
+{
+	mrv_uncharge(mrv_device(ibpd->device), MRV_RES_PD);
+	return 0;
+}
+
+/* Every verbs object is gone by now, and so is every GID. */
+static void dealloc_driver(struct ib_device *ibdev)
+{
+	struct mrv_device *dev = mrv_device(ibdev);
+
+	mrv_conns_exit(dev);
+	rtnl_lock();
+	mrv_planes_close(dev);
+	rtnl_unlock();
+	/* A packet or a poller may still be on its way through. */
+	synchronize_net();
+	if (dev->admin)
+		admin->detach(dev);
+	ibdev->dev.parent = NULL;
+	dev->backend->release(dev);
+	mrv_profiles_exit(dev);
+	xa_destroy(&dev->engines);
+	xa_destroy(&dev->keys);
+	xa_destroy(&dev->ahs);
+	mutex_destroy(&dev->mutex);
+	dev_put(dev->netdev);
+}
+
+static const struct ib_device_ops device_ops = {
+	.owner = THIS_MODULE,
+	.driver_id = METAROCE_DRIVER_ID,
+	.uverbs_abi_ver = METAROCE_ABI_VERSION,
+
+	.alloc_pd = alloc_pd,
+	.alloc_ucontext = alloc_ucontext,
+	.dealloc_driver = dealloc_driver,
+	.dealloc_pd = dealloc_pd,
+	.dealloc_ucontext = release_ucontext,
+	.disassociate_ucontext = release_ucontext,
+	.mmap = mrv_ring_mmap,
+	.mmap_free = mrv_ring_mmap_free,
+	.query_device = query_device,
+
+	INIT_RDMA_OBJ_SIZE(ib_pd, mrv_pd, ibpd),
+	INIT_RDMA_OBJ_SIZE(ib_ucontext, mrv_ucontext, ibuc),
+};
+
+/**
+ * mrv_device_init() - Prepare a device that ib_alloc_device() has returned
+ * @dev: the device
+ * @backend: what moves its packets
+ * @netdev: what gives it addresses
+ *
+ * The caller holds RTNL. From here on, ib_dealloc_device() undoes all that was
+ * done, and calls the back end's release().
+ */
+void mrv_device_init(struct mrv_device *dev, const struct mrv_backend *backend,
+		     struct net_device *netdev)
+{
+	const struct ib_device_ops *const tables[] = {
+		&device_ops, &mrv_port_ops, &mrv_ah_ops, &mrv_cq_ops, &mrv_mr_ops, &mrv_mw_ops,
+		&mrv_qp_ops, &mrv_post_ops, &mrv_srq_ops, &mrv_multicast_ops,
+	};
+	struct ib_device *ibdev = &dev->ibdev;
+	unsigned int i;
+
+	dev_hold(netdev);
+	dev->netdev = netdev;
+	dev->net = dev_net(netdev);
+	dev->backend = backend;
+	dev->udp_port = MRT_UDP_PORT;
+	dev->transport.ops = &mrv_transport_ops;
+	dev->transport.seed = get_random_u32();
+	atomic_set(&dev->transport.entropy, get_random_u16());
+	ratelimit_state_init(&dev->strangers, HZ / 10, 200);
+	ratelimit_set_flags(&dev->strangers, RATELIMIT_MSG_ON_RELEASE);
+
+	xa_init_flags(&dev->engines, XA_FLAGS_ALLOC);
+	xa_init_flags(&dev->keys, XA_FLAGS_ALLOC);
+	xa_init_flags(&dev->ahs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_IRQ);
+	/* A device that is added again does not meet its predecessor's packets. */
+	dev->next_qpn = get_random_u32() % (MRV_MAX_QPN / 2);
+	dev->next_key = get_random_u32() % (MRV_MAX_KEY_INDEX / 2);
+
+	mutex_init(&dev->mutex);
+	mrt_config_defaults(&dev->config);
+	mrv_conns_init(dev);
+	rwlock_init(&dev->groups_lock);
+	INIT_LIST_HEAD(&dev->groups);
+	spin_lock_init(&dev->profiles_lock);
+	INIT_LIST_HEAD(&dev->profiles);
+	spin_lock_init(&dev->pings_lock);
+	INIT_LIST_HEAD(&dev->pings);
+	dev->port_caps = IB_PORT_CM_SUP;
+
+	strscpy(ibdev->node_desc, "Meta-RoCE", sizeof(ibdev->node_desc));
+	ibdev->node_type = RDMA_NODE_IB_CA;
+	ibdev->phys_port_cnt = 1;
+	ibdev->num_comp_vectors = min_t(int, num_possible_cpus(), MAX_COMP_VECTORS);
+	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
+				  BIT_ULL(IB_USER_VERBS_CMD_POST_RECV) |
+				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
+	for (i = 0; i < ARRAY_SIZE(tables); i++)
+		ib_set_device_ops(ibdev, tables[i]);
+	mrv_planes_init(dev);
+	mrv_port_update(dev);
+}
+
+/* The back end has set the node GUID, and does not hold RTNL. */
+int mrv_device_register(struct mrv_device *dev, const char *name)
+{
+	int err;
+
+	err = ib_device_set_netdev(&dev->ibdev, dev->netdev, MRV_PORT);
+	if (!err)
+		err = admin->attach(dev, name);
+	if (!err)
+		err = ib_register_device(&dev->ibdev, name, NULL);
+	/* That is how ib_core says that the name is taken. */
+	return err == -ENFILE ? -EEXIST : err;
+}
+
+/* For the back end's notifier, once the device is registered. */
+void mrv_netdev_event(struct mrv_device *dev, unsigned long event)
+{
+	if (event == NETDEV_CHANGENAME)
+		admin->netdev_renamed(dev);
+	else if (event == NETDEV_UP || event == NETDEV_DOWN || event == NETDEV_CHANGE)
+		mrv_port_update(dev);
+}
+
+void mrv_planes_changed(struct mrv_device *dev)
+{
+	admin->planes_changed(dev);
+}
+
+/* Both ends must use the same, so it would cut off any connection that is open. */
+int mrv_set_udp_port(struct mrv_device *dev, u16 port)
+{
+	struct mrv_conn *conn;
+	int err = 0;
+
+	mutex_lock(&dev->mutex);
+	if (port == dev->udp_port)
+		goto out;
+	list_for_each_entry(conn, &dev->conns, link)
+		if (list_empty(&conn->lingering))
+			err = -EBUSY;
+	if (!err)
+		err = dev->backend->listen(dev, port);
+	if (!err)
+		WRITE_ONCE(dev->udp_port, port);
+out:
+	mutex_unlock(&dev->mutex);
+	return err;
+}
+
+static int client_add(struct ib_device *ibdev)
+{
+	return ibdev->ops.driver_id == device_ops.driver_id ? 0 : -EOPNOTSUPP;
+}
+
+static void client_remove(struct ib_device *ibdev, void *data)
+{
+	WRITE_ONCE(mrv_device(ibdev)->leaving, true);
+	mrv_fail_user_qps(mrv_device(ibdev));
+}
+
+/*
+ * Clients hear of a removal in the reverse order of their registration, so this
+ * one comes before uverbs, which destroys QPs without a word. A process that
+ * waits for a completion then gets a flush instead of waiting for ever.
+ */
+static struct ib_client client = {
+	.name = KBUILD_MODNAME,
+	.add = client_add,
+	.remove = client_remove,
+	.no_kverbs_req = true,
+};
+
+int mrv_init(const struct mrv_admin *with_admin)
+{
+	int err;
+
+	admin = with_admin;
+	err = mrv_crc_init();
+	if (err)
+		return err;
+	err = mrv_pollers_init();
+	if (err)
+		goto err_crc;
+	err = ib_register_client(&client);
+	if (err)
+		goto err_pollers;
+	return 0;
+
+err_pollers:
+	mrv_pollers_exit();
+err_crc:
+	mrv_crc_exit();
+	return err;
+}
+
+void mrv_exit(void)
+{
+	ib_unregister_client(&client);
+	mrv_pollers_exit();
+	mrv_frames_exit();
+	mrv_crc_exit();
+}

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Who looks at a ring, and when.
+ *
+ * While an engine has not found the send ring empty, it will come back for more
+ * by itself. Once it has, the process must ring the doorbell, and its request is
+ * sent in its own context, which is quickest. But a process that rings again and
+ * again would pay a system call and a packet for every request. So after a
+ * streak a poller takes the ring over, until it has stayed empty for a while.
+ */
+#include "qp.h"
+
+#define STREAK 3
+
+static void look_at_sends(struct mrv_qp *qp)
+{
+	if (unlikely(qp->state == IB_QPS_ERR)) {
+		mrv_sq_flush(qp);
+		return;
+	}
+	qp->sq.dry = false;
+	mrv_ring_set_wakeup(&qp->sq.ring, false);
+	qp->engine->ops->sends_posted(qp);
+}
+
+static void look_at_recvs(struct mrv_qp *qp)
+{
+	if (qp->ibqp.srq || !qp->rq.ring.wakeup)
+		return;
+	if (qp->state == IB_QPS_ERR)
+		mrv_rq_flush(qp);
+	else if (qp->engine->ops->recvs_posted)
+		qp->engine->ops->recvs_posted(qp);
+}
+
+/*
+ * A process that answers each message with one of its own is not in a streak.
+ * Nor is one that sends datagrams: it may await no completion before it destroys
+ * their address handle, memory or QP.
+ */
+static bool in_streak(struct mrv_qp *qp)
+{
+	struct mrv_engine *engine = qp->engine;
+	struct mrv_sq *sq = &qp->sq;
+	bool answers = sq->seen_received != engine->received && sq->ring.index - sq->completed < 2;
+
+	sq->seen_received = engine->received;
+	if (answers || mrv_is_datagram(qp) || qp->state != IB_QPS_RTS ||
+	    (s64)(engine->now - READ_ONCE(sq->rung_at)) > (s64)MRV_POLL_NS)
+		sq->streak = 0;
+	else if (sq->streak < STREAK)
+		sq->streak++;
+	return sq->streak == STREAK;
+}
+
+void mrv_send_doorbell(struct mrv_qp *qp)
+{
+	struct mrv_engine *engine = qp->engine;
+
+	mrv_engine_lock(engine);
+	if (in_streak(qp)) {
+		qp->sq.polled = true;
+		qp->sq.idle_since = 0;
+		mrv_ring_set_wakeup(&qp->sq.ring, false);
+		spin_unlock_bh(&engine->lock);
+		mrv_poller_schedule(engine);
+	} else {
+		look_at_sends(qp);
+		mrv_engine_unlock(engine);
+	}
+	/* Unlocking can run the receiver too, and that is no pause of the process's. */
+	WRITE_ONCE(qp->sq.rung_at, ktime_get_ns());
+}
+
+void mrv_recv_doorbell(struct mrv_qp *qp)
+{
+	mrv_engine_lock(qp->engine);
+	look_at_recvs(qp);
+	mrv_engine_unlock(qp->engine);
+}
+
+/* A ring with a backlog counts as idle: acks drive the engine then. */
+static void poll_sends(struct mrv_qp *qp)
+{
+	u64 now = qp->engine->now;
+	struct mrv_sq *sq = &qp->sq;
+
+	if (sq->dry && (sq->rest || mrv_sq_waiting(qp))) {
+		sq->idle_since = 0;
+		look_at_sends(qp);
+	} else if (!sq->idle_since || (sq->dry && sq->seen_index != sq->ring.index)) {
+		sq->idle_since = now;
+	} else if (now - sq->idle_since > MRV_POLL_NS) {
+		sq->polled = false;
+		WRITE_ONCE(sq->rung_at, now);
+		look_at_sends(qp);
+	}
+	sq->seen_index = sq->ring.index;
+}
+
+/* One turn, for a poller. True if a ring is still to be watched. */
+bool mrv_engine_poll(struct mrv_engine *engine)
+{
+	bool watching = false;
+	struct mrv_qp *qp;
+
+	mrv_engine_lock(engine);
+	list_for_each_entry(qp, &engine->qps, link) {
+		/* A kernel consumer's doorbell is to schedule the engine. */
+		if (!qp->user)
+			look_at_recvs(qp);
+		if (qp->sq.polled)
+			poll_sends(qp);
+		else if (!qp->user)
+			look_at_sends(qp);
+		watching |= qp->sq.polled;
+	}
+	mrv_engine_unlock(engine);
+	return watching;
+}

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Engines: their numbers, and their lock.
+ *
+ * An engine has no thread. Whoever unlocks it, for a doorbell, a packet or a
+ * timer, sends what has become ready, and leaves to a poller only what exceeds
+ * the budget.
+ */
+#include <linux/rcupdate_wait.h>
+
+#include "qp.h"
+
+/* 0 and 1 are the management QPs. */
+#define FIRST_QPN 2
+
+void mrv_engine_init(struct mrv_engine *engine, struct mrv_device *dev,
+		     const struct mrv_engine_ops *ops)
+{
+	spin_lock_init(&engine->lock);
+	engine->ops = ops;
+	engine->dev = dev;
+	INIT_LIST_HEAD(&engine->qps);
+	mrv_poller_assign(engine);
+}
+
+/* The number leads nowhere, until mrv_engine_publish(). xa_erase() frees it. */
+int mrv_qpn_alloc(struct mrv_device *dev, u32 *qpn)
+{
+	return min(xa_alloc_cyclic(&dev->engines, qpn, NULL, XA_LIMIT(FIRST_QPN, MRV_MAX_QPN),
+				   &dev->next_qpn, GFP_KERNEL), 0);
+}
+
+void mrv_engine_publish(struct mrv_engine *engine)
+{
+	/* The slot exists, so this cannot fail. */
+	xa_store(&engine->dev->engines, engine->qpn, engine, GFP_KERNEL);
+}
+
+/* The caller may free it after an RCU grace period. */
+void mrv_engine_retire(struct mrv_engine *engine)
+{
+	xa_erase(&engine->dev->engines, engine->qpn);
+	mrv_poller_remove(engine);
+}
+
+void mrv_engine_lock(struct mrv_engine *engine) __acquires(&engine->lock)
+{
+	spin_lock_bh(&engine->lock);
+	engine->now = ktime_get_ns();
+}
+
+static void fail_broken_qps(struct mrv_engine *engine)
+{
+	struct mrv_qp *qp;
+
+	engine->troubled = false;
+	list_for_each_entry(qp, &engine->qps, link) {
+		if (qp->broken && qp->state != IB_QPS_ERR) {
+			mrv_qp_event(qp, IB_EVENT_QP_FATAL);
+			mrv_qp_fail(qp);
+		}
+	}
+}
+
+void mrv_engine_unlock(struct mrv_engine *engine) __releases(&engine->lock)
+{
+	bool more = engine->ops->work(engine);
+
+	if (unlikely(engine->troubled)) {
+		fail_broken_qps(engine);
+		more = true;
+	}
+	mrv_flush(engine->dev);
+	if (more)
+		mrv_poller_schedule(engine);
+	spin_unlock_bh(&engine->lock);
+}
+
+void mrv_fail_user_qps(struct mrv_device *dev)
+{
+	struct mrv_engine *engine;
+	unsigned long qpn;
+	struct mrv_qp *qp;
+
+	rcu_read_lock();
+	xa_for_each(&dev->engines, qpn, engine) {
+		mrv_engine_lock(engine);
+		list_for_each_entry(qp, &engine->qps, link)
+			if (qp->user)
+				mrv_qp_fail(qp);
+		mrv_engine_unlock(engine);
+		cond_resched_rcu();
+	}
+	rcu_read_unlock();
+}

@@ -1,0 +1,277 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Memory regions. The device has no DMA, so a DMA address is a kernel pointer. */
+#include <rdma/ib_umem.h>
+
+#include "memory.h"
+
+#define USER_ACCESS (IB_ACCESS_LOCAL_WRITE | MRV_ACCESS_REMOTE | IB_ACCESS_MW_BIND | \
+		     IB_ZERO_BASED | IB_ACCESS_HUGETLB)
+
+struct mrv_mr {
+	struct ib_mr ibmr;
+	struct mrv_key *key;
+	struct ib_umem *umem;
+	void **pages;
+	u32 max_pages;		/* these two if it is for fast registration */
+	u32 num_pages;
+};
+
+static struct mrv_mr *mrv_mr(struct ib_mr *ibmr)
+{
+	return container_of(ibmr, struct mrv_mr, ibmr);
+}
+
+static struct mrv_mr *mr_create(struct ib_pd *pd, enum mrv_key_type type)
+{
+	struct mrv_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL_ACCOUNT);
+	struct mrv_key *key;
+
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+	key = mrv_key_create(pd, type);
+	if (IS_ERR(key)) {
+		kfree(mr);
+		return ERR_CAST(key);
+	}
+	mr->key = key;
+	mr->ibmr.lkey = key->value;
+	mr->ibmr.rkey = key->value;
+	return mr;
+}
+
+static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
+{
+	struct mrv_mr *mr = mrv_mr(ibmr);
+	int err = mrv_key_destroy(mr->key);
+
+	if (err)
+		return err;
+	ib_umem_release(mr->umem);
+	kvfree(mr->pages);
+	kfree(mr);
+	return 0;
+}
+
+static struct ib_mr *mr_abort(struct mrv_mr *mr, int err)
+{
+	dereg_mr(&mr->ibmr, NULL);
+	return ERR_PTR(err);
+}
+
+static struct ib_mr *mr_open(struct mrv_mr *mr, const struct mrv_range *range)
+{
+	write_lock_irq(&mr->key->lock);
+	mr->key->range = *range;
+	mr->key->valid = true;
+	write_unlock_irq(&mr->key->lock);
+	return &mr->ibmr;
+}
+
+/* With remote access, it would let a peer name any kernel address. */
+static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access)
+{
+	struct mrv_mr *mr;
+
+	if (access & ~IB_ACCESS_LOCAL_WRITE)
+		return ERR_PTR(-EOPNOTSUPP);
+	mr = mr_create(pd, MRV_KEY_DMA);
+	if (IS_ERR(mr))
+		return ERR_CAST(mr);
+	return mr_open(mr, &(struct mrv_range){ .length = U64_MAX, .access = access });
+}
+
+static int pin(struct mrv_mr *mr, struct ib_pd *pd, u64 start, u64 length, int access)
+{
+	struct ib_umem *umem = ib_umem_get(pd->device, start, length, access);
+	struct sg_page_iter iter;
+	size_t i = 0;
+
+	if (IS_ERR(umem))
+		return PTR_ERR(umem);
+	mr->umem = umem;
+	mr->pages = kvmalloc_array(ib_umem_num_pages(umem), sizeof(*mr->pages),
+				   GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!mr->pages)
+		return -ENOMEM;
+	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0)
+		mr->pages[i++] = page_address(sg_page_iter_page(&iter));
+	return 0;
+}
+
+static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+				 struct ib_udata *udata)
+{
+	struct mrv_mr *mr;
+	int err;
+
+	if (access & ~(USER_ACCESS | IB_ACCESS_OPTIONAL))
+		return ERR_PTR(-EOPNOTSUPP);
+	if (access & IB_ZERO_BASED)
+		iova = 0;
+	if (length && iova + (length - 1) < iova)
+		return ERR_PTR(-EINVAL);
+	mr = mr_create(pd, MRV_KEY_USER);
+	if (IS_ERR(mr))
+		return ERR_CAST(mr);
+	err = pin(mr, pd, start, length, access);
+	if (err)
+		return mr_abort(mr, err);
+
+	mr->ibmr.iova = iova;
+	mr->ibmr.length = length;
+	return mr_open(mr, &(struct mrv_range){
+		.iova = iova,
+		.length = length,
+		.offset = ib_umem_offset(mr->umem),
+		.pages = mr->pages,
+		.page_shift = PAGE_SHIFT,
+		.access = access & (USER_ACCESS | IB_ACCESS_RELAXED_ORDERING),
+	});
+}
+
+/* Peers keep using the key. The pages are pinned again, because they may now be written. */
+static int change_access(struct mrv_mr *mr, int access)
+{
+	struct mrv_key *key = mr->key;
+	struct mrv_mr spare = {};
+	int err;
+
+	if (access & ~(USER_ACCESS | IB_ACCESS_OPTIONAL))
+		return -EOPNOTSUPP;
+	err = pin(&spare, mr->ibmr.pd, mr->umem->address, key->range.length, access);
+
+	write_lock_irq(&key->lock);
+	if (!err && atomic_read(&key->windows))
+		err = -EBUSY;
+	if (!err) {
+		swap(mr->umem, spare.umem);
+		swap(mr->pages, spare.pages);
+		key->range.pages = mr->pages;
+		key->range.access = access & (USER_ACCESS | IB_ACCESS_RELAXED_ORDERING);
+	}
+	write_unlock_irq(&key->lock);
+
+	ib_umem_release(spare.umem);
+	kvfree(spare.pages);
+	return err;
+}
+
+/*
+ * For new addresses or another PD this makes a new region, and ib_core then
+ * destroys the old one. That must not fail, so the old key is closed here,
+ * before a window can be bound to it.
+ */
+static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
+				   int access, struct ib_pd *pd, struct ib_udata *udata)
+{
+	struct mrv_mr *old = mrv_mr(ibmr);
+	struct mrv_key *key = old->key;
+	struct ib_mr *new;
+	bool busy;
+
+	if (!(flags & IB_MR_REREG_TRANS)) {
+		/* A child of the owner would find other memory at that address. */
+		if (old->umem->owning_mm != current->mm)
+			return ERR_PTR(-EPERM);
+		start = old->umem->address;
+		length = key->range.length;
+		iova = key->range.iova;
+	}
+	if (!(flags & IB_MR_REREG_ACCESS))
+		access = key->range.access;
+	if (flags == IB_MR_REREG_ACCESS && !((access ^ key->range.access) & IB_ZERO_BASED))
+		return ERR_PTR(change_access(old, access));
+	new = reg_user_mr(pd, start, length, iova, access, udata);
+	if (IS_ERR(new))
+		return new;
+
+	write_lock_irq(&key->lock);
+	busy = atomic_read(&key->windows);
+	if (!busy)
+		mrv_key_close(key);
+	write_unlock_irq(&key->lock);
+	return busy ? mr_abort(mrv_mr(new), -EBUSY) : new;
+}
+
+static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pages)
+{
+	struct mrv_mr *mr;
+
+	if (type != IB_MR_TYPE_MEM_REG)
+		return ERR_PTR(-EOPNOTSUPP);
+	if (max_pages > MRV_MAX_FAST_PAGES)
+		return ERR_PTR(-EINVAL);
+	mr = mr_create(pd, MRV_KEY_FAST);
+	if (IS_ERR(mr))
+		return ERR_CAST(mr);
+	mr->max_pages = max_pages;
+	mr->pages = kcalloc(max_pages, sizeof(*mr->pages), GFP_KERNEL);
+	return mr->pages ? &mr->ibmr : mr_abort(mr, -ENOMEM);
+}
+
+static int set_page(struct ib_mr *ibmr, u64 addr)
+{
+	struct mrv_mr *mr = mrv_mr(ibmr);
+
+	if (mr->num_pages == mr->max_pages)
+		return -ENOMEM;
+	mr->pages[mr->num_pages++] = (void *)(uintptr_t)addr;
+	return 0;
+}
+
+/* There is one list of pages, so the key closes until the new one is registered. */
+static int map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents, unsigned int *sg_offset)
+{
+	struct mrv_mr *mr = mrv_mr(ibmr);
+	struct mrv_key *key = mr->key;
+	unsigned long flags;
+	int mapped;
+
+	if (key->type != MRV_KEY_FAST)
+		return -EINVAL;
+	write_lock_irqsave(&key->lock, flags);
+	mrv_key_close(key);
+	mr->num_pages = 0;
+	mapped = ib_sg_to_pages(ibmr, sg, nents, sg_offset, set_page);
+	key->range.pages = mr->pages;
+	key->range.page_shift = ilog2(ibmr->page_size);
+	key->range.offset = ibmr->iova & (ibmr->page_size - 1);
+	key->range.length = mapped < 0 ? 0 : ibmr->length;
+	write_unlock_irqrestore(&key->lock, flags);
+	return mapped;
+}
+
+/* The address is whatever the consumer has left in the ib_mr, and no pointer. */
+enum mrt_status mrv_fast_register(const struct mrv_qp *qp, const struct metaroce_sqe *sqe)
+{
+	enum mrt_status status = MRT_LOCAL_BIND;
+	struct mrv_key *key;
+	unsigned long flags;
+
+	rcu_read_lock();
+	key = mrv_key_find(qp->ibqp.pd, sqe->rkey);
+	if (key && key->type == MRV_KEY_FAST) {
+		write_lock_irqsave(&key->lock, flags);
+		if (mrv_same_index(key->value, sqe->new_rkey) &&
+		    sqe->bind.length <= key->range.length) {
+			key->value = sqe->new_rkey;
+			key->range.iova = sqe->bind.addr;
+			key->range.length = sqe->bind.length;
+			key->range.access = sqe->bind.access & IB_ACCESS_SUPPORTED;
+			key->valid = true;
+			status = MRT_OK;
+		}
+		write_unlock_irqrestore(&key->lock, flags);
+	}
+	rcu_read_unlock();
+	return status;
+}
+
+const struct ib_device_ops mrv_mr_ops = {
+	.alloc_mr = alloc_mr,
+	.dereg_mr = dereg_mr,
+	.get_dma_mr = get_dma_mr,
+	.map_mr_sg = map_mr_sg,
+	.reg_user_mr = reg_user_mr,
+	.rereg_user_mr = rereg_user_mr,
+};

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The port: its netdev's state, speed, MTU and addresses, in the terms of verbs. */
+#include <linux/rtnetlink.h>
+#include <rdma/ib_mad.h>
+
+#include "device.h"
+
+/* ib_core makes three sysfs files of each entry, in every network namespace. */
+#define GID_TABLE_LEN	128
+#define OVERHEAD	(sizeof(struct ipv6hdr) + sizeof(struct udphdr) + \
+			 MRT_MAX_DATA_HEADER + MRT_CRC_LEN)
+
+static bool is_active(const struct mrv_device *dev)
+{
+	return netif_running(dev->netdev) && netif_carrier_ok(dev->netdev);
+}
+
+static enum ib_mtu active_mtu(const struct mrv_device *dev)
+{
+	return ib_mtu_int_to_enum((int)READ_ONCE(dev->netdev->mtu) - (int)OVERHEAD);
+}
+
+u32 mrv_port_mtu(const struct mrv_device *dev)
+{
+	return ib_mtu_enum_to_int(active_mtu(dev));
+}
+
+void mrv_port_update(struct mrv_device *dev)
+{
+	struct ib_event event = { .device = &dev->ibdev, .element.port_num = MRV_PORT };
+
+	ASSERT_RTNL();
+	if (dev->port_active == is_active(dev))
+		return;
+	dev->port_active = !dev->port_active;
+	if (!ib_device_try_get(&dev->ibdev))
+		return;
+	event.event = dev->port_active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR;
+	ib_dispatch_event(&event);
+	ib_device_put(&dev->ibdev);
+}
+
+/*
+ * ib_get_eth_speed() would take RTNL, and warn at each call about a netdev that
+ * has no speed.
+ */
+static void describe_speed(u32 gbps, struct ib_port_attr *attr)
+{
+	static const struct {
+		u16 gbps;
+		u16 speed;
+		u8 width;
+	} rates[] = {
+		{ 800, IB_SPEED_NDR, IB_WIDTH_8X }, { 400, IB_SPEED_NDR, IB_WIDTH_4X },
+		{ 200, IB_SPEED_HDR, IB_WIDTH_4X }, { 100, IB_SPEED_EDR, IB_WIDTH_4X },
+		{ 50, IB_SPEED_HDR, IB_WIDTH_1X }, { 40, IB_SPEED_QDR, IB_WIDTH_4X },
+		{ 25, IB_SPEED_EDR, IB_WIDTH_1X }, { 10, IB_SPEED_QDR, IB_WIDTH_1X },
+		{ 5, IB_SPEED_DDR, IB_WIDTH_1X }, { 0, IB_SPEED_SDR, IB_WIDTH_1X },
+	};
+	unsigned int i = 0;
+
+	while (gbps < rates[i].gbps)
+		i++;
+	attr->active_speed = rates[i].speed;
+	attr->active_width = rates[i].width;
+}
+
+static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
+{
+	struct mrv_device *dev = mrv_device(ibdev);
+
+	attr->state = is_active(dev) ? IB_PORT_ACTIVE : IB_PORT_DOWN;
+	if (attr->state == IB_PORT_ACTIVE)
+		attr->phys_state = IB_PORT_PHYS_STATE_LINK_UP;
+	else if (netif_running(dev->netdev))
+		attr->phys_state = IB_PORT_PHYS_STATE_POLLING;
+	else
+		attr->phys_state = IB_PORT_PHYS_STATE_DISABLED;
+	attr->max_mtu = IB_MTU_4096;
+	attr->active_mtu = active_mtu(dev);
+	attr->phys_mtu = READ_ONCE(dev->netdev->mtu);
+	attr->gid_tbl_len = GID_TABLE_LEN;
+	attr->ip_gids = true;
+	attr->port_cap_flags = READ_ONCE(dev->port_caps);
+	attr->max_msg_sz = MRV_MAX_MESSAGE;
+	attr->pkey_tbl_len = 1;
+	attr->max_vl_num = 1;
+	describe_speed(READ_ONCE(dev->transport.link_gbps), attr);
+	return 0;
+}
+
+static int modify_port(struct ib_device *ibdev, u32 port, int mask, struct ib_port_modify *modify)
+{
+	struct mrv_device *dev = mrv_device(ibdev);
+
+	if (mask)
+		return -EOPNOTSUPP;
+	mutex_lock(&dev->mutex);
+	WRITE_ONCE(dev->port_caps,
+		   (dev->port_caps | modify->set_port_cap_mask) & ~modify->clr_port_cap_mask);
+	mutex_unlock(&dev->mutex);
+	return 0;
+}
+
+static int get_port_immutable(struct ib_device *ibdev, u32 port,
+			      struct ib_port_immutable *port_attr)
+{
+	port_attr->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
+	port_attr->gid_tbl_len = GID_TABLE_LEN;
+	port_attr->pkey_tbl_len = 1;
+	port_attr->max_mad_size = IB_MGMT_MAD_SIZE;
+	return 0;
+}
+
+static enum rdma_link_layer get_link_layer(struct ib_device *ibdev, u32 port)
+{
+	return IB_LINK_LAYER_ETHERNET;
+}
+
+static int query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
+{
+	if (index)
+		return -EINVAL;
+	*pkey = IB_DEFAULT_PKEY_FULL;
+	return 0;
+}
+
+static int add_gid(const struct ib_gid_attr *attr, void **context)
+{
+	struct mrv_device *dev = mrv_device(attr->device);
+	struct net_device *netdev = rcu_dereference_protected(attr->ndev, true);
+	struct mrv_address *address;
+	struct in6_addr addr;
+
+	/* An upper device in another namespace has a GID here, but no packets. */
+	*context = NULL;
+	if (!net_eq(dev_net(netdev), dev->net))
+		return 0;
+
+	memcpy(&addr, &attr->gid, sizeof(addr));
+	address = mrv_address_add(dev, &addr, netdev);
+	if (IS_ERR(address))
+		return PTR_ERR(address);
+	*context = address;
+	return 0;
+}
+
+static int del_gid(const struct ib_gid_attr *attr, void **context)
+{
+	if (*context)
+		mrv_address_del(*context);
+	return 0;
+}
+
+const struct ib_device_ops mrv_port_ops = {
+	.add_gid = add_gid,
+	.del_gid = del_gid,
+	.get_link_layer = get_link_layer,
+	.get_port_immutable = get_port_immutable,
+	.modify_port = modify_port,
+	.query_pkey = query_pkey,
+	.query_port = query_port,
+};

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Routes, and the headers that they give. Packets leave by the netdev that has their source. */
+#include <net/addrconf.h>
+#include <net/ip.h>
+#include <net/ip6_fib.h>
+#include <net/neighbour.h>
+#include <net/route.h>
+
+#include "device.h"
+
+static struct dst_entry *look_up4(struct net *net, const struct mrv_route *route)
+{
+	struct flowi4 flow = {
+		.flowi4_oif = route->ifindex,
+		.flowi4_proto = IPPROTO_UDP,
+		.saddr = route->src.s6_addr32[3],
+		.daddr = route->dst.s6_addr32[3],
+	};
+	struct rtable *rt = ip_route_output_key(net, &flow);
+
+	return IS_ERR(rt) ? ERR_CAST(rt) : &rt->dst;
+}
+
+static struct dst_entry *look_up6(struct net *net, const struct mrv_route *route)
+{
+	struct flowi6 flow = {
+		.flowi6_oif = route->ifindex,
+		.flowi6_proto = IPPROTO_UDP,
+		.saddr = route->src,
+		.daddr = route->dst,
+	};
+
+	return ipv6_stub->ipv6_dst_lookup_flow(net, NULL, &flow, NULL);
+}
+
+static struct dst_entry *look_up(struct net *net, const struct mrv_route *route)
+{
+	return mrv_route_is_ipv4(route) ? look_up4(net, route) : look_up6(net, route);
+}
+
+/* Returns NULL if there is none. The reference stays with @route. */
+struct dst_entry *mrv_route_get(struct mrv_device *dev, struct mrv_route *route)
+{
+	struct dst_entry *dst = route->cache;
+
+	if (likely(dst && dst_check(dst, route->cookie)))
+		return dst;
+	mrv_route_forget(route);
+	dst = look_up(dev->net, route);
+	if (IS_ERR(dst))
+		return NULL;
+	route->cache = dst;
+	route->cookie = mrv_route_is_ipv4(route) ? 0 :
+			rt6_get_cookie(container_of(dst, struct rt6_info, dst));
+	return dst;
+}
+
+void mrv_route_forget(struct mrv_route *route)
+{
+	if (route->cache)
+		dst_release(route->cache);
+	route->cache = NULL;
+}
+
+/* A port has a link-local GID even if its netdev lacks the address, and so any answer. */
+static bool has_source(struct net *net, const struct mrv_route *route)
+{
+	struct net_device *netdev;
+	bool found;
+
+	if (mrv_route_is_ipv4(route))
+		return true;
+	rcu_read_lock();
+	netdev = dev_get_by_index_rcu(net, route->ifindex);
+	found = netdev && ipv6_chk_addr_and_flags(net, &route->src, netdev, false, 1, 0);
+	rcu_read_unlock();
+	return found;
+}
+
+/* Could packets with @len bytes of UDP payload leave by @route? */
+int mrv_route_check(struct mrv_device *dev, const struct mrv_route *route, u32 len)
+{
+	struct dst_entry *dst;
+	u32 mtu;
+
+	if (ipv6_addr_v4mapped(&route->src) != mrv_route_is_ipv4(route))
+		return -EINVAL;
+	dst = look_up(dev->net, route);
+	if (IS_ERR(dst))
+		return PTR_ERR(dst);
+	mtu = dst_mtu(dst);
+	dst_release(dst);
+	if (!has_source(dev->net, route))
+		return -EADDRNOTAVAIL;
+	return mrv_route_overhead(route) + len > mtu ? -EINVAL : 0;
+}
+
+/* Writes the IP header, without a checksum, and then @udp. */
+void mrv_route_write(const struct mrv_route *route, struct dst_entry *dst, void *to, u8 tos,
+		     const struct udphdr *udp)
+{
+	struct ipv6hdr *ip6 = to;
+	struct iphdr *ip = to;
+
+	memcpy(to + mrv_route_overhead(route) - sizeof(*udp), udp, sizeof(*udp));
+	if (mrv_route_is_ipv4(route)) {
+		/* A packet that is never fragmented needs no id (RFC 6864). */
+		*ip = (struct iphdr){
+			.version = IPVERSION,
+			.ihl = sizeof(*ip) / 4,
+			.tos = tos,
+			.tot_len = htons(sizeof(*ip) + ntohs(udp->len)),
+			.frag_off = htons(IP_DF),
+			.ttl = route->hop_limit ?: ip4_dst_hoplimit(dst),
+			.protocol = IPPROTO_UDP,
+			.saddr = route->src.s6_addr32[3],
+			.daddr = route->dst.s6_addr32[3],
+		};
+		return;
+	}
+	/* Some switches hash the flow label, and not the ports. */
+	ip6_flow_hdr(ip6, tos, htonl(ntohs(udp->source)));
+	ip6->payload_len = udp->len;
+	ip6->nexthdr = IPPROTO_UDP;
+	ip6->hop_limit = route->hop_limit ?: ip6_dst_hoplimit(dst);
+	ip6->saddr = route->src;
+	ip6->daddr = route->dst;
+}
+
+static bool find_next_hop(const struct mrv_route *route, struct dst_entry *dst, u8 *mac)
+{
+	const void *daddr = &route->dst.s6_addr32[mrv_route_is_ipv4(route) ? 3 : 0];
+	struct neighbour *neighbour = dst_neigh_lookup(dst, daddr);
+	bool known;
+
+	if (!neighbour)
+		return false;
+	neigh_event_send(neighbour, NULL);
+	known = READ_ONCE(neighbour->nud_state) & NUD_VALID;
+	if (known)
+		neigh_ha_snapshot(mac, neighbour, neighbour->dev);
+	neigh_release(neighbour);
+	return known;
+}
+
+/**
+ * mrv_route_encapsulate() - Write all the headers that a frame needs on Ethernet
+ * @plane: by which it leaves
+ * @route: where it goes
+ * @frame: the frame
+ * @to: MRV_MAX_ENCAPSULATION bytes, at an address of the form 4n + 2
+ *
+ * The UDP checksum is zero.
+ *
+ * Return: their length, or 0 if only the IP stack can send it: to this host,
+ * through IPsec, a tunnel or a stacked netdev, or to a neighbour not yet known.
+ */
+u32 mrv_route_encapsulate(struct mrv_plane *plane, struct mrv_route *route,
+			  const struct mrv_frame *frame, u8 *to)
+{
+	struct mrv_device *dev = plane->dev;
+	const struct udphdr udp = {
+		.source = htons(frame->entropy),
+		.dest = htons(READ_ONCE(dev->udp_port)),
+		.len = htons(sizeof(udp) + frame->len),
+	};
+	struct vlan_ethhdr *eth = (void *)to;
+	struct net_device *netdev;
+	struct dst_entry *dst;
+	u32 len = 0;
+
+	rcu_read_lock();
+	dst = mrv_route_get(dev, route);
+	if (!dst || dst_xfrm(dst) || dst->lwtstate)
+		goto out;
+	netdev = READ_ONCE(dst->dev);
+	if (netdev != dev->netdev &&
+	    !(is_vlan_dev(netdev) && netdev->lower_level == dev->netdev->lower_level + 1 &&
+	      vlan_dev_real_dev(netdev) == dev->netdev))
+		goto out;
+	if (netdev->addr_len != ETH_ALEN || !find_next_hop(route, dst, eth->h_dest))
+		goto out;
+
+	memcpy(eth->h_source, netdev->dev_addr, ETH_ALEN);
+	len = ETH_HLEN;
+	if (netdev != dev->netdev) {
+		eth->h_vlan_proto = vlan_dev_vlan_proto(netdev);
+		eth->h_vlan_TCI = htons(vlan_dev_vlan_id(netdev));
+		len = VLAN_ETH_HLEN;
+	}
+	put_unaligned_be16(mrv_route_is_ipv4(route) ? ETH_P_IP : ETH_P_IPV6, to + len - ETH_TLEN);
+	mrv_route_write(route, dst, to + len, frame->tos, &udp);
+	if (mrv_route_is_ipv4(route))
+		ip_send_check((struct iphdr *)(to + len));
+	len += mrv_route_overhead(route);
+out:
+	rcu_read_unlock();
+	return len;
+}
+EXPORT_SYMBOL_GPL(mrv_route_encapsulate);

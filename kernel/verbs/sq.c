@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Send queues: from an entry of the ring to a request of our own, and its completion. */
+#include <linux/nospec.h>
+
+#include "memory.h"
+#include "qp.h"
+
+#define WR_FLAGS (METAROCE_WR_FENCE | METAROCE_WR_SIGNALED | METAROCE_WR_SOLICITED | \
+		  METAROCE_WR_INLINE | METAROCE_WR_COMPLETION_FENCE)
+
+/* Who may post an opcode. */
+enum {
+	USER		= BIT(0),
+	KERNEL		= BIT(1),
+	ANYONE		= USER | KERNEL,
+	DATAGRAM	= BIT(2),
+};
+
+static const struct opcode {
+	u8 allowed;
+	u8 kind;
+	u8 flags;
+	u8 completion;
+} opcodes[] = {
+	[METAROCE_WR_WRITE]	     = { ANYONE, MRT_WRITE, 0, IB_WC_RDMA_WRITE },
+	[METAROCE_WR_WRITE_WITH_IMM] = { ANYONE, MRT_WRITE, MRT_MSG_IMM, IB_WC_RDMA_WRITE },
+	[METAROCE_WR_SEND]	     = { ANYONE | DATAGRAM, MRT_SEND, 0, IB_WC_SEND },
+	[METAROCE_WR_SEND_WITH_IMM]  = { ANYONE | DATAGRAM, MRT_SEND, MRT_MSG_IMM, IB_WC_SEND },
+	[METAROCE_WR_SEND_WITH_INV]  = { ANYONE, MRT_SEND, MRT_MSG_INVALIDATE, IB_WC_SEND },
+	[METAROCE_WR_READ]	     = { ANYONE, MRT_READ, 0, IB_WC_RDMA_READ },
+	[METAROCE_WR_READ_WITH_IMM]  = { USER, MRT_READ, MRT_MSG_IMM, IB_WC_RDMA_READ },
+	[METAROCE_WR_CMP_SWAP]	     = { ANYONE, MRT_CMP_SWAP, 0, IB_WC_COMP_SWAP },
+	[METAROCE_WR_FETCH_ADD]	     = { ANYONE, MRT_FETCH_ADD, 0, IB_WC_FETCH_ADD },
+	/* Earlier requests may have to be sent again from the memory that it closes. */
+	[METAROCE_WR_LOCAL_INV]	     = { ANYONE, MRT_LOCAL, MRT_MSG_FENCE, IB_WC_LOCAL_INV },
+	[METAROCE_WR_BIND_MW]	     = { USER, MRT_LOCAL, 0, IB_WC_BIND_MW },
+	[METAROCE_WR_REG_MR]	     = { KERNEL, MRT_LOCAL, 0, IB_WC_REG_MR },
+};
+
+static const struct opcode *opcode_of(const struct metaroce_sqe *sqe)
+{
+	static const struct opcode unknown;
+
+	if (sqe->opcode >= ARRAY_SIZE(opcodes))
+		return &unknown;
+	return &opcodes[array_index_nospec(sqe->opcode, ARRAY_SIZE(opcodes))];
+}
+
+/* Leaves in @cap what was granted. */
+int mrv_sq_init(struct mrv_sq *sq, struct ib_qp_cap *cap, struct ib_udata *udata,
+		struct metaroce_ring_info *info)
+{
+	u32 room = max_t(u32, cap->max_send_sge * sizeof(struct metaroce_sge),
+			 ALIGN(cap->max_inline_data, sizeof(struct metaroce_sge)));
+	int err;
+
+	sq->max_sge = room / sizeof(struct metaroce_sge);
+	sq->max_inline = room;
+	cap->max_send_sge = sq->max_sge;
+	cap->max_inline_data = sq->max_inline;
+	err = mrv_ring_init(&sq->ring, cap->max_send_wr, sizeof(struct metaroce_sqe) + room, udata,
+			    info);
+	if (!err)
+		mrv_sq_reset(sq);
+	return err;
+}
+
+void mrv_sq_reset(struct mrv_sq *sq)
+{
+	mrv_ring_reset(&sq->ring);
+	mrv_ring_set_wakeup(&sq->ring, true);
+	sq->completed = 0;
+	sq->dry = true;
+	sq->polled = false;
+	sq->streak = 0;
+}
+
+/* The entries that have not been fetched. */
+u32 mrv_sq_waiting(struct mrv_qp *qp)
+{
+	struct mrv_sq *sq = &qp->sq;
+	u32 waiting = mrv_ring_producer(&sq->ring) - sq->ring.index;
+
+	if (likely(waiting <= sq->ring.depth - (sq->ring.index - sq->completed)))
+		return waiting;
+	mrv_qp_break(qp);
+	return 0;
+}
+
+static bool has_entry(struct mrv_qp *qp)
+{
+	struct mrv_sq *sq = &qp->sq;
+
+	sq->dry = !mrv_sq_waiting(qp);
+	if (sq->dry && !sq->polled && !sq->ring.wakeup) {
+		mrv_ring_set_wakeup(&sq->ring, true);
+		sq->dry = !mrv_sq_waiting(qp);
+	}
+	return !sq->dry;
+}
+
+static bool is_valid(const struct mrv_qp *qp, const struct metaroce_sqe *sqe)
+{
+	u8 needed = (qp->user ? USER : KERNEL) | (mrv_is_datagram(qp) ? DATAGRAM : 0);
+	const struct opcode *opcode = opcode_of(sqe);
+
+	if ((opcode->allowed & needed) != needed || (sqe->flags & ~WR_FLAGS))
+		return false;
+	if (!(sqe->flags & METAROCE_WR_INLINE))
+		return sqe->num_sge <= qp->sq.max_sge && !sqe->inline_length;
+	return (opcode->kind == MRT_SEND || opcode->kind == MRT_WRITE) && !sqe->num_sge &&
+	       sqe->inline_length <= qp->sq.max_inline;
+}
+
+/* Checks the local memory, all of it, so that a faulty request sends nothing. */
+static enum mrt_status measure(struct mrv_qp *qp, struct mrv_request *req)
+{
+	u8 kind = req->msg.kind;
+	u64 len = req->sqe.inline_length + mrv_sges_len(req->sge, req->sqe.num_sge);
+	bool atomic = kind == MRT_CMP_SWAP || kind == MRT_FETCH_ADD;
+
+	if (kind == MRT_LOCAL)
+		return MRT_OK;
+	if (len > MRV_MAX_MESSAGE || (atomic && len < sizeof(u64)))
+		return MRT_LOCAL_LENGTH;
+	req->len = atomic ? sizeof(u64) : len;
+	return mrv_sges_check(qp, qp->ibqp.pd, req->sge, req->sqe.num_sge,
+			      atomic || kind == MRT_READ ? IB_ACCESS_LOCAL_WRITE : 0);
+}
+
+static void describe(struct mrv_qp *qp, struct mrv_request *req)
+{
+	const struct opcode *opcode = opcode_of(&req->sqe);
+	const struct metaroce_sqe *sqe = &req->sqe;
+	struct mrt_msg *msg = &req->msg;
+
+	msg->kind = opcode->kind;
+	msg->flags = opcode->flags;
+	if (sqe->flags & METAROCE_WR_FENCE)
+		msg->flags |= MRT_MSG_FENCE;
+	if (sqe->flags & METAROCE_WR_COMPLETION_FENCE)
+		msg->flags |= MRT_MSG_COMPLETION_FENCE;
+	msg->status = measure(qp, req);
+	msg->len = req->len;
+	msg->imm = msg->flags & MRT_MSG_IMM ? be32_to_cpu(sqe->imm) : sqe->invalidate_rkey;
+	msg->rkey = sqe->rkey;
+	msg->addr = sqe->rdma.addr;
+	msg->swap_add = msg->kind == MRT_CMP_SWAP ? sqe->rdma.swap : sqe->rdma.compare_add;
+	msg->compare = msg->kind == MRT_CMP_SWAP ? sqe->rdma.compare_add : 0;
+}
+
+/**
+ * mrv_sq_fetch() - Take the next request from the ring
+ * @qp: the QP
+ *
+ * Return: a request for mrv_sq_complete(), with its status set if it is faulty.
+ * After NULL, the engine's sends_posted() tells when to ask again.
+ */
+struct mrv_request *mrv_sq_fetch(struct mrv_qp *qp)
+{
+	struct mrv_sq *sq = &qp->sq;
+	const struct metaroce_sqe *entry;
+	struct mrv_request *req;
+	struct metaroce_sqe sqe;
+	size_t tail;
+	bool valid;
+
+	if (!has_entry(qp))
+		return NULL;
+	entry = mrv_ring_entry(&sq->ring, sq->ring.index);
+	mrv_ring_read(&sqe, entry, sizeof(sqe));
+	valid = is_valid(qp, &sqe);
+	if (unlikely(!valid)) {
+		sqe.num_sge = 0;
+		sqe.inline_length = 0;
+	}
+
+	tail = sqe.inline_length + sqe.num_sge * sizeof(struct metaroce_sge);
+	req = kmalloc(sizeof(*req) + tail, GFP_ATOMIC | __GFP_NOWARN);
+	if (unlikely(!req)) {
+		mrv_sq_retry(qp);
+		return NULL;
+	}
+	req->len = 0;
+	req->offset = 0;
+	req->last = true;
+	req->sqe = sqe;
+	mrv_ring_read(req->sge, entry + 1, tail);
+	sq->ring.index++;
+
+	describe(qp, req);
+	if (unlikely(!valid))
+		req->msg.status = MRT_LOCAL_OPERATION;
+	return req;
+}
+
+/* Memory was short. Has a poller wake the engine again. */
+void mrv_sq_retry(struct mrv_qp *qp)
+{
+	mrv_count(qp->engine->dev, MRT_C_NO_MEMORY);
+	qp->sq.dry = true;
+	qp->sq.polled = true;
+	qp->sq.idle_since = 0;
+	mrv_poller_schedule(qp->engine);
+}
+
+static void complete_entry(struct mrv_qp *qp, const struct metaroce_sqe *sqe, u32 len,
+			   enum mrt_status status)
+{
+	struct mrv_sq *sq = &qp->sq;
+	struct ib_wc wc;
+
+	/* Whoever sees the completion can post again. */
+	mrv_ring_consume(&sq->ring, ++sq->completed);
+	if (!status && !sq->signal_all && !(sqe->flags & METAROCE_WR_SIGNALED))
+		return;
+
+	wc = (struct ib_wc){
+		.wr_id = sqe->wr_id,
+		.opcode = opcode_of(sqe)->completion,
+		.byte_len = len,
+	};
+	mrv_wc_set_status(&wc, status);
+	mrv_cq_push(qp, qp->ibqp.send_cq, &wc, false);
+}
+
+/* Frees @req. Of a request that was split, the last part reports for all. */
+void mrv_sq_complete(struct mrv_qp *qp, struct mrv_request *req, enum mrt_status status)
+{
+	struct mrv_sq *sq = &qp->sq;
+
+	if (likely(req->last)) {
+		complete_entry(qp, &req->sqe, req->len, sq->part_status ?: status);
+		sq->part_status = MRT_OK;
+	} else if (!sq->part_status && status != MRT_FLUSHED_EXECUTED) {
+		sq->part_status = status;
+	}
+	kfree(req);
+}
+
+/* Completes what the engine has not taken, and asks for a doorbell from now on. */
+void mrv_sq_flush(struct mrv_qp *qp)
+{
+	struct mrv_sq *sq = &qp->sq;
+	struct metaroce_sqe sqe;
+	u32 count;
+
+	if (sq->rest)
+		mrv_sq_complete(qp, sq->rest, MRT_FLUSHED);
+	sq->rest = NULL;
+	sq->dry = true;
+	sq->polled = false;
+	mrv_ring_set_wakeup(&sq->ring, true);
+
+	for (count = mrv_sq_waiting(qp); count; count--) {
+		mrv_ring_read(&sqe, mrv_ring_entry(&sq->ring, sq->ring.index++), sizeof(sqe));
+		complete_entry(qp, &sqe, 0, MRT_FLUSHED);
+	}
+}
