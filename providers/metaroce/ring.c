@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "ring.h"
+
+static int ring_map(struct ring *ring, struct ibv_context *context,
+		    const struct metaroce_ring_info *info, uint32_t depth)
+{
+	void *shared;
+
+	if (!info->mmap_size)
+		return 0;
+
+	shared = mmap(NULL, info->mmap_size, PROT_READ | PROT_WRITE, MAP_SHARED, context->cmd_fd,
+		      (off_t)info->mmap_offset);
+	if (shared == MAP_FAILED)
+		return errno;
+
+	ring->shared = shared;
+	ring->mmap_size = info->mmap_size;
+	ring->mask = info->entries - 1;
+	ring->entry_size = info->entry_size;
+	ring->depth = depth;
+	return 0;
+}
+
+static void ring_unmap(struct ring *ring)
+{
+	if (ring->shared)
+		munmap(ring->shared, ring->mmap_size);
+	ring->shared = NULL;
+}
+
+/* A failure leaves nothing to destroy. */
+int ring_init(struct ring *ring, struct ibv_context *context,
+	      const struct metaroce_ring_info *info, uint32_t depth)
+{
+	int err;
+
+	ring->shared = NULL;
+	err = ring_map(ring, context, info, depth);
+	if (!err)
+		pthread_spin_init(&ring->lock, PTHREAD_PROCESS_PRIVATE);
+	return err;
+}
+
+/*
+ * Follow a resize, under the lock. The kernel has already left the old ring,
+ * so a failure leaves none, and later calls fail instead of going unheard.
+ */
+int ring_replace(struct ring *ring, struct ibv_context *context,
+		 const struct metaroce_ring_info *info, uint32_t depth)
+{
+	ring_unmap(ring);
+	return ring_map(ring, context, info, depth);
+}
+
+void ring_destroy(struct ring *ring)
+{
+	ring_unmap(ring);
+	pthread_spin_destroy(&ring->lock);
+}
