@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+SIM_BUILD := $(BUILD)/sim
+SIM_INCLUDES := -Itools/include -Ikernel/transport -Itools/sim/core
+SIM_CORE := $(wildcard kernel/transport/*.c tools/sim/core/*.c)
+SIM_RANDOM := $(SIM_CORE) $(wildcard tools/sim/random/*.c)
+SIM_FABRIC := $(SIM_CORE) $(wildcard tools/sim/fabric/*.c)
+
+$(SIM_BUILD)/plain/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) $(SIM_INCLUDES) -MMD -MP -c $< -o $@
+
+$(SIM_BUILD)/sanitized/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) $(SANITIZE) $(SIM_INCLUDES) -MMD -MP -c $< -o $@
+
+$(SIM_BUILD)/random: $(SIM_RANDOM:%.c=$(SIM_BUILD)/sanitized/%.o)
+	$(CC) $(SANITIZE) $^ -o $@
+
+# For long searches, at several times the speed.
+$(SIM_BUILD)/random-fast: $(SIM_RANDOM:%.c=$(SIM_BUILD)/plain/%.o)
+	$(CC) $^ -o $@
+
+$(SIM_BUILD)/fabric: $(SIM_FABRIC:%.c=$(SIM_BUILD)/plain/%.o)
+	$(CC) $^ -lm -o $@
+
+-include $(wildcard $(SIM_BUILD)/*/kernel/transport/*.d $(SIM_BUILD)/*/tools/sim/*/*.d)
+
+SIM ?= --algorithm adaptive,baseline
+
+.PHONY: sim
+sim:
+	@tools/setup/packages build plots
+	@$(MAKE) -s $(SIM_BUILD)/fabric
+	@tools/sim/sim $(SIM)
+
+selftests/transport/sim.sh: | $(SIM_BUILD)/fabric
+selftests/transport/planted: | $(SIM_BUILD)/random-fast
+
+USER_TARGETS += $(SIM_BUILD)/fabric
+NATIVE_TESTS += $(SIM_BUILD)/random selftests/transport/planted selftests/transport/sim.sh
+TIDY_SOURCES += $(wildcard tools/sim/*/*.c)
+tidy/tools/sim/%: TIDY_FLAGS = $(SIM_INCLUDES)

@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""SVG plots, drawn by gnuplot."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from run import SimError
+
+STYLE = """\
+set datafile separator ','
+set grid ytics
+set yrange [0:*]
+set key outside top right
+"""
+
+TIMELINE_PANELS = {
+    "goodput_gbps": "goodput, Gbit/s",
+    "longest_queue_kib": "longest queue, KiB",
+    "mean_qwnd": "mean QWND, packets",
+}
+
+
+def available() -> bool:
+    return bool(shutil.which("gnuplot"))
+
+
+def quote(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def draw(path: Path, height: int, lines: list[str]) -> None:
+    script = [f"set terminal svg size 900,{height} noenhanced background 'white'",
+              f"set output {quote(path.name)}", STYLE, *lines, ""]
+    done = subprocess.run(["gnuplot"], input="\n".join(script), cwd=path.parent,
+                          capture_output=True, text=True)
+    if done.returncode:
+        raise SimError(f"gnuplot cannot draw {path}: {done.stderr.strip()}")
+
+
+def timelines(path: Path, files: dict[str, Path]) -> None:
+    """Draw a line for each of the files, which are beside the plot, under its title."""
+    lines = [f"set multiplot layout {len(TIMELINE_PANELS)},1 title 'simulated'",
+             "set xlabel 'time, us'", "set lmargin 12"]
+    for column, label in TIMELINE_PANELS.items():
+        lines += [f"set ylabel {quote(label)}",
+                  "plot " + ", ".join(f"{quote(file.name)} using 'time_us':'{column}' "
+                                      f"with lines title {quote(title)}"
+                                      for title, file in files.items())]
+    draw(path, 800, [*lines, "unset multiplot"])
+
+
+def sweep(path: Path, flag: str, values: list[str], series: dict[str, list[float]]) -> None:
+    """Draw a group of bars for each value of the flag."""
+    draw(path, 450, [
+        "$runs << END",
+        *(",".join([value, *map(str, row)]) for value, *row in zip(values, *series.values())),
+        "END",
+        "set title 'simulated'", f"set xlabel '--{flag}'", "set ylabel '% of the ideal rate'",
+        "set style data histograms", "set style fill solid 0.8",
+        "plot " + ", ".join(f"$runs using {i}:xtic(1) title {quote(title)}"
+                            for i, title in enumerate(series, 2))])
