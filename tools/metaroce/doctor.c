@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* "doctor": the usual reasons why a program cannot use a device, each with its cure. */
+#include <stdarg.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <infiniband/verbs.h>
+
+#include "metaroce.h"
+
+#define METAROCE_PORT	2766
+#define ROCE_PORT	4791
+#define FULL_MTU	4200		/* of a netdev that carries 4096 bytes of payload */
+#define ECHO_SHORTFALL	24		/* of an echo's headers, beside those of a Write */
+#define AMPLE_MEMLOCK	(64UL << 20)
+#define ECHO_TRIES	3
+
+enum verdict { OK, WARNING, PROBLEM };
+
+struct exam {
+	json_object *findings;
+	const char *device;	/* or NULL */
+	bool failed;
+};
+
+static void __attribute__((format(printf, 4, 5)))
+report(struct exam *exam, enum verdict verdict, const char *subject, const char *format, ...)
+{
+	static const char *const verdicts[] = { "ok", "warning", "problem" };
+	json_object *finding = json_object_new_object();
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		err(EXIT_FAILURE, "report");
+	va_end(arguments);
+	set_text(finding, "verdict", verdicts[verdict]);
+	if (exam->device)
+		set_text(finding, "device", exam->device);
+	set_text(finding, "subject", subject);
+	set_text(finding, "text", text);
+	json_object_array_add(exam->findings, finding);
+	exam->failed |= verdict == PROBLEM;
+	free(text);
+}
+
+static void check_memlock(struct exam *exam)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur == RLIM_INFINITY || !geteuid())
+		report(exam, OK, "memlock", "no limit");
+	else if (limit.rlim_cur >= AMPLE_MEMLOCK)
+		report(exam, OK, "memlock", "%lu KiB", limit.rlim_cur >> 10);
+	else
+		report(exam, WARNING, "memlock",
+		       "a process can register only %lu KiB; raise memlock in limits.conf(5)",
+		       limit.rlim_cur >> 10);
+}
+
+static bool is_taken(int family, uint16_t port)
+{
+	struct sockaddr_in6 any = { .sin6_family = family, .sin6_port = htons(port) };
+	int fd = socket(family, SOCK_DGRAM, 0);
+	bool taken;
+
+	if (fd < 0)
+		return false;
+	taken = bind(fd, (struct sockaddr *)&any, sizeof(any)) && errno == EADDRINUSE;
+	close(fd);
+	return taken;
+}
+
+/* The first device of a namespace takes both. */
+static void check_port_is_free(struct exam *exam, uint16_t port)
+{
+	if (!is_taken(AF_INET, port) && !is_taken(AF_INET6, port))
+		report(exam, OK, "port", "UDP port %u is free", port);
+	else if (port == ROCE_PORT && !access("/sys/module/rdma_rxe", F_OK))
+		report(exam, PROBLEM, "port", "UDP port %u is in use; unload rdma_rxe", port);
+	else
+		report(exam, PROBLEM, "port", "UDP port %u is in use; 'ss -uap' shows by what", port);
+}
+
+static struct ibv_context *open_device(struct exam *exam)
+{
+	struct ibv_device **list = ibv_get_device_list(NULL), **device = list;
+	struct ibv_context *context = NULL;
+
+	while (device && *device && strcmp(ibv_get_device_name(*device), exam->device) != 0)
+		device++;
+	if (!device || !*device) {
+		report(exam, PROBLEM, "provider",
+		       "libibverbs does not list the device; install the provider and load ib_uverbs");
+	} else {
+		context = ibv_open_device(*device);
+		if (context)
+			report(exam, OK, "provider", "libibverbs opens the device");
+		else
+			report(exam, PROBLEM, "provider", "cannot open /dev/infiniband/%s: %s",
+			       (*device)->dev_name, strerror(errno));
+	}
+	if (list)
+		ibv_free_device_list(list);
+	return context;
+}
+
+static void check_planes(struct exam *exam, json_object *device)
+{
+	json_object *plane;
+
+	if (!member(device, "planes")) {
+		report(exam, PROBLEM, "planes", "the bond %s has no members", text_of(device, "netdev"));
+		return;
+	}
+	for_each(plane, member(device, "planes")) {
+		const char *fault = !flag_of(plane, "up") ? "down" :
+				    flag_of(plane, "drained") ? "drained" :
+				    flag_of(plane, "silent") ? "silent to some peer" : NULL;
+
+		report(exam, fault ? WARNING : OK, "planes", "plane %llu (%s) is %s",
+		       number_of(plane, "plane"), text_of(plane, "netdev"), fault ?: "up");
+	}
+}
+
+/* Returns the MTU in bytes, or 0 if the port is of no use. */
+static uint32_t check_port(struct exam *exam, struct ibv_context *context, const char *netdev)
+{
+	struct ibv_port_attr port;
+	uint32_t mtu;
+
+	if (ibv_query_port(context, 1, &port) || port.state != IBV_PORT_ACTIVE) {
+		report(exam, PROBLEM, "link", "%s is down, or has no carrier", netdev);
+		return 0;
+	}
+	report(exam, OK, "link", "%s is up", netdev);
+	mtu = 128U << port.active_mtu;
+	if (port.active_mtu == IBV_MTU_4096)
+		report(exam, OK, "mtu", "%u bytes a packet", mtu);
+	else
+		report(exam, WARNING, "mtu",
+		       "%u bytes a packet; an MTU of %d on %s and its network gives 4096", mtu,
+		       FULL_MTU, netdev);
+	return mtu;
+}
+
+/* Returns whether @wanted, unless it is NULL, is among them. */
+static bool check_gids(struct exam *exam, struct ibv_context *context, const struct in6_addr *wanted)
+{
+	static struct ibv_gid_entry table[1024];
+	ssize_t count = ibv_query_gid_table(context, table, ARRAY_SIZE(table), 0);
+	bool found = false, routable = false;
+	char text[INET6_ADDRSTRLEN];
+	struct in6_addr gid;
+
+	for (ssize_t i = 0; i < count; i++) {
+		memcpy(&gid, &table[i].gid, sizeof(gid));
+		found |= wanted && IN6_ARE_ADDR_EQUAL(&gid, wanted);
+		if (IN6_IS_ADDR_LINKLOCAL(&gid))
+			continue;
+		routable = true;
+		report(exam, OK, "gids", "index %u is %s", table[i].gid_index,
+		       address_format(&gid, text));
+	}
+	if (!routable)
+		report(exam, PROBLEM, "gids", "none can cross a router; give the netdev an address");
+	return found;
+}
+
+static bool is_answered(struct echo *echo, uint32_t size)
+{
+	json_object *answer;
+	int error = ETIMEDOUT;
+
+	echo->size = size;
+	for (int i = 0; i < ECHO_TRIES && error == ETIMEDOUT; i++) {
+		error = echo_send(echo, &answer);
+		json_object_put(answer);
+	}
+	return !error;
+}
+
+static void check_peer(struct exam *exam, json_object *device, struct echo *echo, uint32_t mtu)
+{
+	json_object *plane;
+
+	for_each(plane, member(device, "planes")) {
+		echo->plane = number_of(plane, "plane");
+		if (!flag_of(plane, "up"))
+			continue;
+		if (!is_answered(echo, 0))
+			report(exam, PROBLEM, "peer",
+			       "no answer on plane %u; has the peer a device, and does UDP port %llu get through?",
+			       echo->plane, number_of(device, "udp_port"));
+		else if (!is_answered(echo, mtu + ECHO_SHORTFALL))
+			report(exam, PROBLEM, "mtu",
+			       "plane %u loses packets of %u bytes; some link has a smaller MTU",
+			       echo->plane, mtu);
+		else
+			report(exam, OK, "peer", "answers on plane %u, with full packets too",
+			       echo->plane);
+	}
+}
+
+static void check_device(struct exam *exam, json_object *device, const struct in6_addr *peer)
+{
+	const char *netdev = text_of(device, "netdev");
+	struct echo echo = { .device = text_of(device, "device"), .timeout_ms = 300 };
+	char text[INET6_ADDRSTRLEN];
+	struct ibv_context *context;
+	int unroutable = 0;
+	uint32_t mtu;
+	bool ours;
+
+	exam->device = echo.device;
+	check_planes(exam, device);
+	context = open_device(exam);
+	if (!context)
+		return;
+	if (peer) {
+		echo.destination = *peer;
+		unroutable = address_source_for(peer, netdev, &echo.source);
+	}
+	mtu = check_port(exam, context, netdev);
+	ours = check_gids(exam, context, peer ? &echo.source : NULL);
+	ibv_close_device(context);
+	if (!peer)
+		return;
+
+	if (unroutable) {
+		report(exam, PROBLEM, "route", "%s", strerror(unroutable));
+		return;
+	}
+	report(exam, ours ? OK : PROBLEM, "route", "leaves from %s%s",
+	       address_format(&echo.source, text), ours ? "" : ", which is not on this device");
+	if (ours && mtu && member(device, "planes"))
+		check_peer(exam, device, &echo, mtu);
+}
+
+static void examine(struct exam *exam, const char *name, const struct in6_addr *peer)
+{
+	json_object *devices, *device;
+
+	check_memlock(exam);
+	if (netlink_open()) {
+		report(exam, PROBLEM, "module", "not loaded; run 'modprobe metaroce'");
+		devices = json_object_new_array();
+	} else {
+		report(exam, OK, "module", "loaded");
+		devices = netlink_dump(METAROCE_CMD_DEVICE_GET, name);
+	}
+	if (!json_object_array_length(devices)) {
+		report(exam, PROBLEM, "device",
+		       "none in this namespace; run 'rdma link add mr0 type metaroce netdev NETDEV'");
+		check_port_is_free(exam, METAROCE_PORT);
+		check_port_is_free(exam, ROCE_PORT);
+	}
+	for_each(device, devices)
+		check_device(exam, device, peer);
+	json_object_put(devices);
+}
+
+int run_doctor(const struct options *options)
+{
+	struct exam exam = { .findings = json_object_new_array() };
+	struct in6_addr peer;
+	json_object *finding;
+
+	if (options->argc && !address_parse(options->argv[0], &peer))
+		errx(EXIT_USAGE, "'%s' is not an IP address", options->argv[0]);
+	examine(&exam, options->device, options->argc ? &peer : NULL);
+
+	if (options->json)
+		print_json(exam.findings);
+	else
+		for_each(finding, exam.findings)
+			printf("%-8s %s%s%s: %s\n", text_of(finding, "verdict"),
+			       text_of(finding, "device"), member(finding, "device") ? " " : "",
+			       text_of(finding, "subject"), text_of(finding, "text"));
+	json_object_put(exam.findings);
+	return exam.failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}

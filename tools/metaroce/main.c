@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The command line. */
+#include <getopt.h>
+#include <stddef.h>
+
+#include "metaroce.h"
+
+static const char help[] =
+	"usage: metaroce [-d DEVICE] [--json] COMMAND\n"
+	"\n"
+	"Show and tune the Meta-RoCE devices of this network namespace.\n"
+	"\n"
+	"  paths [--qp N]     every flow: plane, source port, window, round trip, marks, losses\n"
+	"  top [--qp N] [--interval MS] [--count N]\n"
+	"                     the same, live, with each flow's rate\n"
+	"  ping [--plane N] [--count N] [--interval MS] [--size BYTES] [--timeout MS]\n"
+	"       [--qp N] [--source ADDRESS] ADDRESS\n"
+	"                     echo requests to a peer's device, on every plane\n"
+	"  stats              planes, the round-trip histogram and the algorithm's counters\n"
+	"  profile [show]     congestion profiles\n"
+	"  profile set NAME [PREFIX...] [SETTING=VALUE...]\n"
+	"  profile del NAME   both need CAP_NET_ADMIN\n"
+	"  doctor [ADDRESS]   why is it not working, here or towards ADDRESS?\n"
+	"\n"
+	"  metaroce profile set far 10.9.0.0/16 rto_max_us=1000000 epsilon=8\n"
+	"\n"
+	"Counters are in 'rdma statistic', and settings in 'devlink dev param'. See metaroce(8).\n";
+
+static const struct command {
+	const char *name;
+	int (*run)(const struct options *options);
+	const char *options;
+	int least, most;	/* arguments */
+} commands[] = {
+	{ "paths", run_paths, "q", 0, 0 },
+	{ "top", run_top, "qic", 0, 0 },
+	{ "ping", run_ping, "pcistqS", 1, 1 },
+	{ "stats", run_stats, "", 0, 0 },
+	{ "profile", run_profile, "", 0, 200 },
+	{ "doctor", run_doctor, "", 0, 1 },
+};
+
+static const struct option long_options[] = {
+	{ "device", required_argument, NULL, 'd' },
+	{ "json", no_argument, NULL, 'j' },
+	{ "help", no_argument, NULL, 'h' },
+	{ "qp", required_argument, NULL, 'q' },
+	{ "plane", required_argument, NULL, 'p' },
+	{ "count", required_argument, NULL, 'c' },
+	{ "size", required_argument, NULL, 's' },
+	{ "interval", required_argument, NULL, 'i' },
+	{ "timeout", required_argument, NULL, 't' },
+	{ "source", required_argument, NULL, 'S' },
+	{},
+};
+
+static const char *name_of(int letter)
+{
+	const struct option *option = long_options;
+
+	while (option->val != letter)
+		option++;
+	return option->name;
+}
+
+static long read_value(int letter, long least, long most)
+{
+	char *end;
+	long value = strtol(optarg, &end, 0);
+
+	if (end == optarg || *end || value < least || value > most)
+		errx(EXIT_USAGE, "--%s: '%s' is not a number from %ld to %ld", name_of(letter),
+		     optarg, least, most);
+	return value;
+}
+
+static void take_option(struct options *options, int letter)
+{
+	switch (letter) {
+	case 'd':
+		options->device = optarg;
+		break;
+	case 'j':
+		options->json = true;
+		break;
+	case 'S':
+		options->source = optarg;
+		break;
+	case 'q':
+		options->qpn = read_value(letter, 0, 0xffffff);
+		break;
+	case 'p':
+		options->plane = read_value(letter, 0, 15);
+		break;
+	case 'c':
+		options->count = read_value(letter, 1, 1000000);
+		break;
+	case 's':
+		options->size = read_value(letter, 0, 8192);
+		break;
+	case 'i':
+		options->interval_ms = read_value(letter, 1, 3600000);
+		break;
+	case 't':
+		options->timeout_ms = read_value(letter, 1, METAROCE_MAX_PING_TIMEOUT_MS);
+		break;
+	case 'h':
+		fputs(help, stdout);
+		exit(EXIT_SUCCESS);
+	default:
+		errx(EXIT_USAGE, "try 'metaroce --help'");
+	}
+}
+
+static const struct command *find_command(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (!strcmp(commands[i].name, name))
+			return &commands[i];
+	errx(EXIT_USAGE, "no command '%s'; try 'metaroce --help'", name);
+}
+
+int main(int argc, char **argv)
+{
+	struct options options = {
+		.qpn = NOT_GIVEN, .plane = NOT_GIVEN, .interval_ms = 1000, .timeout_ms = 1000,
+	};
+	char given[ARRAY_SIZE(long_options)] = {};
+	const struct command *command;
+	int letter, status;
+
+	while ((letter = getopt_long(argc, argv, "d:jhq:p:c:s:i:t:S:", long_options, NULL)) > 0) {
+		take_option(&options, letter);
+		if (!strchr("dj", letter) && !strchr(given, letter))
+			given[strlen(given)] = (char)letter;
+	}
+	if (optind == argc) {
+		fputs(help, stderr);
+		return EXIT_USAGE;
+	}
+
+	command = find_command(argv[optind]);
+	options.argc = argc - optind - 1;
+	options.argv = argv + optind + 1;
+	for (const char *at = given; *at; at++)
+		if (!strchr(command->options, *at))
+			errx(EXIT_USAGE, "%s has no option --%s", command->name, name_of(*at));
+	if (options.argc < command->least)
+		errx(EXIT_USAGE, "%s needs an address", command->name);
+	if (options.argc > command->most)
+		errx(EXIT_USAGE, "%s: unexpected '%s'", command->name, options.argv[command->most]);
+
+	status = command->run(&options);
+	if (fflush(stdout))
+		err(EXIT_FAILURE, "standard output");
+	return status;
+}

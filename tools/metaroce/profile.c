@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* "profile": congestion profiles (section 10.2). */
+#include "metaroce.h"
+
+#define MAPPED_BITS	96
+#define MAX_WORD	63
+#define MAX_NAME	31
+
+/* From the module's lists to ["10.0.0.0/8"] and {"epsilon": "8"}. */
+static void simplify(json_object *profile)
+{
+	json_object *prefixes = json_object_new_array(), *settings = json_object_new_object();
+	char text[INET6_ADDRSTRLEN + 24];
+	json_object *item;
+
+	if (member(profile, "prefixes")) {
+		for_each(item, member(profile, "prefixes")) {
+			const char *address = text_of(item, "destination");
+
+			snprintf(text, sizeof(text), "%s/%llu", address,
+				 number_of(item, "length") - (strchr(address, ':') ? 0 : MAPPED_BITS));
+			json_object_array_add(prefixes, json_object_new_string(text));
+		}
+	}
+	if (member(profile, "settings"))
+		for_each(item, member(profile, "settings"))
+			set_text(settings, text_of(item, "name"), text_of(item, "value"));
+	json_object_object_add(profile, "prefixes", prefixes);
+	json_object_object_add(profile, "settings", settings);
+}
+
+/* After the device, a line is what "profile set" takes. */
+static void print_profile(json_object *profile)
+{
+	json_object *prefix;
+
+	printf("%s: %s", text_of(profile, "device"), text_of(profile, "profile"));
+	for_each(prefix, member(profile, "prefixes"))
+		printf(" %s", json_object_get_string(prefix));
+	json_object_object_foreach(member(profile, "settings"), name, value)
+		printf(" %s=%s", name, json_object_get_string(value));
+	putchar('\n');
+}
+
+static int show(const struct options *options)
+{
+	json_object *profiles = netlink_dump(METAROCE_CMD_PROFILE_GET, options->device);
+	json_object *profile;
+
+	for_each(profile, profiles) {
+		simplify(profile);
+		if (!options->json)
+			print_profile(profile);
+	}
+	if (options->json)
+		print_json(profiles);
+	json_object_put(profiles);
+	return EXIT_SUCCESS;
+}
+
+static bool put_prefix(struct nlmsghdr *request, char *word)
+{
+	char *bits = strchr(word, '/'), *end;
+	struct in6_addr address;
+	unsigned long length;
+	struct nlattr *nest;
+	unsigned int skipped;
+
+	if (bits)
+		*bits++ = 0;
+	if (!address_parse(word, &address))
+		return false;
+	skipped = strchr(word, ':') ? 0 : MAPPED_BITS;
+	length = bits ? strtoul(bits, &end, 10) : 128 - skipped;
+	if (length > 128 - skipped || (bits && (end == bits || *end)))
+		return false;
+
+	nest = mnl_attr_nest_start(request, METAROCE_A_PREFIXES);
+	mnl_attr_put(request, METAROCE_A_DST, sizeof(address), &address);
+	mnl_attr_put_u32(request, METAROCE_A_PREFIX_LEN, skipped + length);
+	mnl_attr_nest_end(request, nest);
+	return true;
+}
+
+static void put_word(struct nlmsghdr *request, const char *given)
+{
+	char word[MAX_WORD + 1], *value;
+	struct nlattr *nest;
+
+	if (snprintf(word, sizeof(word), "%s", given) > MAX_WORD)
+		errx(EXIT_USAGE, "'%s' is too long", given);
+	value = strchr(word, '=');
+	if (!value) {
+		if (!put_prefix(request, word))
+			errx(EXIT_USAGE, "'%s' is neither a prefix nor SETTING=VALUE", given);
+		return;
+	}
+	*value++ = 0;
+	nest = mnl_attr_nest_start(request, METAROCE_A_SETTINGS);
+	mnl_attr_put_strz(request, METAROCE_A_NAME, word);
+	mnl_attr_put_strz(request, METAROCE_A_VALUE, value);
+	mnl_attr_nest_end(request, nest);
+}
+
+static int change(const struct options *options, uint8_t command)
+{
+	const char *name = options->argc > 1 ? options->argv[1] : "";
+	const struct nlattr *culprit;
+	struct nlmsghdr *request;
+	json_object *device;
+	int error;
+
+	if (!*name || strlen(name) > MAX_NAME || strpbrk(name, "=/: \t\n"))
+		errx(EXIT_USAGE, "profile %s needs a name of up to %d characters, without = / : or spaces",
+		     options->argv[0], MAX_NAME);
+	device = the_device(options->device);
+	request = netlink_request(command, false, text_of(device, "device"));
+	json_object_put(device);
+	mnl_attr_put_strz(request, METAROCE_A_PROFILE, name);
+	for (int i = 2; i < options->argc; i++)
+		put_word(request, options->argv[i]);
+
+	error = netlink_exchange(request, NULL);
+	culprit = netlink_culprit();
+	if (error == EPERM)
+		errx(EXIT_FAILURE, "changing a profile needs CAP_NET_ADMIN");
+	if (error && culprit && mnl_attr_get_type(culprit) == METAROCE_A_NAME)
+		errx(EXIT_FAILURE, "%s: %s", mnl_attr_get_str(culprit), netlink_error(error));
+	if (error)
+		errx(EXIT_FAILURE, "%s", netlink_error(error));
+	return EXIT_SUCCESS;
+}
+
+int run_profile(const struct options *options)
+{
+	const char *verb = options->argc ? options->argv[0] : "show";
+
+	if (!strcmp(verb, "show") && options->argc <= 1)
+		return show(options);
+	if (!strcmp(verb, "set"))
+		return change(options, METAROCE_CMD_PROFILE_SET);
+	if (!strcmp(verb, "del") && options->argc <= 2)
+		return change(options, METAROCE_CMD_PROFILE_DEL);
+	errx(EXIT_USAGE, "usage: profile [show] | set NAME [PREFIX...] [SETTING=VALUE...] | del NAME");
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* "stats": what does not fit "rdma statistic". */
+#include "metaroce.h"
+
+#define BAR_WIDTH 40
+
+static uint64_t element(json_object *array, size_t n)
+{
+	return json_object_get_uint64(json_object_array_get_idx(array, n));
+}
+
+static void print_planes(json_object *planes)
+{
+	json_object *plane;
+
+	for_each(plane, planes)
+		printf("  plane %llu  %s  %s%s%s%s\n", number_of(plane, "plane"),
+		       text_of(plane, "netdev"), flag_of(plane, "up") ? "up" : "down",
+		       flag_of(plane, "drained") ? ", drained" : "",
+		       flag_of(plane, "silent") ? ", silent" : "",
+		       flag_of(plane, "direct") ? ", on the card's queues" : "");
+}
+
+static void print_histogram(json_object *buckets)
+{
+	size_t count = json_object_array_length(buckets);
+	uint64_t most = 1;
+
+	for (size_t i = 0; i < count; i++)
+		most = element(buckets, i) > most ? element(buckets, i) : most;
+	puts("  round trips");
+	for (size_t i = 0; i < count; i++) {
+		bool last = i && i == count - 1;
+		uint64_t samples = element(buckets, i);
+
+		printf("    %-5s %9s %12llu ", last ? "from" : "below",
+		       duration(4096ULL << 2 * (i - last)), (unsigned long long)samples);
+		for (uint64_t n = 0; n < samples * BAR_WIDTH / most; n++)
+			putchar('#');
+		putchar('\n');
+	}
+}
+
+/* The baseline counts nothing of its own, so these are the only meanings. */
+static void print_algorithm_counters(json_object *counters)
+{
+	static const char *const meanings[] = {
+		"rounds whose losses were taken as random",
+		"rounds whose losses were taken as congestion",
+		"rounds of faster growth",
+		"times that the base round trip was forgotten",
+	};
+
+	puts("  the adaptive algorithm");
+	for (size_t i = 0; i < json_object_array_length(counters); i++)
+		printf("    cc_%zu %23llu %s\n", i, (unsigned long long)element(counters, i),
+		       i < ARRAY_SIZE(meanings) ? meanings[i] : "");
+}
+
+static void print_device(json_object *device)
+{
+	printf("%s  netdev %s  UDP port %llu  algorithm %s  devlink platform/%s\n",
+	       text_of(device, "device"), text_of(device, "netdev"), number_of(device, "udp_port"),
+	       text_of(device, "algorithm"), text_of(device, "devlink"));
+	if (member(device, "planes"))
+		print_planes(member(device, "planes"));
+	print_histogram(member(device, "rtt_histogram"));
+	print_algorithm_counters(member(device, "cc_counters"));
+}
+
+int run_stats(const struct options *options)
+{
+	json_object *devices = netlink_dump(METAROCE_CMD_DEVICE_GET, options->device);
+	json_object *device;
+
+	if (options->json)
+		print_json(devices);
+	else if (!json_object_array_length(devices))
+		puts("no devices");
+	else
+		for_each(device, devices)
+			print_device(device);
+	json_object_put(devices);
+	return EXIT_SUCCESS;
+}
