@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A function as a plane of an RDMA device, whose frames go straight to its queues. */
+#include <linux/hash.h>
+#include <linux/rtnetlink.h>
+#include <net/ip6_checksum.h>
+#include <net/udp.h>
+
+#include "../verbs/device.h"
+#include "dsc.h"
+
+static_assert(MRV_MAX_ENCAPSULATION <= MRD_HEADER_ROOM);
+
+/* The queues whose doorbells this CPU owes. */
+struct unrung {
+	struct mrd_txq *txq[MRD_TX_STACK];
+};
+
+static DEFINE_PER_CPU(struct unrung, unrung);
+
+static bool claim(struct mrv_plane *plane, struct net_device *netdev)
+{
+	struct mrd_function *fn = mrd_function_of(netdev);
+
+	if (!fn || rtnl_dereference(fn->plane))
+		return false;
+	plane->direct_data = fn;
+	rcu_assign_pointer(fn->plane, plane);
+	return true;
+}
+
+static void release(struct mrv_plane *plane)
+{
+	struct mrd_function *fn = plane->direct_data;
+
+	RCU_INIT_POINTER(fn->plane, NULL);
+	synchronize_net();
+}
+
+static void ring(enum mrd_tx_kind kind)
+{
+	struct mrd_txq *txq = __this_cpu_read(unrung.txq[kind]);
+
+	if (txq)
+		mrd_tx_flush(txq);
+	__this_cpu_write(unrung.txq[kind], NULL);
+}
+
+static void flush(struct mrv_plane *plane)
+{
+	ring(MRD_TX_ACK);
+	ring(MRD_TX_DATA);
+}
+
+/*
+ * Data keeps to one queue for each route, and so for each connection, whichever
+ * CPU sends it: its flows stay in order, and a batch needs one doorbell.
+ */
+static struct mrd_txq *choose_queue(struct mrd_function *fn, const struct mrv_route *route,
+				    enum mrd_tx_kind kind)
+{
+	u32 channel = reciprocal_scale(hash_ptr(route, 32), fn->channel_count);
+	struct mrd_txq *txq = &fn->channels[channel].tx[kind];
+
+	if (__this_cpu_read(unrung.txq[kind]) != txq) {
+		ring(kind);
+		__this_cpu_write(unrung.txq[kind], txq);
+	}
+	return txq;
+}
+
+/* The card adds the rest for nothing, and a soft peer's GRO needs a checksum. */
+static void seed_checksum(const struct mrv_route *route, struct udphdr *udp)
+{
+	if (mrv_route_is_ipv4(route))
+		udp->check = ~udp_v4_check(ntohs(udp->len), route->src.s6_addr32[3],
+					   route->dst.s6_addr32[3], 0);
+	else
+		udp->check = ~udp_v6_check(ntohs(udp->len), &route->src, &route->dst, 0);
+}
+
+static bool send(struct mrv_plane *plane, struct mrv_route *route, struct mrv_frame *frame)
+{
+	u8 buffer[2 + MRV_MAX_ENCAPSULATION] __aligned(4), *header = buffer + 2;
+	struct mrd_function *fn = plane->direct_data;
+	struct mrd_txq *txq;
+	u32 len;
+
+	/* Pairs with the release in mrd_up(). */
+	if (unlikely(!smp_load_acquire(&fn->up) || !netif_carrier_ok(fn->netdev) ||
+		     mrv_route_overhead(route) + frame->len > READ_ONCE(fn->netdev->mtu)))
+		return false;
+	len = mrv_route_encapsulate(plane, route, frame, header);
+	if (unlikely(!len))
+		return false;
+	seed_checksum(route, (struct udphdr *)(header + len) - 1);
+
+	txq = choose_queue(fn, route, frame->control ? MRD_TX_ACK : MRD_TX_DATA);
+	if (unlikely(!mrd_tx_frame(txq, header, len, frame))) {
+		mrd_count(fn, MRD_C_TX_DROPPED);
+		mrv_count(plane->dev, MRT_C_TX_DROPPED);
+		mrv_frame_drop(frame);
+	}
+	return true;
+}
+
+struct mrv_direct mrd_direct = {
+	.claim = claim,
+	.release = release,
+	.send = send,
+	.flush = flush,
+};

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Picks the plane's Meta-RoCE packets out of a receive queue, and gives verbs a
+ * run of them from one flow as a batch, which it answers with one ack.
+ *
+ * Only the plainest case is taken. Whatever is in doubt goes to the IP stack,
+ * which drops it or brings it to the soft back end.
+ */
+#include <linux/etherdevice.h>
+#include <net/inet_ecn.h>
+#include <net/ip.h>
+
+#include "../verbs/device.h"
+#include "dsc.h"
+
+#define NO_VLAN 0xffff
+
+/* The start of a frame, copied so that the IP header is aligned. */
+struct headers {
+	u16 pad;
+	u8 bytes[MRV_MAX_ENCAPSULATION];
+} __aligned(4);
+
+/* Both return the length of the IP payload, which is UDP, or 0. */
+static u32 parse_ipv4(const struct iphdr *ip, struct mrv_arrival *arrival)
+{
+	if (ip->version != IPVERSION || ip->ihl != sizeof(*ip) / 4 || ip_is_fragment(ip) ||
+	    ip->protocol != IPPROTO_UDP || ntohs(ip->tot_len) < sizeof(*ip) ||
+	    ip_fast_csum(ip, ip->ihl))
+		return 0;
+	if (ipv4_is_multicast(ip->daddr) || ipv4_is_multicast(ip->saddr) ||
+	    ipv4_is_lbcast(ip->saddr) || ipv4_is_zeronet(ip->saddr) ||
+	    ipv4_is_loopback(ip->saddr) || ip->saddr == ip->daddr)
+		return 0;
+	ipv6_addr_set_v4mapped(ip->daddr, &arrival->back.src);
+	ipv6_addr_set_v4mapped(ip->saddr, &arrival->back.dst);
+	arrival->ce = INET_ECN_is_ce(ip->tos);
+	return ntohs(ip->tot_len) - sizeof(*ip);
+}
+
+static bool is_plain_unicast(const struct in6_addr *addr)
+{
+	int type = ipv6_addr_type(addr);
+
+	return type & IPV6_ADDR_UNICAST && !(type & (IPV6_ADDR_MAPPED | IPV6_ADDR_LOOPBACK));
+}
+
+static u32 parse_ipv6(const struct ipv6hdr *ip, struct mrv_arrival *arrival)
+{
+	if (ip->version != 6 || ip->nexthdr != IPPROTO_UDP || !is_plain_unicast(&ip->saddr) ||
+	    !is_plain_unicast(&ip->daddr))
+		return 0;
+	arrival->back.src = ip->daddr;
+	arrival->back.dst = ip->saddr;
+	arrival->ce = INET_ECN_is_ce(ipv6_get_dsfield(ip));
+	return ntohs(ip->payload_len);
+}
+
+/* Returns the length of the Meta-RoCE packet, which starts at *@start, or 0. */
+static u32 parse(const struct mrd_function *fn, const struct mrv_device *dev,
+		 const struct mrd_packet *packet, struct mrv_arrival *arrival, u32 *start)
+{
+	struct headers copy = {};
+	const struct vlan_ethhdr *eth = (void *)copy.bytes;
+	const struct udphdr *udp;
+	u32 at = ETH_HLEN, len;
+	__be16 protocol;
+
+	memcpy(copy.bytes, packet->pieces[0].base, min_t(u32, packet->len, sizeof(copy.bytes)));
+	if (!ether_addr_equal(eth->h_dest, fn->netdev->dev_addr))
+		return 0;
+	protocol = eth->h_vlan_proto;
+	arrival->vlan_id = NO_VLAN;
+	if (protocol == htons(ETH_P_8021Q)) {
+		protocol = eth->h_vlan_encapsulated_proto;
+		arrival->vlan_id = ntohs(eth->h_vlan_TCI) & VLAN_VID_MASK;
+		at = VLAN_ETH_HLEN;
+	}
+
+	if (protocol == htons(ETH_P_IP)) {
+		len = parse_ipv4((void *)copy.bytes + at, arrival);
+		at += sizeof(struct iphdr);
+	} else if (protocol == htons(ETH_P_IPV6)) {
+		len = parse_ipv6((void *)copy.bytes + at, arrival);
+		at += sizeof(struct ipv6hdr);
+	} else {
+		return 0;
+	}
+
+	udp = (void *)copy.bytes + at;
+	if (len <= sizeof(*udp) || at + len > packet->len || ntohs(udp->len) != len ||
+	    ntohs(udp->dest) != READ_ONCE(dev->udp_port))
+		return 0;
+	arrival->entropy = ntohs(udp->source);
+	*start = at + sizeof(*udp);
+	return len - sizeof(*udp);
+}
+
+static bool extends(const struct mrd_batch *batch, const struct mrv_plane *plane,
+		    const struct mrv_arrival *arrival, u32 len)
+{
+	const struct mrv_arrival *first = &batch->arrival;
+
+	return batch->plane == plane && arrival->entropy == first->entropy &&
+	       len <= batch->size && batch->len == batch->count * batch->size &&
+	       batch->count < MRD_BATCH && arrival->ce == first->ce &&
+	       arrival->vlan_id == first->vlan_id &&
+	       ipv6_addr_equal(&arrival->back.src, &first->back.src) &&
+	       ipv6_addr_equal(&arrival->back.dst, &first->back.dst);
+}
+
+static bool begin(struct mrd_channel *ch, struct mrv_plane *plane,
+		  const struct mrv_arrival *arrival, u32 len)
+{
+	struct mrv_device *dev = plane->dev;
+	struct mrd_batch *batch = &ch->batch;
+	const struct mrv_address *address;
+
+	address = mrv_address_find(dev->net, &arrival->back.src, dev->netdev->ifindex);
+	if (!address || address->dev != dev || address->vlan_id != arrival->vlan_id)
+		return false;
+
+	mrd_steer_flush(ch);
+	batch->plane = plane;
+	batch->arrival = *arrival;
+	batch->arrival.back.ifindex = address->ifindex;
+	batch->arrival.plane = plane->index;
+	batch->size = len;
+	batch->len = 0;
+	batch->count = 0;
+	batch->piece_count = 0;
+	return true;
+}
+
+static void append(struct mrd_batch *batch, const struct mrd_packet *packet, u32 start, u32 len)
+{
+	struct mrt_payload from = { packet->pieces, start };
+
+	batch->count++;
+	batch->len += len;
+	while (len) {
+		struct mrt_piece *piece = &batch->pieces[batch->piece_count++];
+
+		piece->len = len;
+		piece->base = mrt_payload_next(&from, &piece->len);
+		len -= piece->len;
+	}
+}
+
+/* Under RCU, which lasts until mrd_steer_flush(). On true, so must the packet's bytes. */
+bool mrd_steer(struct mrd_channel *ch, const struct mrd_packet *packet)
+{
+	struct mrv_plane *plane = rcu_dereference(ch->fn->plane);
+	struct mrv_arrival arrival = {};
+	u32 start, len;
+
+	len = plane ? parse(ch->fn, plane->dev, packet, &arrival, &start) : 0;
+	if (!len || !(extends(&ch->batch, plane, &arrival, len) || begin(ch, plane, &arrival, len)))
+		return false;
+	append(&ch->batch, packet, start, len);
+	return true;
+}
+
+void mrd_steer_flush(struct mrd_channel *ch)
+{
+	struct mrd_batch *batch = &ch->batch;
+
+	if (!batch->plane)
+		return;
+	mrv_receive(batch->plane->dev, &batch->arrival, (struct mrt_payload){ batch->pieces },
+		    batch->len, batch->size);
+	batch->plane = NULL;
+}
