@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Apply the rules of section 9.2 to frames, in the order in which they were seen."""
+
+from collections import Counter
+from collections.abc import Collection
+
+import wire
+from frame import Frame
+from rules import Scene, rules_for
+from traffic import Traffic
+from verdict import FAILED, PASSED, Verdict
+from wire import Packet
+
+
+class Checker:
+    """It judges the packets of `senders`, or all packets if there are none."""
+
+    def __init__(self, senders: Collection[str] = (), link_gbps: float | None = None) -> None:
+        self.senders = senders
+        self.link_gbps = link_gbps
+        self.traffic = Traffic()
+        self.judged = 0
+        self.kept: Counter[str] = Counter()
+        self.broken: Counter[str] = Counter()
+        self.first_breach: dict[str, str] = {}
+        self.malformed: list[str] = []
+
+    def record(self, key: str, holds: bool, frame: Frame, detail: object) -> None:
+        (self.kept if holds else self.broken)[key] += 1
+        if not holds and key not in self.first_breach:
+            self.first_breach[key] = f"packet {frame.number} from {frame.source} {detail}"
+
+    def judge(self, packet: Packet) -> None:
+        scene = Scene(self.traffic, self.traffic.forward(packet), self.traffic.reverse(packet),
+                      self.link_gbps, bool(self.senders))
+        for key, rule in rules_for(packet.opcode):
+            if (holds := rule(packet, scene)) is not None:
+                self.record(key, holds, packet.frame, packet)
+
+    def feed(self, item: Frame | Packet) -> None:
+        frame = item.frame if isinstance(item, Packet) else item
+        is_judged = not self.senders or frame.source in self.senders
+        is_sealed = wire.is_sealed(frame.datagram)
+        if is_judged:
+            self.judged += 1
+            self.record("mcrc", is_sealed, frame, f"of {len(frame.datagram)} bytes")
+        # No field of such a packet can be trusted.
+        if not is_sealed:
+            return
+        try:
+            packet = item if isinstance(item, Packet) else Packet(frame)
+        except wire.Malformed as error:
+            if is_judged:
+                self.malformed.append(f"packet {frame.number} from {frame.source}: {error}")
+            return
+        self.traffic.forget_if_reset(packet)
+        if is_judged:
+            self.judge(packet)
+        self.traffic.forward(packet).learn(packet)
+
+    def verdicts(self) -> dict[str, Verdict]:
+        """Of the rules that some packet bore on."""
+        return {key: Verdict(PASSED) for key in self.kept} | {
+            key: Verdict(FAILED, f"{count} of {count + self.kept[key]} packets; the first is "
+                         f"{self.first_breach[key]}") for key, count in self.broken.items()}

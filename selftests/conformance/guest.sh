@@ -1,0 +1,97 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# guest.sh [--planes] [--unordered] [OPTION...]
+#
+# Run the suite against this driver, between two namespaces of its own.  They
+# are joined by a veth pair, or with --planes by four under a bond.  --unordered
+# turns ordered placement off.  The other options are those of run; without any,
+# it runs the cases that a busy host cannot fail.
+
+set -uo pipefail
+
+HERE=$(realpath "$(dirname "$0")")
+DEVICE=mrconf
+NETNS=conformance
+DEVICE_MAC=02:00:00:09:00:01
+PEER_MAC=02:00:00:09:00:02
+DEVICE_ADDRESSES=(fd00:9::1/64 10.9.0.1/24)
+PEER_ADDRESSES=(fd00:9::2/64 fd00:9::3/64 10.9.0.2/24)
+
+clean_up()
+{
+	rdma link del "$DEVICE"
+	ip netns del "$NETNS-device"
+	ip netns del "$NETNS-peer"
+} 2>/dev/null
+
+# addresses INTERFACE "OWN..." "OTHERS..." OTHER-MAC: commands for ip.
+addresses()
+{
+	local address
+
+	echo "link set $1 up"
+	for address in $2; do
+		[[ $address == *:* ]] && address+=" nodad"
+		echo "address add $address dev $1"
+	done
+	for address in $3; do
+		echo "neighbour add ${address%/*} lladdr $4 dev $1"
+	done
+}
+
+# The peer has no bond, but the same addresses on every cable.
+set_up()
+{
+	local cable
+
+	[[ $netdev != bond0 ]] || modprobe bonding max_bonds=0 || return
+	{
+		echo "netns add $NETNS-device"
+		echo "netns add $NETNS-peer"
+		for cable in "${cables[@]}"; do
+			echo "link add $cable netns $NETNS-device mtu 4200 address $DEVICE_MAC" \
+				"type veth peer $cable netns $NETNS-peer mtu 4200 address $PEER_MAC"
+		done
+	} | ip -batch - || return
+	for cable in "${cables[@]}"; do
+		addresses "$cable" "${PEER_ADDRESSES[*]}" "${DEVICE_ADDRESSES[*]}" "$DEVICE_MAC"
+	done | ip -netns "$NETNS-peer" -batch - || return
+	{
+		if [[ $netdev == bond0 ]]; then
+			echo "link add bond0 mtu 4200 type bond mode broadcast miimon 100"
+			printf 'link set %s master bond0\n' "${cables[@]}"
+		fi
+		addresses "$netdev" "${DEVICE_ADDRESSES[*]}" "${PEER_ADDRESSES[*]}" "$PEER_MAC"
+	} | ip -netns "$NETNS-device" -batch - || return
+	$in_device rdma link add "$DEVICE" type metaroce netdev "$netdev"
+}
+
+in_device="nsenter --net=/run/netns/$NETNS-device"
+control="$in_device '$HERE/metaroce-control' $DEVICE"
+options=(--agent "$in_device '$HERE/../../build/selftests/conformance/agent' $DEVICE"
+	 --path "fd00:9::1,fd00:9::2" --path "10.9.0.1,10.9.0.2" --path "fd00:9::1,fd00:9::3")
+netdev=eth0
+cables=(eth0)
+
+if [[ ${1-} == --planes ]]; then
+	netdev=bond0
+	cables=(eth0 eth1 eth2 eth3)
+	control+=" --planes '${cables[*]}'"
+	options+=("${cables[@]/#/--plane=}")
+	shift
+fi
+if [[ ${1-} == --unordered ]]; then
+	control+=" ordered_placement=0"
+	shift
+else
+	options+=(--departure ordering.acked_write_is_in_memory)
+fi
+(($#)) || set -- --untimed
+
+trap clean_up EXIT
+if ! set_up; then
+	echo "Bail out! cannot set up the namespaces and the device; use tools/vm/run"
+	exit 2
+fi
+nsenter --net="/run/netns/$NETNS-peer" "$HERE/run" "${options[@]}" --control "$control" "$@"

@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+FUZZ_BUILD := $(BUILD)/fuzz
+FUZZ_SOURCES := $(wildcard selftests/fuzz/*.c)
+FUZZ_INCLUDES := -Ikernel/transport -Itools/include -Iselftests/transport/lib
+FUZZ_CFLAGS := $(USER_CFLAGS) $(SANITIZE) $(FUZZ_INCLUDES) \
+	-Wno-missing-field-initializers -Wno-initializer-overrides
+FUZZ_SECONDS ?= 3600
+
+fuzz_objects = $(patsubst %.c,$(FUZZ_BUILD)/%.o,$1)
+FUZZ_TRANSPORT := $(call fuzz_objects,$(wildcard kernel/transport/*.c))
+FUZZ_HOST := $(call fuzz_objects,$(wildcard selftests/transport/lib/*.c))
+FUZZERS := $(FUZZ_BUILD)/parse $(FUZZ_BUILD)/connection
+
+NATIVE_TESTS += selftests/fuzz/short.sh
+selftests/fuzz/short.sh: | $(FUZZERS)
+
+TIDY_SOURCES += $(FUZZ_SOURCES)
+tidy/selftests/fuzz/%: TIDY_FLAGS = $(FUZZ_INCLUDES) -Wno-missing-field-initializers \
+	-Wno-initializer-overrides
+
+.PHONY: fuzz fuzz-packages
+
+fuzz: $(FUZZERS)
+	@selftests/fuzz/long.sh $(FUZZ_SECONDS)
+
+fuzz-packages:
+	@tools/setup/packages fuzz
+
+# Only the transport's own branches guide the search.
+$(FUZZ_TRANSPORT): FUZZ_CFLAGS += -fsanitize=fuzzer-no-link
+
+$(FUZZ_BUILD)/%.o: %.c | fuzz-packages
+	@mkdir -p $(@D)
+	clang $(FUZZ_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(FUZZ_BUILD)/parse: $(call fuzz_objects,selftests/fuzz/parse.c)
+$(FUZZ_BUILD)/connection: $(call fuzz_objects,$(filter-out %/parse.c,$(FUZZ_SOURCES)))
+$(FUZZERS): $(FUZZ_TRANSPORT) $(FUZZ_HOST)
+	clang $(SANITIZE) -fsanitize=fuzzer -o $@ $^
+
+-include $(patsubst %.o,%.d,$(FUZZ_TRANSPORT) $(FUZZ_HOST) $(call fuzz_objects,$(FUZZ_SOURCES)))

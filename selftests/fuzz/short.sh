@@ -1,0 +1,38 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# A short search by each fuzzer, from a fixed seed and no corpus.
+
+# shellcheck source=selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+# A fuzzer that no longer gets this far finds nothing, and would pass for ever.
+LANDMARKS=(rx_kept rx_bad_msn rx_out_of_window tx_acks_sack tx_retransmits_sack
+	   tx_retransmits_timeout tx_brnr rx_brnr_bits rx_hrnr tx_rnr_cancel tx_nak_invalid
+	   tx_nak_access rx_nak_flow ack_too_old retry_exceeded no_memory)
+
+# search FUZZER RUNS LONGEST-INPUT [SEED]
+search()
+{
+	"$TOP/build/fuzz/$1" -seed="${4-1}" -runs="$2" -max_len="$3" -len_control=0 -verbosity=0 \
+		-artifact_prefix="$TOP/build/fuzz/$1-" 2>>"$SCRATCH/$1" ||
+		fail "$(grep -v '^counter ' "$SCRATCH/$1")"
+}
+
+# Any change to the transport changes the course of a search, so one may miss a landmark.
+reached_landmarks()
+{
+	local name seed=1
+
+	for name in "${LANDMARKS[@]}"; do
+		until grep -q "^counter $name [1-9]" "$SCRATCH/connection"; do
+			((++seed <= 12)) || fail "no input moved $name"
+			search connection 5000 384 "$seed"
+		done
+	done
+}
+
+check "any bytes parse safely" search parse 100000 160
+check "a connection survives any peer" search connection 5000 384
+check "the search reaches loss recovery, RNR and errors" reached_landmarks
+finish
