@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+GUEST_TESTS += $(addprefix selftests/device/,links.sh netdev.sh devlink.sh incast.sh)

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What each of the four planes carries. */
+#ifndef PLANES_H
+#define PLANES_H
+
+#include "lib/harness.h"
+
+#define PLANES		4
+#define ALL_PLANES	0xfU
+
+/* More than probes and neighbour discovery send in a round, and less than one full packet. */
+#define IDLE_BYTES	2000
+
+#define IN_H0		"nsenter --net=/run/netns/h0 "
+
+struct meter {
+	const struct host *host;
+	uint64_t bytes[PLANES];
+};
+
+/* The planes by which the host has sent more than @least bytes since the last call. */
+static inline unsigned int meter_read(struct meter *meter, uint64_t least)
+{
+	unsigned int busy = 0;
+	char name[16];
+
+	for (int plane = 0; plane < PLANES; plane++) {
+		uint64_t before = meter->bytes[plane];
+
+		snprintf(name, sizeof(name), "plane%d", plane);
+		meter->bytes[plane] = host_bytes_sent(meter->host, name);
+		busy |= (meter->bytes[plane] - before > least) << plane;
+	}
+	return busy;
+}
+
+static inline struct meter meter_start(const struct host *host)
+{
+	struct meter meter = { .host = host };
+
+	meter_read(&meter, 0);
+	return meter;
+}
+
+/* Moves verified data, and returns the planes by which @pair->a sent it. */
+static inline unsigned int round_of_traffic(const struct pair *pair)
+{
+	static const enum ibv_wr_opcode opcodes[] = {
+		IBV_WR_RDMA_WRITE, IBV_WR_RDMA_WRITE_WITH_IMM, IBV_WR_SEND, IBV_WR_RDMA_READ,
+	};
+	struct meter meter = meter_start(pair->a.host);
+
+	stream(pair, 48, 48 * KIB, opcodes, ARRAY_SIZE(opcodes), ACCESS_ALL);
+	return meter_read(&meter, IDLE_BYTES);
+}
+
+static inline void await_planes(const struct pair *pair, unsigned int planes)
+{
+	struct patience patience = { .what = "traffic to take the right planes", .rounds = 50 };
+
+	while (round_of_traffic(pair) != planes)
+		keep_waiting(&patience);
+}
+
+#endif /* PLANES_H */

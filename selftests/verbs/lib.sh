@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+#
+# programs.sh, and the means to run a C program that is built on lib/.
+
+# shellcheck source=selftests/programs.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../programs.sh"
+
+# Tell the programs of the lab that is up.
+export_lab()
+{
+	# Tests that have given up root still look for the mark.
+	chmod go+x "$SCRATCH"
+	export "${!H0_@}" "${!H1_@}" LAB=$TOP/tools/lab/lab LAB_FAULTS_MARK=$SCRATCH/faults
+}
+
+# run DIRECTORY/PROGRAM [HARNESS-OPTION...]: pass its results on under our numbers.
+run()
+{
+	local line planned='' first=$tap_count failures=$tap_failures
+
+	while IFS= read -r line; do
+		if [[ $line =~ ^(not )?ok\ [0-9]+\ (.*) ]]; then
+			tap_count=$((tap_count + 1))
+			[[ ! ${BASH_REMATCH[1]} ]] || tap_failures=$((tap_failures + 1))
+			echo "${BASH_REMATCH[1]}ok $tap_count ${BASH_REMATCH[2]}"
+		elif [[ $line =~ ^1\.\.([0-9]+) ]]; then
+			planned=${BASH_REMATCH[1]}
+		elif [[ ! $line =~ ^(TAP|#\ +(RUN|OK|FAIL|Starting|PASSED|Totals)) ]]; then
+			echo "$line"
+		fi
+	done < <("$TOP/build/selftests/$1" "${@:2}" 2>&1)
+
+	if ! wait $! && ((tap_failures == failures)) ||
+		[[ $planned != "$((tap_count - first))" ]]; then
+		check "$1 runs to its end" false
+	fi
+}

@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+#include "lab.h"
+#include "require.h"
+
+#define FAULTS		"--loss 10 --delay 500us --reorder 25 --duplicate 2 --corrupt 2"
+#define HANG_SECONDS	30
+#define BUSY_ROUNDS	50
+
+struct host lab_hosts[2] = { { .name = "h0" }, { .name = "h1" } };
+
+static const char *variable(const char *name)
+{
+	const char *value = getenv(name);
+
+	if (!value)
+		fail("%s is not set: start this program through its directory's run.sh", name);
+	return value;
+}
+
+static const char *host_variable(int number, const char *suffix)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "H%d_%s", number, suffix);
+	return variable(name);
+}
+
+/* The list is never freed, which keeps its devices alive. */
+static struct ibv_device *find_device(const char *name)
+{
+	struct ibv_device **device = ibv_get_device_list(NULL);
+
+	require(device);
+	for (; *device; device++)
+		if (!strcmp(ibv_get_device_name(*device), name))
+			return *device;
+	fail("no RDMA device %s", name);
+}
+
+static FILE *open_counter(const struct host *host, const char *name, const char *mode)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/ports/1/hw_counters/%s", host->device->ibdev_path, name);
+	return fopen(path, mode);
+}
+
+/* ib_core would otherwise serve values up to 10 ms old. */
+static void uncache_counters(const struct host *host)
+{
+	FILE *file = open_counter(host, "lifespan", "w");
+
+	require(file && fputs("0", file) >= 0 && !fclose(file));
+}
+
+/* Before the harness forks, so that libibverbs loads its providers only once. */
+void lab_init(void)
+{
+	for (int i = 0; i < 2; i++) {
+		lab_hosts[i].ip4 = host_variable(i, "IP4");
+		lab_hosts[i].ip6 = host_variable(i, "IP6");
+		lab_hosts[i].device = find_device(host_variable(i, "DEVICE"));
+		uncache_counters(&lab_hosts[i]);
+	}
+}
+
+void lab_shell(const char *format, ...)
+{
+	char *command;
+	va_list args;
+	int length;
+
+	va_start(args, format);
+	length = vasprintf(&command, format, args);
+	va_end(args);
+	require(length >= 0);
+
+	if (system(command))
+		fail("'%s' failed", command);
+	free(command);
+}
+
+/* A change takes seconds, so a file tells the next test how the lab was left. */
+void lab_set_faults(bool wanted)
+{
+	const char *mark = variable("LAB_FAULTS_MARK");
+	bool present = !access(mark, F_OK);
+
+	if (wanted && !present)
+		lab_shell("\"$LAB\" impair %s && : >\"$LAB_FAULTS_MARK\"", FAULTS);
+	else if (!wanted && present)
+		lab_shell("\"$LAB\" clear && rm \"$LAB_FAULTS_MARK\"");
+}
+
+struct host lab_add_control_device(int number)
+{
+	struct host host = { .name = lab_hosts[number].name };
+	char name[16];
+
+	/* A test that failed has left its device behind. */
+	snprintf(name, sizeof(name), "mrcontrol%d", number);
+	lab_shell("[ ! -e /sys/class/infiniband/%s ] || rdma link delete %s", name, name);
+	lab_shell("nsenter --net=/run/netns/%s rdma link add %s type metaroce netdev control",
+		  host.name, name);
+
+	host.ip4 = host_variable(number, "CONTROL");
+	host.device = find_device(name);
+	uncache_counters(&host);
+	return host;
+}
+
+void lab_remove_device(const struct host *host)
+{
+	lab_shell("nsenter --net=/run/netns/%s rdma link delete %s", host->name,
+		  ibv_get_device_name(host->device));
+}
+
+/* Returns what leave() needs to come back. */
+static int enter(const struct host *host)
+{
+	int home = open("/proc/thread-self/ns/net", O_RDONLY);
+	char path[64];
+	int fd;
+
+	snprintf(path, sizeof(path), "/run/netns/%s", host->name);
+	fd = open(path, O_RDONLY);
+	require(home >= 0 && fd >= 0 && !setns(fd, CLONE_NEWNET));
+	close(fd);
+	return home;
+}
+
+static void leave(int home)
+{
+	require(!setns(home, CLONE_NEWNET));
+	close(home);
+}
+
+int host_socket(const struct host *host, int domain, int type)
+{
+	int home = enter(host);
+	int fd = socket(domain, type, 0);
+
+	require(fd >= 0);
+	leave(home);
+	return fd;
+}
+
+uint64_t host_counter(const struct host *host, const char *name)
+{
+	FILE *file = open_counter(host, name, "r");
+	uint64_t value;
+
+	if (!file || fscanf(file, "%" SCNu64, &value) != 1)
+		fail("%s has no counter %s", ibv_get_device_name(host->device), name);
+	fclose(file);
+	return value;
+}
+
+uint64_t lab_counter(const char *name)
+{
+	return host_counter(&lab_hosts[0], name) + host_counter(&lab_hosts[1], name);
+}
+
+static uint64_t scan_proc(const char *path, const char *format)
+{
+	FILE *file = fopen(path, "r");
+	char line[512];
+	uint64_t value;
+
+	require(file);
+	do {
+		if (!fgets(line, sizeof(line), file))
+			fail("no line of %s matches '%s'", path, format);
+	} while (sscanf(line, format, &value) != 1);
+	fclose(file);
+	return value;
+}
+
+uint64_t host_udp_checksum_errors(const struct host *host)
+{
+	int home = enter(host);
+	uint64_t errors;
+
+	errors = scan_proc("/proc/thread-self/net/snmp", "Udp: %*u %*u %*u %*u %*u %*u %" SCNu64) +
+		 scan_proc("/proc/thread-self/net/snmp6", "Udp6InCsumErrors %" SCNu64);
+	leave(home);
+	return errors;
+}
+
+uint64_t host_bytes_sent(const struct host *host, const char *netdev)
+{
+	int home = enter(host);
+	char format[64];
+	uint64_t bytes;
+
+	snprintf(format, sizeof(format), " %s: %%*u %%*u %%*u %%*u %%*u %%*u %%*u %%*u %%" SCNu64,
+		 netdev);
+	bytes = scan_proc("/proc/thread-self/net/dev", format);
+	leave(home);
+	return bytes;
+}
+
+static uint64_t slab_value(const char *cache, const char *name)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "/sys/kernel/slab/%s/%s", cache, name);
+	return scan_proc(path, "%" SCNu64);
+}
+
+/* Objects that cannot be reclaimed, without the red zones that slub_debug adds. */
+uint64_t kernel_slab_bytes(void)
+{
+	DIR *directory = opendir("/sys/kernel/slab");
+	struct dirent *entry;
+	uint64_t bytes = 0;
+
+	require(directory);
+	while ((entry = readdir(directory))) {
+		const char *cache = entry->d_name;
+
+		if (entry->d_type == DT_DIR && cache[0] != '.' &&
+		    !slab_value(cache, "reclaim_account"))
+			bytes += slab_value(cache, "objects") * slab_value(cache, "object_size");
+	}
+	closedir(directory);
+	return bytes;
+}
+
+void host_await_counter(const struct host *host, const char *name, uint64_t at_least)
+{
+	struct patience patience = { .what = name };
+
+	while (host_counter(host, name) < at_least)
+		keep_waiting(&patience);
+}
+
+static void show_counters(const struct host *host)
+{
+	char path[PATH_MAX];
+	struct dirent *entry;
+	DIR *directory;
+
+	snprintf(path, sizeof(path), "%s/ports/1/hw_counters", host->device->ibdev_path);
+	directory = opendir(path);
+	require(directory);
+
+	fprintf(stderr, "# %s:", host->name);
+	while ((entry = readdir(directory))) {
+		uint64_t value = entry->d_name[0] == '.' ? 0 : host_counter(host, entry->d_name);
+
+		if (value)
+			fprintf(stderr, " %s %" PRIu64, entry->d_name, value);
+	}
+	fprintf(stderr, "\n");
+	closedir(directory);
+}
+
+void keep_waiting(struct patience *patience)
+{
+	struct timespec now;
+
+	if (patience->rounds++ < BUSY_ROUNDS) {
+		sched_yield();
+		return;
+	}
+
+	usleep(200);
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	if (patience->rounds == BUSY_ROUNDS + 1)
+		patience->since = now.tv_sec;
+	if (now.tv_sec - patience->since < HANG_SECONDS)
+		return;
+
+	show_counters(&lab_hosts[0]);
+	show_counters(&lab_hosts[1]);
+	fail("gave up waiting for %s", patience->what);
+}

@@ -1,0 +1,29 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# run.sh [PROGRAM [HARNESS-OPTION...]]
+#
+# Run the verbs test programs, or one of them, as one TAP stream.  They share a
+# lab, because building one takes longer than most of them do.
+
+# shellcheck source=selftests/verbs/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+LOSSY_VARIANTS=(lossy lossy_ipv6)
+
+# A jumbo MTU leaves room for packets of 8192 bytes.
+lab_up --mtu 9000
+export_lab
+
+if (($#)); then
+	run "verbs/$1" "${@:2}"
+	finish
+fi
+
+for option in -V -v; do
+	for source in "$TOP"/selftests/verbs/*.c; do
+		program=${source##*/}
+		run "verbs/${program%.c}" "${LOSSY_VARIANTS[@]/#/$option}"
+	done
+done
+finish
