@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+COLLECTIVES := $(BUILD)/tools/bench/collectives
+MPI_CFLAGS := -isystem $(UNPACKED)/usr/lib/x86_64-linux-gnu/openmpi/include
+
+TIDY_SOURCES += tools/bench/collectives.c
+tidy/tools/bench/collectives.c: TIDY_FLAGS = $(MPI_CFLAGS)
+tidy/tools/bench/collectives.c: | $(UNPACKED)
+
+$(COLLECTIVES): tools/bench/collectives.c | $(UNPACKED)
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) $(MPI_CFLAGS) $(LDFLAGS) -o $@ $< -l:libmpi.so.40
+
+INSTRUCTIONS := $(BUILD)/tools/bench/instructions
+TRANSPORT_CFLAGS := -Itools/include -Ikernel/transport
+
+TIDY_SOURCES += tools/bench/instructions.c
+tidy/tools/bench/instructions.c: TIDY_FLAGS = $(TRANSPORT_CFLAGS) -Wno-unknown-attributes
+
+$(INSTRUCTIONS): tools/bench/instructions.c $(wildcard kernel/transport/*.[ch])
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) $(TRANSPORT_CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^)
+
+.PHONY: bench-instructions
+bench-instructions:
+	@tools/setup/packages build callgrind
+	@$(MAKE) -s $(INSTRUCTIONS)
+	@tools/bench/instructions $(INSTRUCTIONS)
