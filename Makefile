@@ -17,16 +17,26 @@
 #   NATIVE_TESTS   executables that print TAP, run on the host
 #   GUEST_TESTS    executables that print TAP, run as root in one guest
 #   DSC_TESTS      the same, in a second guest that has modelled Pensando cards
+#   DEBUG_TESTS    guest tests that need the debug kernel
 #   TIDY_SOURCES   C files for clang-tidy; "tidy/FILE: TIDY_FLAGS = ..." gives
 #                  FILE more flags than $(USER_CFLAGS)
 
+RELEASE := 0.1.0
 BUILD := build
 KERNEL ?= 6.12
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/metaroce
 
 CFLAGS ?= -O2 -g
+WERROR := -Werror
 USER_CFLAGS := -std=gnu11 -D_GNU_SOURCE= -fno-strict-aliasing -Wall -Wextra \
-	-Wno-unused-parameter -Wno-sign-compare -Werror $(CFLAGS)
+	-Wno-unused-parameter -Wno-sign-compare $(WERROR) $(CPPFLAGS) $(CFLAGS)
+
+# The prefix of another rdma-core than the system's.
+ifdef RDMA_CORE
+USER_CFLAGS += -isystem $(RDMA_CORE)/include
+override LDFLAGS += -L$(RDMA_CORE)/lib -Wl,-rpath,$(RDMA_CORE)/lib
+endif
+
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer
 KSELFTEST_CFLAGS := -isystem $(CACHE)/source/tools/testing/selftests
@@ -39,14 +49,21 @@ USER_TARGETS :=
 NATIVE_TESTS :=
 GUEST_TESTS :=
 DSC_TESTS :=
+DEBUG_TESTS :=
 TIDY_SOURCES :=
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all user module check check-apps demo demo-dsc bench clean help
+.PHONY: all user module check check-apps check-debug demo demo-dsc bench clean help FORCE
 
 include $(sort $(wildcard providers/*/build.mk selftests/*/build.mk tools/*/build.mk))
+
+# Native tests use no kernel.
+ifeq ($(KERNEL),debug)
+NATIVE_TESTS :=
+GUEST_TESTS += $(DEBUG_TESTS)
+endif
 
 # Packages are installed by a make of their own, before any compiler starts.
 all:
@@ -56,7 +73,7 @@ all:
 user: $(USER_TARGETS)
 
 module:
-	@tools/setup/module $(KERNEL)
+	@tools/setup/modules $(KERNEL) $(BUILD)/kernel/$(KERNEL)
 
 $(KSELFTEST_DEPS):
 	@tools/setup/source >/dev/null
@@ -70,7 +87,7 @@ selected = $(strip $(if $(TESTS),$(foreach test,$1,$(if $(strip \
 	$(foreach word,$(TESTS),$(findstring $(word),$(test)))),$(test))),$1))
 
 check:
-	@tools/setup/packages build guest mpi apps wireshark
+	@tools/setup/packages build guest mpi apps wireshark conformance fuzz deb
 	@$(MAKE) -s -j$$(nproc) user $(call selected,$(NATIVE_TESTS) $(GUEST_TESTS) $(DSC_TESTS))
 	@tools/check/run --kernel $(KERNEL) $(CHECK_FLAGS) \
 		--native $(call selected,$(NATIVE_TESTS)) \
@@ -79,6 +96,9 @@ check:
 
 check-apps:
 	@$(MAKE) check TESTS="$(or $(TESTS),selftests/apps/)" CHECK_FLAGS="--full --timeout 1800"
+
+check-debug:
+	@$(MAKE) check KERNEL=debug CHECK_FLAGS="--timeout 3600 $(CHECK_FLAGS)"
 
 demo:
 	@tools/setup/packages build guest mpi
@@ -97,14 +117,21 @@ clean:
 help:
 	@echo 'make all         build the module, the provider and the tools into $(BUILD)/'
 	@echo 'make module      build only the module'
+	@echo 'make install     install them on this host; DESTDIR, PREFIX and KDIR apply'
+	@echo 'make uninstall   remove what that installed'
+	@echo 'make deb         build Debian packages into $(BUILD)/deb/'
 	@echo 'make check       run the tests; TESTS="WORD..." keeps paths that contain a WORD'
+	@echo 'make check-debug run the guest tests under KASAN, UBSAN, lockdep and kmemleak'
+	@echo 'make check-stress  tear devices down under traffic 100 times, and reach every limit'
+	@echo 'make check-install install in fresh guests, and build inside an arm64 kernel tree'
+	@echo 'make soak        move verified data through changing faults for SOAK_SECONDS (1800)'
 	@echo 'make check-apps  run every case of MPI, UCX, NVMe-oF and the other applications'
 	@echo 'make conformance judge the driver by the specification, and update its page'
 	@echo 'make fuzz        fuzz the transport for FUZZ_SECONDS (default 3600)'
 	@echo 'make lint        run the static checks'
 	@echo 'make demo        show a transfer surviving loss and a dead path, and MPI, in a guest'
 	@echo 'make demo-dsc    show RDMA on modelled Pensando cards, in a guest'
-	@echo 'make bench       compare with rxe in a guest; BENCH=--help lists the flags'
+	@echo 'make bench       compare with rxe and siw in a guest; BENCH=--help lists the flags'
 	@echo 'make bench-instructions  count the transport'\''s instructions for each packet'
 	@echo 'make sim         run the transport on a simulated fabric; SIM=--help lists the flags'
 	@echo 'make clean       remove $(BUILD)/; kernels stay in $(CACHE)'

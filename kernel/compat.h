@@ -1,13 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* All that differs between the kernels that we support. */
+/* All that differs between the kernels that we support, which Kbuild names. */
 #ifndef METAROCE_COMPAT_H
 #define METAROCE_COMPAT_H
 
 #include <generated/uapi/linux/version.h>
-
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0) || LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
-#error "MetaRoCE supports Linux 6.1 to 6.12"
-#endif
 
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
 #include <linux/unaligned.h>

@@ -2,8 +2,6 @@
 /* A function as a plane of an RDMA device, whose frames go straight to its queues. */
 #include <linux/hash.h>
 #include <linux/rtnetlink.h>
-#include <net/ip6_checksum.h>
-#include <net/udp.h>
 
 #include "../verbs/device.h"
 #include "dsc.h"
@@ -68,16 +66,6 @@ static struct mrd_txq *choose_queue(struct mrd_function *fn, const struct mrv_ro
 	return txq;
 }
 
-/* The card adds the rest for nothing, and a soft peer's GRO needs a checksum. */
-static void seed_checksum(const struct mrv_route *route, struct udphdr *udp)
-{
-	if (mrv_route_is_ipv4(route))
-		udp->check = ~udp_v4_check(ntohs(udp->len), route->src.s6_addr32[3],
-					   route->dst.s6_addr32[3], 0);
-	else
-		udp->check = ~udp_v6_check(ntohs(udp->len), &route->src, &route->dst, 0);
-}
-
 static bool send(struct mrv_plane *plane, struct mrv_route *route, struct mrv_frame *frame)
 {
 	u8 buffer[2 + MRV_MAX_ENCAPSULATION] __aligned(4), *header = buffer + 2;
@@ -92,7 +80,6 @@ static bool send(struct mrv_plane *plane, struct mrv_route *route, struct mrv_fr
 	len = mrv_route_encapsulate(plane, route, frame, header);
 	if (unlikely(!len))
 		return false;
-	seed_checksum(route, (struct udphdr *)(header + len) - 1);
 
 	txq = choose_queue(fn, route, frame->control ? MRD_TX_ACK : MRD_TX_DATA);
 	if (unlikely(!mrd_tx_frame(txq, header, len, frame))) {

@@ -7,13 +7,10 @@
  * which drops it or brings it to the soft back end.
  */
 #include <linux/etherdevice.h>
-#include <net/inet_ecn.h>
 #include <net/ip.h>
 
 #include "../verbs/device.h"
 #include "dsc.h"
-
-#define NO_VLAN 0xffff
 
 /* The start of a frame, copied so that the IP header is aligned. */
 struct headers {
@@ -32,9 +29,7 @@ static u32 parse_ipv4(const struct iphdr *ip, struct mrv_arrival *arrival)
 	    ipv4_is_lbcast(ip->saddr) || ipv4_is_zeronet(ip->saddr) ||
 	    ipv4_is_loopback(ip->saddr) || ip->saddr == ip->daddr)
 		return 0;
-	ipv6_addr_set_v4mapped(ip->daddr, &arrival->back.src);
-	ipv6_addr_set_v4mapped(ip->saddr, &arrival->back.dst);
-	arrival->ce = INET_ECN_is_ce(ip->tos);
+	mrv_arrival_from_ipv4(arrival, ip);
 	return ntohs(ip->tot_len) - sizeof(*ip);
 }
 
@@ -50,9 +45,7 @@ static u32 parse_ipv6(const struct ipv6hdr *ip, struct mrv_arrival *arrival)
 	if (ip->version != 6 || ip->nexthdr != IPPROTO_UDP || !is_plain_unicast(&ip->saddr) ||
 	    !is_plain_unicast(&ip->daddr))
 		return 0;
-	arrival->back.src = ip->daddr;
-	arrival->back.dst = ip->saddr;
-	arrival->ce = INET_ECN_is_ce(ipv6_get_dsfield(ip));
+	mrv_arrival_from_ipv6(arrival, ip);
 	return ntohs(ip->payload_len);
 }
 
@@ -70,7 +63,7 @@ static u32 parse(const struct mrd_function *fn, const struct mrv_device *dev,
 	if (!ether_addr_equal(eth->h_dest, fn->netdev->dev_addr))
 		return 0;
 	protocol = eth->h_vlan_proto;
-	arrival->vlan_id = NO_VLAN;
+	arrival->vlan_id = MRV_NO_VLAN;
 	if (protocol == htons(ETH_P_8021Q)) {
 		protocol = eth->h_vlan_encapsulated_proto;
 		arrival->vlan_id = ntohs(eth->h_vlan_TCI) & VLAN_VID_MASK;

@@ -33,6 +33,7 @@ static unsigned int divert(void *priv, struct sk_buff *skb, const struct nf_hook
 {
 	struct mrv_plane *plane = priv;
 	struct net_device *member = rcu_dereference(plane->netdev);
+	u32 packets = skb_shinfo(skb)->gso_segs ?: 1;
 	int err;
 
 	if (mrs_transmitting_plane() != plane || !member)
@@ -40,7 +41,7 @@ static unsigned int divert(void *priv, struct sk_buff *skb, const struct nf_hook
 	skb->dev = member;
 	err = dev_queue_xmit(skb);
 	if (unlikely(net_xmit_eval(err)))
-		mrv_count(plane->dev, MRT_C_TX_DROPPED);
+		mrv_count_many(plane->dev, MRT_C_TX_DROPPED, packets);
 	return NF_STOLEN;
 }
 

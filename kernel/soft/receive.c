@@ -5,7 +5,6 @@
  * The UDP checksum is not verified unless the NIC or GRO has done so: that would
  * be a further pass over bytes that the mCRC or the ICRC protects better.
  */
-#include <net/inet_ecn.h>
 #include <net/ip.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_pack.h>
@@ -40,19 +39,13 @@ static bool list_pieces(struct sk_buff *skb, struct mrt_piece *pieces)
 /* Returns the index of the netdev that the packet came by. */
 static int describe(const struct sk_buff *skb, struct mrv_arrival *arrival)
 {
-	struct mrv_route *back = &arrival->back;
-
 	arrival->ip_header = skb_network_header(skb);
 	arrival->entropy = ntohs(udp_hdr(skb)->source);
 	if (skb->protocol == htons(ETH_P_IP)) {
-		ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, &back->src);
-		ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, &back->dst);
-		arrival->ce = INET_ECN_is_ce(ip_hdr(skb)->tos);
+		mrv_arrival_from_ipv4(arrival, ip_hdr(skb));
 		return skb->skb_iif;
 	}
-	back->src = ipv6_hdr(skb)->daddr;
-	back->dst = ipv6_hdr(skb)->saddr;
-	arrival->ce = INET_ECN_is_ce(ipv6_get_dsfield(ipv6_hdr(skb)));
+	mrv_arrival_from_ipv6(arrival, ipv6_hdr(skb));
 	return IP6CB(skb)->iif;
 }
 

@@ -7,7 +7,6 @@
  * built here.
  */
 #include <net/ip.h>
-#include <net/ip6_checksum.h>
 #include <net/udp.h>
 
 #include "soft.h"
@@ -158,18 +157,11 @@ static void push_headers(const struct batch *batch, u16 port)
 	skb->protocol = mrv_route_is_ipv4(route) ? htons(ETH_P_IP) : htons(ETH_P_IPV6);
 }
 
-/* Without a UDP checksum, neither GSO nor the peer's GRO would make a batch. */
 static void offload(const struct batch *batch)
 {
-	const struct mrv_route *route = batch->route;
 	struct sk_buff *skb = batch->head;
-	struct udphdr *udp = udp_hdr(skb);
 
-	if (mrv_route_is_ipv4(route))
-		udp->check = ~udp_v4_check(ntohs(udp->len), route->src.s6_addr32[3],
-					   route->dst.s6_addr32[3], 0);
-	else
-		udp->check = ~udp_v6_check(ntohs(udp->len), &route->src, &route->dst, 0);
+	mrv_route_seed_checksum(batch->route, udp_hdr(skb));
 	skb->ip_summed = CHECKSUM_PARTIAL;
 	skb->csum_start = skb_transport_header(skb) - skb->head;
 	skb->csum_offset = offsetof(struct udphdr, check);
@@ -195,7 +187,7 @@ static void transmit(struct batch *batch)
 		err = ip6_local_out(dev->net, NULL, skb);
 	batch->transmitting = false;
 	if (unlikely(net_xmit_eval(err)))
-		atomic64_add(batch->count, &dev->counters[MRT_C_TX_DROPPED]);
+		mrv_count_many(dev, MRT_C_TX_DROPPED, batch->count);
 }
 
 void mrs_flush(void)

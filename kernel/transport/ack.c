@@ -297,7 +297,7 @@ void mrt_handle_ack(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 	mrt_flow_schedule(conn, flow);
 
 	flow->failures = 0;
-	conn->ports.suspect &= ~(1ULL << flow->pair);
+	conn->ports.suspect &= ~BIT_ULL(flow->pair);
 	if (unlikely(pkt->ack.ports && pkt->ack.ports != conn->ports.remote))
 		mrt_ports_learn(conn, pkt->ack.ports);
 }

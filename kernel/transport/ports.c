@@ -15,11 +15,6 @@
 
 #define MAX_PROBE_DOUBLINGS 4
 
-static u64 pair_bit(u32 pair)
-{
-	return 1ULL << pair;
-}
-
 static struct mrt_pair pair_of(const struct mrt_conn *conn, u32 pair)
 {
 	return conn->pairs ? conn->pairs[pair] : (struct mrt_pair){ pair, pair };
@@ -35,7 +30,7 @@ static u64 pairs_between(const struct mrt_conn *conn, u16 local, u16 remote)
 		struct mrt_pair pair = pair_of(conn, i);
 
 		if ((local & BIT(pair.local)) && (remote & BIT(pair.remote)))
-			found |= pair_bit(i);
+			found |= BIT_ULL(i);
 	}
 	return found;
 }
@@ -62,7 +57,7 @@ static u32 next_refuge(struct mrt_conn *conn, u64 among)
 
 	do {
 		ports->refuge = (ports->refuge + ports->count - 1) % ports->count;
-	} while (!(among & pair_bit(ports->refuge)));
+	} while (!(among & BIT_ULL(ports->refuge)));
 	return ports->refuge;
 }
 
@@ -76,9 +71,9 @@ static u64 refuges_for(const struct mrt_conn *conn, u32 failed)
 	if (!conn->pairs)
 		return ports->usable;
 	pair = pair_of(conn, failed);
-	if (!(ports->local >> pair.local & 1))
+	if (!(ports->local & BIT(pair.local)))
 		kept = pairs_between(conn, U16_MAX, BIT(pair.remote));
-	else if (!(ports->remote >> pair.remote & 1))
+	else if (!(ports->remote & BIT(pair.remote)))
 		kept = pairs_between(conn, BIT(pair.local), U16_MAX);
 	return (kept & ports->usable) ?: ports->usable;
 }
@@ -86,9 +81,9 @@ static u64 refuges_for(const struct mrt_conn *conn, u32 failed)
 static void place(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 {
 	u32 from = flow->pair, home = home_of(conn, flow);
-	bool failed = !(conn->ports.usable & pair_bit(from));
+	bool failed = !(conn->ports.usable & BIT_ULL(from));
 
-	if (conn->ports.usable & pair_bit(home))
+	if (conn->ports.usable & BIT_ULL(home))
 		flow->pair = home;
 	else if (failed)
 		flow->pair = next_refuge(conn, refuges_for(conn, from));
@@ -172,7 +167,7 @@ static void probe_silent_pairs(struct mrt_conn *conn)
 	u32 i;
 
 	for (i = 0; i < ports->count; i++) {
-		if (!(ports->silent & pair_bit(i)))
+		if (!(ports->silent & BIT_ULL(i)))
 			continue;
 		/* By now it is the pair that has failed, and not the peer that has stalled. */
 		if (ports->probes == 2 && ports->usable & ~ports->suspect)
@@ -213,7 +208,7 @@ void mrt_ports_learn(struct mrt_conn *conn, u16 active)
 void mrt_ports_timed_out(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 {
 	struct mrt_ports *ports = &conn->ports;
-	u64 bit = pair_bit(flow->pair);
+	u64 bit = BIT_ULL(flow->pair);
 
 	/* It has gone home since, and its packets never tried this pair. */
 	if (flow->sent_pair != flow->pair)
@@ -237,9 +232,9 @@ void mrt_handle_echo(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 {
 	struct mrt_ports *ports = &conn->ports;
 
-	if (pkt->echo.id >= ports->count || !(ports->silent & pair_bit(pkt->echo.id)))
+	if (pkt->echo.id >= ports->count || !(ports->silent & BIT_ULL(pkt->echo.id)))
 		return;
-	ports->silent &= ~pair_bit(pkt->echo.id);
-	ports->suspect &= ~pair_bit(pkt->echo.id);
+	ports->silent &= ~BIT_ULL(pkt->echo.id);
+	ports->suspect &= ~BIT_ULL(pkt->echo.id);
 	place_flows(conn);
 }

@@ -18,6 +18,7 @@
 #include <linux/ip.h>
 #include <linux/ipv6.h>
 #include <linux/udp.h>
+#include <net/inet_ecn.h>
 #include <net/ipv6.h>
 
 #include "../transport/payload.h"
@@ -63,15 +64,31 @@ struct mrv_frame {
 	bool failed;		/* for want of memory */
 };
 
+#define MRV_NO_VLAN 0xffff
+
 /* What the encapsulation of received packets says. */
 struct mrv_arrival {
 	struct mrv_route back;
 	const void *ip_header;
 	u16 entropy;
-	u16 vlan_id;		/* 0xffff for none */
+	u16 vlan_id;
 	u8 plane;
 	bool ce;
 };
+
+static inline void mrv_arrival_from_ipv4(struct mrv_arrival *arrival, const struct iphdr *ip)
+{
+	ipv6_addr_set_v4mapped(ip->daddr, &arrival->back.src);
+	ipv6_addr_set_v4mapped(ip->saddr, &arrival->back.dst);
+	arrival->ce = INET_ECN_is_ce(ip->tos);
+}
+
+static inline void mrv_arrival_from_ipv6(struct mrv_arrival *arrival, const struct ipv6hdr *ip)
+{
+	arrival->back.src = ip->daddr;
+	arrival->back.dst = ip->saddr;
+	arrival->ce = INET_ECN_is_ce(ipv6_get_dsfield(ip));
+}
 
 /* An address that a device answers to. Under RCU. */
 struct mrv_address {
@@ -79,7 +96,7 @@ struct mrv_address {
 	struct mrv_device *dev;
 	struct in6_addr addr;
 	int ifindex;
-	u16 vlan_id;		/* 0xffff for none */
+	u16 vlan_id;
 	struct socket *member;	/* holds the membership of a multicast group */
 	struct rcu_head rcu;
 };
@@ -148,6 +165,7 @@ struct dst_entry *mrv_route_get(struct mrv_device *dev, struct mrv_route *route)
 void mrv_route_forget(struct mrv_route *route);
 void mrv_route_write(const struct mrv_route *route, struct dst_entry *dst, void *to, u8 tos,
 		     const struct udphdr *udp);
+void mrv_route_seed_checksum(const struct mrv_route *route, struct udphdr *udp);
 u32 mrv_route_encapsulate(struct mrv_plane *plane, struct mrv_route *route,
 			  const struct mrv_frame *frame, u8 *to);
 

@@ -26,16 +26,16 @@
 #include "metaroce-abi.h"
 
 #define MRV_PORT	1
-#define MRV_MAX_QP	SZ_256K
+#define MRV_MAX_QP	SZ_64K
 #define MRV_MAX_WR	SZ_16K
-#define MRV_MAX_CQ	SZ_256K
+#define MRV_MAX_CQ	SZ_64K
 #define MRV_MAX_CQE	SZ_1M
-#define MRV_MAX_SRQ	SZ_64K
+#define MRV_MAX_SRQ	SZ_16K
 #define MRV_MAX_SRQ_WR	SZ_64K
-#define MRV_MAX_PD	SZ_256K
-#define MRV_MAX_MR	SZ_1M
-#define MRV_MAX_MW	SZ_1M
-#define MRV_MAX_AH	SZ_1M
+#define MRV_MAX_PD	SZ_64K
+#define MRV_MAX_MR	SZ_256K
+#define MRV_MAX_MW	SZ_256K
+#define MRV_MAX_AH	SZ_64K
 #define MRV_MAX_GROUPS	1024
 #define MRV_MAX_MEMBERS	64		/* of a multicast group */
 #define MRV_MAX_FAST_PAGES 512
@@ -160,9 +160,14 @@ static inline struct mrv_device *mrv_device(struct ib_device *ibdev)
 	return container_of(ibdev, struct mrv_device, ibdev);
 }
 
+static inline void mrv_count_many(struct mrv_device *dev, unsigned int counter, u32 count)
+{
+	atomic64_add(count, &dev->counters[counter]);
+}
+
 static inline void mrv_count(struct mrv_device *dev, unsigned int counter)
 {
-	atomic64_inc(&dev->counters[counter]);
+	mrv_count_many(dev, counter, 1);
 }
 
 /* device.c */
@@ -207,9 +212,9 @@ int mrv_ping(struct mrv_device *dev, struct mrv_ping *ping);
 void mrv_ping_answered(struct mrv_device *dev, const struct mrt_pkt *pkt);
 
 /* ah.c */
+extern const struct ib_device_ops mrv_ah_ops;
 int mrv_route_set_source(struct mrv_device *dev, struct mrv_route *route,
 			 const struct ib_gid_attr *gid);
-extern const struct ib_device_ops mrv_ah_ops;
 int mrv_route_init(struct mrv_device *dev, struct mrv_route *route,
 		   const struct rdma_ah_attr *attr);
 bool mrv_ah_find(const struct ib_pd *pd, u32 ah_num, struct mrv_route *route, u8 *tos);

@@ -2,9 +2,11 @@
 /* Routes, and the headers that they give. Packets leave by the netdev that has their source. */
 #include <net/addrconf.h>
 #include <net/ip.h>
+#include <net/ip6_checksum.h>
 #include <net/ip6_fib.h>
 #include <net/neighbour.h>
 #include <net/route.h>
+#include <net/udp.h>
 
 #include "device.h"
 
@@ -127,6 +129,16 @@ void mrv_route_write(const struct mrv_route *route, struct dst_entry *dst, void 
 	ip6->daddr = route->dst;
 }
 
+/* For checksum offload. Without a UDP checksum, neither GSO nor the peer's GRO makes a batch. */
+void mrv_route_seed_checksum(const struct mrv_route *route, struct udphdr *udp)
+{
+	if (mrv_route_is_ipv4(route))
+		udp->check = ~udp_v4_check(ntohs(udp->len), route->src.s6_addr32[3],
+					   route->dst.s6_addr32[3], 0);
+	else
+		udp->check = ~udp_v6_check(ntohs(udp->len), &route->src, &route->dst, 0);
+}
+
 static bool find_next_hop(const struct mrv_route *route, struct dst_entry *dst, u8 *mac)
 {
 	const void *daddr = &route->dst.s6_addr32[mrv_route_is_ipv4(route) ? 3 : 0];
@@ -150,7 +162,7 @@ static bool find_next_hop(const struct mrv_route *route, struct dst_entry *dst, 
  * @frame: the frame
  * @to: MRV_MAX_ENCAPSULATION bytes, at an address of the form 4n + 2
  *
- * The UDP checksum is zero.
+ * The UDP checksum is left for the card to complete.
  *
  * Return: their length, or 0 if only the IP stack can send it: to this host,
  * through IPsec, a tunnel or a stacked netdev, or to a neighbour not yet known.
@@ -193,6 +205,7 @@ u32 mrv_route_encapsulate(struct mrv_plane *plane, struct mrv_route *route,
 	if (mrv_route_is_ipv4(route))
 		ip_send_check((struct iphdr *)(to + len));
 	len += mrv_route_overhead(route);
+	mrv_route_seed_checksum(route, (struct udphdr *)(to + len) - 1);
 out:
 	rcu_read_unlock();
 	return len;

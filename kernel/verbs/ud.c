@@ -252,7 +252,7 @@ static void describe(const struct datagram *dgram, struct ib_wc *wc)
 		.sl = ipv4 ? 2 : 0,
 		.vlan_id = arrival->vlan_id,
 	};
-	if (arrival->vlan_id != 0xffff)
+	if (arrival->vlan_id != MRV_NO_VLAN)
 		wc->wc_flags |= IB_WC_WITH_VLAN;
 	if (dgram->header.opcode != IB_OPCODE_UD_SEND_ONLY) {
 		wc->wc_flags |= IB_WC_WITH_IMM;

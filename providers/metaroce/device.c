@@ -134,5 +134,5 @@ bool metarocedv_is_supported(struct ibv_device *device)
 
 static __attribute__((constructor)) void metaroce_register(void)
 {
-	verbs_register_driver_34(&metaroce_device_ops);
+	verbs_register_driver(&metaroce_device_ops);
 }

@@ -3,15 +3,17 @@
  * The part of libibverbs' provider interface that we use.
  *
  * Distributions export these entry points but install no header for them.
- * Every layout and signature here is the same from rdma-core 39 to 56, and
- * check-abi refuses to build against any other release. Compare an addition
- * with libibverbs/driver.h over that whole range.
+ * This file describes rdma-core 39 to 65, and describe-abi refuses any other.
+ * It goes by RDMA_CORE_RELEASE, because layouts have changed under one number of
+ * the ABI. Compare an addition with libibverbs/driver.h over that whole range.
  */
 #ifndef METAROCE_PRIVATE_ABI_H
 #define METAROCE_PRIVATE_ABI_H
 
 #include <infiniband/verbs.h>
 #include <rdma/ib_user_verbs.h>
+
+#include "rdma-core.h"
 
 struct verbs_sysfs_dev;
 
@@ -67,9 +69,19 @@ struct verbs_qp {
 	void *xrcd;
 };
 
-/* The untyped members are verbs that we lack. libibverbs gives them EOPNOTSUPP. */
+/*
+ * The untyped members are verbs that we lack, to which libibverbs gives EOPNOTSUPP.
+ * Only their number matters.
+ */
 struct verbs_context_ops {
-	void *advise_mr, *alloc_dm;
+	void *advise_mr;
+#if RDMA_CORE_RELEASE >= 64
+	void *alloc_buf;
+#endif
+	void *alloc_dm;
+#if RDMA_CORE_RELEASE >= 59
+	void *alloc_dmah;
+#endif
 	struct ibv_mw *(*alloc_mw)(struct ibv_pd *pd, enum ibv_mw_type type);
 	void *alloc_null_mr, *alloc_parent_domain;
 	struct ibv_pd *(*alloc_pd)(struct ibv_context *context);
@@ -78,6 +90,9 @@ struct verbs_context_ops {
 	int (*bind_mw)(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind);
 	void *close_xrcd, *cq_event;
 	struct ibv_ah *(*create_ah)(struct ibv_pd *pd, struct ibv_ah_attr *attr);
+#if RDMA_CORE_RELEASE >= 65
+	void *create_comp_cntr;
+#endif
 	void *create_counters;
 	struct ibv_cq *(*create_cq)(struct ibv_context *context, int entries,
 				    struct ibv_comp_channel *channel, int vector);
@@ -90,11 +105,17 @@ struct verbs_context_ops {
 	void *create_rwq_ind_table;
 	struct ibv_srq *(*create_srq)(struct ibv_pd *pd, struct ibv_srq_init_attr *attr);
 	void *create_srq_ex, *create_wq;
+#if RDMA_CORE_RELEASE >= 59
+	void *dealloc_dmah;
+#endif
 	int (*dealloc_mw)(struct ibv_mw *mw);
 	int (*dealloc_pd)(struct ibv_pd *pd);
 	void *dealloc_td;
 	int (*dereg_mr)(struct verbs_mr *mr);
 	int (*destroy_ah)(struct ibv_ah *ah);
+#if RDMA_CORE_RELEASE >= 65
+	void *destroy_comp_cntr;
+#endif
 	void *destroy_counters;
 	int (*destroy_cq)(struct ibv_cq *cq);
 	void *destroy_flow, *destroy_flow_action;
@@ -103,8 +124,17 @@ struct verbs_context_ops {
 	int (*destroy_srq)(struct ibv_srq *srq);
 	void *destroy_wq;
 	int (*detach_mcast)(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid);
+#if RDMA_CORE_RELEASE >= 62
+	void *dm_export_dmabuf_fd;
+#endif
+#if RDMA_CORE_RELEASE >= 64
+	void *free_buf;
+#endif
 	void (*free_context)(struct ibv_context *context);
 	void *free_dm, *get_srq_num, *import_dm, *import_mr, *import_pd;
+#if RDMA_CORE_RELEASE >= 65
+	void *inc_comp_cntr, *inc_err_comp_cntr;
+#endif
 	void *modify_cq, *modify_flow_action_esp;
 	int (*modify_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
 	void *modify_qp_rate_limit;
@@ -116,28 +146,47 @@ struct verbs_context_ops {
 	void *post_srq_ops;
 	int (*post_srq_recv)(struct ibv_srq *srq, struct ibv_recv_wr *wr,
 			     struct ibv_recv_wr **bad);
+#if RDMA_CORE_RELEASE >= 65
+	void *qp_attach_comp_cntr, *query_comp_cntr_caps;
+#endif
 	int (*query_device_ex)(struct ibv_context *context,
 			       const struct ibv_query_device_ex_input *input,
 			       struct ibv_device_attr_ex *attr, size_t attr_size);
 	void *query_ece;
 	int (*query_port)(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr);
+#if RDMA_CORE_RELEASE >= 62
+	void *query_port_speed;
+#endif
 	int (*query_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 			struct ibv_qp_init_attr *init);
 	int (*query_qp_data_in_order)(struct ibv_qp *qp, enum ibv_wr_opcode opcode,
 				      uint32_t flags);
 	void *query_rt_values;
 	int (*query_srq)(struct ibv_srq *srq, struct ibv_srq_attr *attr);
+#if RDMA_CORE_RELEASE >= 65
+	void *read_comp_cntr, *read_err_comp_cntr;
+#endif
 	void *read_counters, *reg_dm_mr, *reg_dmabuf_mr;
 	struct ibv_mr *(*reg_mr)(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
 				 int access);
+#if RDMA_CORE_RELEASE >= 59
+	void *reg_mr_ex;
+#endif
 	int (*req_notify_cq)(struct ibv_cq *cq, int solicited_only);
 	int (*rereg_mr)(struct verbs_mr *mr, int flags, struct ibv_pd *pd, void *addr,
 			size_t length, int access);
 	int (*resize_cq)(struct ibv_cq *cq, int entries);
+#if RDMA_CORE_RELEASE >= 65
+	void *set_comp_cntr, *set_err_comp_cntr;
+#endif
 	void *set_ece, *unimport_dm, *unimport_mr, *unimport_pd;
 };
 
-void verbs_register_driver_34(const struct verbs_device_ops *ops);
+#define VERBS_PASTE(name, abi)	name##abi
+#define VERBS_OF_ABI(name, abi)	VERBS_PASTE(name, abi)
+#define verbs_register_driver	VERBS_OF_ABI(verbs_register_driver_, RDMA_CORE_ABI)
+
+void verbs_register_driver(const struct verbs_device_ops *ops);
 
 /* Allocates @size zeroed bytes, with the context @offset into them. Owns @fd. */
 void *_verbs_init_and_alloc_context(struct ibv_device *device, int fd, size_t size,
@@ -158,8 +207,15 @@ void verbs_set_ops(struct verbs_context *context, const struct verbs_context_ops
 	VERBS_CORE_PART(struct ib_uverbs_##name##_resp, sizeof(struct ib_uverbs_##name##_resp))
 
 /* These return 0 or a positive errno. */
+#if RDMA_CORE_RELEASE >= 57
+int ibv_cmd_get_context(struct verbs_context *context, void *req, size_t req_size,
+			void *capabilities, void *resp, size_t resp_size);
+#define ibv_cmd_get_context(context, req, req_size, resp, resp_size) \
+	ibv_cmd_get_context(context, req, req_size, NULL, resp, resp_size)
+#else
 int ibv_cmd_get_context(struct verbs_context *context,
 			void *req, size_t req_size, void *resp, size_t resp_size);
+#endif
 int ibv_cmd_query_device_any(struct ibv_context *context,
 			     const struct ibv_query_device_ex_input *input,
 			     struct ibv_device_attr_ex *attr, size_t attr_size,

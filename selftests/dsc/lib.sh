@@ -77,15 +77,6 @@ statistics()
 	on "$1" ethtool -S "${2-eth0}"
 }
 
-# harness DIRECTORY/PROGRAM [OPTION...]: as run, but inside one check.
-harness()
-{
-	local output
-
-	output=$("$TOP/build/selftests/$1" "${@:2}" 2>&1) || fail "$output"
-	expect_match "$output" '^# Totals: pass:[1-9][0-9]* fail:0 xfail:0 xpass:0 skip:0 error:0'
-}
-
 pings()
 {
 	on h0 ping -q -c 1 -W 1 "$@" >/dev/null

@@ -47,12 +47,21 @@ transfers()
 	harness verbs/transfer "${names[@]/%/.mixed_operations_complete_in_order}"
 }
 
+# Each operation at sizes from 0 to 1 MiB.
+each_size()
+{
+	local tests=({send,write,read}{,_with_imm}_of_each_size)
+
+	harness verbs/transfer "${tests[@]/#/-rtransfers.$1.}"
+}
+
 # programs WHERE: h0 is always ours.
 programs()
 {
 	local source program
 
 	check "verified transfers $1" direct h0 transfers ipv6 mtu_8192
+	check "every operation and size $1" direct h0 each_size mtu_8192
 	check "rping -V $1" direct h0 run_rping
 	check "ib_write_bw $1" direct h0 perftest h0 h1 4 ib_write_bw
 	[[ ${SELFTEST_FULL-} ]] || return 0

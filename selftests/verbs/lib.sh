@@ -36,3 +36,23 @@ run()
 		check "$1 runs to its end" false
 	fi
 }
+
+# harness DIRECTORY/PROGRAM [OPTION...]: as run, but inside one check.
+harness()
+{
+	local output
+
+	output=$("$TOP/build/selftests/$1" "${@:2}" 2>&1) || fail "$output"
+	expect_match "$output" '^# Totals: pass:[1-9][0-9]* fail:0 xfail:0 xpass:0 skip:0 error:0'
+}
+
+# Let /proc/PID/fail-nth reach every allocation, and say nothing when it does.
+allow_failures()
+{
+	local debug=/sys/kernel/debug knob
+
+	for knob in failslab/{verbose,ignore-gfp-wait} \
+		fail_page_alloc/{verbose,ignore-gfp-wait,ignore-gfp-highmem,min-order}; do
+		echo 0 >"$debug/$knob" || return
+	done
+}

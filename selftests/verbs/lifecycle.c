@@ -160,9 +160,29 @@ TEST_F(lifecycle, objects_in_use_cannot_be_destroyed)
 	EXPECT_EQ(0, ibv_dealloc_pd(pd));
 }
 
+TEST_F(lifecycle, keys_and_qp_numbers_are_not_soon_reused)
+{
+	uint32_t keys[300], numbers[ARRAY_SIZE(keys)];
+	static char byte;
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		struct ibv_mr *mr = ibv_reg_mr(A->pd, &byte, 1, 0);
+		struct ibv_qp *qp = end_create_qp(A);
+
+		require(mr);
+		keys[i] = mr->rkey >> 8;
+		numbers[i] = qp->qp_num;
+		must(ibv_dereg_mr(mr));
+		must(ibv_destroy_qp(qp));
+		for (size_t earlier = 0; earlier < i; earlier++)
+			require(keys[earlier] != keys[i] && numbers[earlier] != numbers[i]);
+	}
+}
+
 TEST_F(lifecycle, advertised_limits_are_exact)
 {
 	struct ibv_qp_init_attr_ex attr = qp_attr_for(A);
+	struct ibv_srq_init_attr srq = {};
 	struct ibv_device_attr device;
 
 	ASSERT_EQ(0, ibv_query_device(A->context, &device));
@@ -171,7 +191,11 @@ TEST_F(lifecycle, advertised_limits_are_exact)
 	attr.cap = (struct ibv_qp_cap){ 1, 1, device.max_sge, device.max_sge, 0 };
 	EXPECT_NE(NULL, ibv_create_qp_ex(A->context, &attr));
 	EXPECT_NE(NULL, ibv_create_cq(A->context, device.max_cqe, NULL, NULL, 0));
+	srq.attr = (struct ibv_srq_attr){ device.max_srq_wr, device.max_srq_sge, 0 };
+	EXPECT_NE(NULL, ibv_create_srq(A->pd, &srq));
 
+	srq.attr.max_wr++;
+	EXPECT_REFUSAL(EINVAL, ibv_create_srq(A->pd, &srq));
 	attr.cap = (struct ibv_qp_cap){ .max_send_wr = device.max_qp_wr + 1 };
 	EXPECT_REFUSAL(EINVAL, ibv_create_qp_ex(A->context, &attr));
 	attr.cap = (struct ibv_qp_cap){ .max_recv_wr = device.max_qp_wr + 1 };

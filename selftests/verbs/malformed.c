@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 #include <endian.h>
+#include <netinet/udp.h>
 
 #include "lib/harness.h"
 
@@ -154,6 +155,35 @@ TEST_F(malformed, unknown_destination_qp_is_dropped_and_counted)
 {
 	self->packet.dest_qp ^= htobe32(1U << 31);
 	expect_drop(sizeof(self->packet), 0, "rx_unknown_qp");
+}
+
+/* 200 in each 100 ms. Batches make a flood of it, however slow the machine. */
+TEST_F(malformed, answers_to_strangers_are_rationed)
+{
+	uint64_t heard = host_counter(B->host, "rx_unknown_qp");
+	uint64_t answered = host_counter(B->host, "tx_hrnr");
+	struct {
+		struct packet packet;
+		uint32_t crc;
+	} __attribute__((packed)) batch[64];
+	int size = sizeof(*batch);
+	time_t started = time(NULL);
+
+	self->packet.dest_qp ^= htobe32(1U << 31);
+	for (size_t i = 0; i < ARRAY_SIZE(batch); i++) {
+		batch[i].packet = self->packet;
+		batch[i].crc = htole32(crc32((uint8_t *)&self->packet, sizeof(self->packet)));
+	}
+	ASSERT_EQ(0, setsockopt(self->fd, SOL_UDP, UDP_SEGMENT, &size, sizeof(size)));
+	for (int i = 0; i < 400; i++)
+		ASSERT_EQ(sizeof(batch), send(self->fd, batch, sizeof(batch), 0));
+	exercise(PAIR);
+
+	heard = host_counter(B->host, "rx_unknown_qp") - heard;
+	answered = host_counter(B->host, "tx_hrnr") - answered;
+	EXPECT_GT(answered, 0);
+	EXPECT_LT(answered, heard);
+	EXPECT_LE(answered, 2000 * (time(NULL) - started + 1) + 200);
 }
 
 /* Section 5.5.2 */

@@ -301,6 +301,32 @@ TEST_F(protection, deregistered_region_is_written_no_more)
 	EXPECT_EQ(IBV_WC_REM_ACCESS_ERR, first_error);
 }
 
+TEST_F(protection, deregistered_region_is_read_no_more)
+{
+	struct span local = memory_new(A->pd, 4 * MIB, ACCESS_ALL);
+	struct span remote = memory_new(B->pd, 4 * MIB, ACCESS_ALL);
+	uint64_t received = host_counter(A->host, "rx_packets");
+	enum ibv_wc_status first_error = IBV_WC_SUCCESS;
+
+	/* So any byte that the reader gets from after the deregistration is a wrong one. */
+	memcpy(local.data, remote.data, local.length);
+	expect_anything(local);
+	pair_create_qps(PAIR);
+	pair_connect(PAIR);
+	for (int i = 0; i < DEFAULT_DEPTH; i++)
+		post(A->qp, request(i, IBV_WR_RDMA_READ, local, remote));
+	host_await_counter(A->host, "rx_packets", received + 100);
+	memory_deregister(remote);
+	refill(remote);
+
+	for (int i = 0; i < DEFAULT_DEPTH; i++) {
+		struct ibv_wc wc = await_wc(A->send_cq);
+
+		first_error = first_error ?: wc.status;
+	}
+	EXPECT_NE(IBV_WC_SUCCESS, first_error);
+}
+
 /* Packets are placed by their number, so the wrong MTU could misplace them silently. */
 static void connect_with_mtus(struct pair *pair, const struct pair *base, enum ibv_mtu a_mtu,
 			      enum ibv_mtu b_mtu)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "lib/harness.h"
+#include "lib/mappings.h"
 #include "metaroce-abi.h"
 
 FIXTURE(rings)
@@ -26,17 +27,14 @@ FIXTURE_TEARDOWN(rings)
 /* The ring whose first entry has @wr_id. Every kind of entry starts with one. */
 static struct metaroce_ring *find_ring(uint64_t wr_id)
 {
-	FILE *maps = fopen("/proc/self/maps", "r");
-	char line[256];
+	struct mapping rings[MAX_MAPPINGS];
+	size_t count = list_mappings(rings);
 
-	require(maps);
-	while (fgets(line, sizeof(line), maps)) {
-		struct metaroce_ring *ring = (void *)strtoul(line, NULL, 16);
+	for (size_t i = 0; i < count; i++) {
+		struct metaroce_ring *ring = rings[i].start;
 
-		if (strstr(line, "/uverbs") && !memcmp(ring->entries, &wr_id, sizeof(wr_id))) {
-			fclose(maps);
+		if (!memcmp(ring->entries, &wr_id, sizeof(wr_id)))
 			return ring;
-		}
 	}
 	fail("no ring starts with %#" PRIx64, wr_id);
 }

@@ -111,5 +111,3 @@ ROWS = {
     "link-down": cut("link-down", "after_link_down"),
     "silent": cut("silent drop", "after_silent_drop"),
 }
-
-DEFAULT_ROWS = ["write", "loss-0", "loss-1"]

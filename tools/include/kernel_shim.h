@@ -24,6 +24,7 @@ typedef int64_t s64;
 #define NSEC_PER_MSEC	1000000L
 
 #define BIT(n)			(1UL << (n))
+#define BIT_ULL(n)		(1ULL << (n))
 #define READ_ONCE(x)		(*(const volatile typeof(x) *)&(x))
 #define DIV_ROUND_UP(n, d)	(((n) + (d) - 1) / (d))
 #ifndef ARRAY_SIZE

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 LINT_SCRIPTS := $(addprefix lint-,module checkpatch shell python spdx)
-.PHONY: lint lint-tidy $(LINT_SCRIPTS) FORCE
+.PHONY: lint lint-tidy $(LINT_SCRIPTS)
 
 lint:
 	@tools/setup/packages build lint

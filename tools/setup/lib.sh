@@ -78,6 +78,19 @@ unpack()
 	done
 }
 
+# kernel_tree KERNEL: print the tree to build modules against.  KERNEL is that
+# tree's absolute path, or the name of a guest kernel.
+kernel_tree()
+{
+	local directory
+
+	if [[ $1 == /* ]]; then
+		echo "$1"
+	else
+		"$SETUP/packages" build && directory=$("$SETUP/kernel" "$1") && echo "$directory/build"
+	fi
+}
+
 # cached NAME COMMAND...: print the path of cache entry NAME.  If it is
 # missing, COMMAND first fills an empty directory, which then takes that name:
 # an entry is either whole or absent.

@@ -35,11 +35,11 @@ class Initramfs:
     def copy(self, name: str, source: Path) -> None:
         self.write(name, source.read_bytes())
 
-    def add_boot_modules(self, kernel: Path) -> None:
-        """Add what init needs to mount the root, named in loading order."""
+    def add_boot_modules(self, kernel: Path, more: list[str]) -> None:
+        """Add what init needs to mount the root, and more, named in loading order."""
         release, = os.listdir(kernel / "lib/modules")
         plan = kmod("modprobe", "--config", "/dev/null", "--dirname", kernel,
-                    "--set-version", release, "--show-depends", "--all", *BOOT_MODULES)
+                    "--set-version", release, "--show-depends", "--all", *BOOT_MODULES, *more)
         paths = [Path(line.split()[1]) for line in plan.splitlines()
                  if line.startswith("insmod ")]
         for number, path in enumerate(dict.fromkeys(paths)):
@@ -65,7 +65,8 @@ class Initramfs:
         self.write(f"overlay/etc/modprobe.d/{name}.conf", "".join(rules).encode())
 
     def add_provider(self, provider: Path) -> None:
-        self.copy(f"overlay/run/vm/{provider.name}", provider)
+        plugin, = provider.parent.glob("libmetaroce-rdmav*.so")
+        self.copy(f"overlay/run/vm/{plugin.name}", plugin)
         self.write("overlay/etc/libibverbs.d/metaroce.driver",
                    b"driver /run/vm/libmetaroce\n")
 

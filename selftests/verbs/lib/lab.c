@@ -125,8 +125,7 @@ void lab_remove_device(const struct host *host)
 		  ibv_get_device_name(host->device));
 }
 
-/* Returns what leave() needs to come back. */
-static int enter(const struct host *host)
+int host_enter(const struct host *host)
 {
 	int home = open("/proc/thread-self/ns/net", O_RDONLY);
 	char path[64];
@@ -139,7 +138,7 @@ static int enter(const struct host *host)
 	return home;
 }
 
-static void leave(int home)
+void host_leave(int home)
 {
 	require(!setns(home, CLONE_NEWNET));
 	close(home);
@@ -147,11 +146,11 @@ static void leave(int home)
 
 int host_socket(const struct host *host, int domain, int type)
 {
-	int home = enter(host);
+	int home = host_enter(host);
 	int fd = socket(domain, type, 0);
 
 	require(fd >= 0);
-	leave(home);
+	host_leave(home);
 	return fd;
 }
 
@@ -188,25 +187,25 @@ static uint64_t scan_proc(const char *path, const char *format)
 
 uint64_t host_udp_checksum_errors(const struct host *host)
 {
-	int home = enter(host);
+	int home = host_enter(host);
 	uint64_t errors;
 
 	errors = scan_proc("/proc/thread-self/net/snmp", "Udp: %*u %*u %*u %*u %*u %*u %" SCNu64) +
 		 scan_proc("/proc/thread-self/net/snmp6", "Udp6InCsumErrors %" SCNu64);
-	leave(home);
+	host_leave(home);
 	return errors;
 }
 
 uint64_t host_bytes_sent(const struct host *host, const char *netdev)
 {
-	int home = enter(host);
+	int home = host_enter(host);
 	char format[64];
 	uint64_t bytes;
 
 	snprintf(format, sizeof(format), " %s: %%*u %%*u %%*u %%*u %%*u %%*u %%*u %%*u %%" SCNu64,
 		 netdev);
 	bytes = scan_proc("/proc/thread-self/net/dev", format);
-	leave(home);
+	host_leave(home);
 	return bytes;
 }
 

@@ -25,6 +25,10 @@ void lab_shell(const char *format, ...) __attribute__((format(printf, 1, 2)));
 struct host lab_add_control_device(int number);
 void lab_remove_device(const struct host *host);
 
+/* Enters its network namespace, and returns what host_leave() needs to come back. */
+int host_enter(const struct host *host);
+void host_leave(int home);
+
 int host_socket(const struct host *host, int domain, int type);
 uint64_t host_counter(const struct host *host, const char *name);
 uint64_t host_udp_checksum_errors(const struct host *host);

@@ -141,7 +141,7 @@ void end_to_init(const struct end *end)
 	must(ibv_modify_qp(end->qp, &attr, mask | IBV_QP_PKEY_INDEX | IBV_QP_PORT));
 }
 
-void end_to_rtr(const struct end *end)
+int try_rtr(const struct end *end)
 {
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_RTR,
@@ -155,7 +155,12 @@ void end_to_rtr(const struct end *end)
 	int mask = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
 		   IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
 
-	must(ibv_modify_qp(end->qp, &attr, mask_for(end, mask, 0)));
+	return ibv_modify_qp(end->qp, &attr, mask_for(end, mask, 0));
+}
+
+void end_to_rtr(const struct end *end)
+{
+	must(try_rtr(end));
 }
 
 void end_to_rts(const struct end *end)

@@ -67,6 +67,7 @@ struct ibv_qp_init_attr_ex qp_attr_for(const struct end *end);
 struct ibv_ah_attr peer_address(const struct end *end);
 struct ibv_qp *end_create_qp(const struct end *end);
 void end_to_init(const struct end *end);
+int try_rtr(const struct end *end);
 void end_to_rtr(const struct end *end);
 void end_to_rts(const struct end *end);
 

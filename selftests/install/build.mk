@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+EXAMPLE := Documentation/examples/tags
+INSTALL_TESTS := $(addprefix selftests/install/,packages.sh clone.sh in-tree.sh)
+
+NATIVE_TESTS += selftests/install/staged.sh
+GUEST_TESTS += selftests/install/rdma-core.sh
+selftests/install/rdma-core.sh: | $(BUILD)/$(EXAMPLE) current-rdma-core \
+	$(addprefix $(BUILD)/selftests/verbs/,cq lifecycle region srq window wr)
+
+TIDY_SOURCES += $(EXAMPLE).c
+tidy/$(EXAMPLE).c: TIDY_FLAGS = $(METAROCEDV_CFLAGS)
+tidy/$(EXAMPLE).c: | $(METAROCEDV_HEADER)
+
+$(BUILD)/$(EXAMPLE): $(EXAMPLE).c $(METAROCEDV)
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) $(METAROCEDV_CFLAGS) $(LDFLAGS) -o $@ $< $(METAROCEDV_LIBS)
+
+.PHONY: current-rdma-core check-install
+
+current-rdma-core:
+	@! command -v micromamba >/dev/null || { prefix=$$(tools/setup/rdma-core) && \
+		$(MAKE) BUILD=$(BUILD)/$@ RDMA_CORE="$$prefix" $(BUILD)/$@/lib/libmetaroce.so.1 && \
+		ln -sfn "$$prefix" $(BUILD)/$@/prefix; }
+
+check-install:
+	@tools/setup/packages build guest deb debug cross
+	@tools/check/run --kernel $(KERNEL) --timeout 7200 --native $(call selected,$(INSTALL_TESTS))

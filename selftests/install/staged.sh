@@ -1,0 +1,113 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# What can be tried of installing without a guest: a staged tree, the packages'
+# contents, and the refusals.
+
+# shellcheck source=selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+STAGE="$SCRATCH/a stage"
+PREFIX=/opt/metaroce
+
+our_make()
+{
+	env -u MAKEFLAGS make -sC "$TOP" BUILD="$SCRATCH/build" CFLAGS=-O0 "$@"
+}
+
+staged_make()
+{
+	our_make DESTDIR="$STAGE" PREFIX=$PREFIX "$@"
+}
+
+installs()
+{
+	local driver
+
+	mkdir -p "$STAGE/opt" "$STAGE/etc" && touch "$STAGE/etc/other" || exit
+	staged_make install-user && staged_make install-user || exit
+	read -r _ driver <"$STAGE/etc/libibverbs.d/metaroce.driver"
+	expect "$driver" = $PREFIX/lib/libibverbs/libmetaroce "the driver's path"
+	ls -L "$STAGE$driver"-rdmav*.so "$STAGE$PREFIX"/share/man/man{7/metarocedv.7,8/metaroce.8} \
+		"$STAGE$PREFIX/lib/wireshark/plugins/metaroce.lua" || exit
+	"$STAGE$PREFIX/bin/metaroce" --help
+}
+
+example_builds()
+{
+	local flags
+
+	ln -s "$STAGE" "$SCRATCH/sysroot"
+	read -ra flags < <(PKG_CONFIG_PATH=$STAGE$PREFIX/lib/pkgconfig \
+		PKG_CONFIG_SYSROOT_DIR=$SCRATCH/sysroot pkg-config --cflags --libs libmetaroce)
+	cc -Wall -Werror -o "$SCRATCH/tags" "$STAGE$PREFIX/share/doc/metaroce/examples/tags.c" \
+		"${flags[@]}"
+}
+
+uninstalls()
+{
+	staged_make uninstall || exit
+	expect "$(cd "$STAGE" && find . | sort | xargs)" = ". ./etc ./etc/other ./opt" "what is left"
+}
+
+# refused MESSAGE COMMAND...
+refused()
+{
+	local output
+
+	! output=$("${@:2}" 2>&1) || fail "it succeeded: $output"
+	expect_match "$output" "$1"
+}
+
+no_headers()
+{
+	refused "/nowhere is no kernel build tree" staged_make install KDIR=/nowhere
+	expect "$(ls "$STAGE/opt")" = "" "what was installed"
+}
+
+# kernel_with SETTING: Debian's 6.12, made to look like another.
+kernel_with()
+{
+	"$TOP/tools/setup/modules" 6.12 "$SCRATCH/kernel/modules" "$1"
+}
+
+# rdma_core RELEASE ABI
+rdma_core()
+{
+	mkdir -p "$SCRATCH/$1/lib" && cd "$SCRATCH/$1/lib" || exit
+	echo "IBVERBS_PRIVATE_$2" >"libibverbs.so.1.18.$1.0"
+	ln -s "libibverbs.so.1.18.$1.0" libibverbs.so
+	staged_make install-user RDMA_CORE="$SCRATCH/$1"
+}
+
+packages()
+{
+	local user dkms
+
+	our_make deb || exit
+	user=$(dpkg-deb --contents "$SCRATCH"/build/deb/metaroce_*.deb)
+	dkms=$(dpkg-deb --contents "$SCRATCH"/build/deb/metaroce-dkms_*.deb)
+	expect_match "$user" '\./etc/libibverbs.d/metaroce.driver$'
+	expect_match "$user" '\./usr/lib/[^/]+/libibverbs/libmetaroce-rdmav[0-9]+.so -> '
+	expect_match "$user" '\./usr/share/man/man8/metaroce.8.gz$'
+	expect_match "$dkms" '\./usr/src/metaroce-[0-9.]+/dkms.conf$'
+	expect_match "$(dpkg-deb --field "$SCRATCH"/build/deb/metaroce_*.deb Depends)" \
+		'libibverbs1 \(<< '
+}
+
+check "make install-user honours DESTDIR and PREFIX" installs
+check "the example builds with pkg-config" example_builds
+check "make uninstall removes that, and nothing else" uninstalls
+check "make uninstall says if nothing is installed" \
+	refused "nothing is installed" staged_make uninstall
+check "a relative PREFIX is refused" refused "PREFIX must be" staged_make install-user PREFIX=opt
+check "without kernel headers nothing is installed" no_headers
+check "a newer kernel is named" refused "Linux 6.13 is not supported" kernel_with PATCHLEVEL=13
+check "an older kernel is named" refused "Linux 5.12 is not supported" kernel_with VERSION=5
+check "a missing kernel option is named" \
+	refused "lacks CONFIG_NET_DEVLINK" kernel_with CONFIG_NET_DEVLINK=
+check "a newer rdma-core is named" refused "is rdma-core 66" rdma_core 66 65
+check "an older rdma-core is named" refused "is rdma-core 38" rdma_core 38 34
+check "an unexpected provider ABI is named" refused "has IBVERBS_PRIVATE_35" rdma_core 44 35
+check "make deb builds both packages" packages
+finish

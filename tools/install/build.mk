@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+SYSCONFDIR ?= /etc
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+PLACE = BUILD='$(BUILD)' RELEASE='$(RELEASE)' DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' \
+	LIBDIR='$(LIBDIR)' SYSCONFDIR='$(SYSCONFDIR)' KDIR='$(KDIR)' tools/install/place
+
+.PHONY: install install-user install-module installable uninstall deb
+
+# Both parts are built before either is placed.  Another compiler may warn where ours does not.
+install: PARTS = module user
+install-user: PARTS = user
+install-module: PARTS = module
+install install-user install-module:
+	@! command -v dpkg-query >/dev/null || tools/setup/packages install
+	@$(if $(filter user,$(PARTS)),$(MAKE) -s WERROR= installable)
+	@$(PLACE) $(PARTS)
+
+installable: $(METAROCEDV) $(BUILD)/bin/metaroce
+
+uninstall:
+	@$(PLACE) remove
+
+deb:
+	@tools/install/deb $(BUILD)/deb $(RELEASE)
