@@ -18,7 +18,8 @@ struct batch {
 	struct sk_buff *head;	/* or NULL */
 	struct sk_buff *tail;	/* takes the fragments: @head, or the last of its frag_list */
 	struct mrv_plane *plane;
-	const struct mrv_route *route;
+	const void *route_id;
+	struct mrv_route route;	/* a copy, whose cache is not ours */
 	u32 size;		/* of each packet but the last */
 	u32 count;
 	u32 max_count;
@@ -93,7 +94,7 @@ static bool chain(struct batch *batch)
 static bool extends(struct batch *batch, struct mrv_plane *plane, const struct mrv_route *route,
 		    const struct mrv_frame *frame)
 {
-	return batch->head && plane == batch->plane && route == batch->route &&
+	return batch->head && plane == batch->plane && route == batch->route_id &&
 	       frame->entropy == batch->entropy && frame->tos == batch->tos &&
 	       frame->len <= batch->size &&
 	       batch->count < batch->max_count && batch->head->len == batch->count * batch->size &&
@@ -123,7 +124,8 @@ static bool begin(struct batch *batch, struct mrv_plane *plane, struct mrv_route
 		.head = skb,
 		.tail = skb,
 		.plane = plane,
-		.route = route,
+		.route_id = route,
+		.route = *route,
 		.size = frame->len,
 		/* IPsec does not segment UDP. */
 		.max_count = dst_xfrm(dst) ? 1 : min_t(u32, longest / frame->len, MAX_SEGMENTS),
@@ -142,7 +144,7 @@ drop:
 
 static void push_headers(const struct batch *batch, u16 port)
 {
-	const struct mrv_route *route = batch->route;
+	const struct mrv_route *route = &batch->route;
 	u32 overhead = mrv_route_overhead(route);
 	struct sk_buff *skb = batch->head;
 	const struct udphdr udp = {
@@ -161,7 +163,7 @@ static void offload(const struct batch *batch)
 {
 	struct sk_buff *skb = batch->head;
 
-	mrv_route_seed_checksum(batch->route, udp_hdr(skb));
+	mrv_route_seed_checksum(&batch->route, udp_hdr(skb));
 	skb->ip_summed = CHECKSUM_PARTIAL;
 	skb->csum_start = skb_transport_header(skb) - skb->head;
 	skb->csum_offset = offsetof(struct udphdr, check);

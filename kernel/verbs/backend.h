@@ -123,7 +123,7 @@ struct mrv_backend {
 
 	/*
 	 * Both take the frame's references, and may be given a plane that has
-	 * just lost its netdev. send() may keep the frame, and @route, until
+	 * just lost its netdev. send() may keep the frame, but not @route, until
 	 * flush(), which follows on the same CPU.
 	 */
 	void (*send)(struct mrv_plane *plane, struct mrv_route *route, struct mrv_frame *frame);

@@ -10,6 +10,7 @@
 
 #define LINGER		(2 * HZ)
 #define TIMER_SLACK_NS	(50 * NSEC_PER_USEC)
+#define DISTANT_NS	(200 * NSEC_PER_MSEC)
 
 static void sends_posted(struct mrv_qp *qp)
 {
@@ -31,6 +32,17 @@ static void fail(struct mrv_qp *qp)
 	mrt_tag_abort(&qp->tag, qp->engine->now);
 }
 
+/* Those that only return a connection to idle are distant, and can share an interrupt. */
+static void start_timer(struct mrv_conn *conn)
+{
+	u64 deadline = conn->transport.deadline;
+	bool lax = !conn->transport.outstanding && deadline > conn->engine.now + DISTANT_NS;
+
+	conn->timer_at = deadline;
+	hrtimer_start_range_ns(&conn->timer, deadline, lax ? DISTANT_NS / 8 : TIMER_SLACK_NS,
+			       HRTIMER_MODE_ABS_SOFT);
+}
+
 static bool work(struct mrv_engine *engine)
 {
 	struct mrv_conn *conn = mrv_conn(engine);
@@ -43,12 +55,12 @@ static bool work(struct mrv_engine *engine)
 			engine->now = ktime_get_ns();
 		spent += max(mrt_transmit(transport, MRT_MAX_BURST, engine->now), 1U);
 	}
+	/* Under the lock, or another CPU's packets of the same flow could overtake these. */
+	if (spent)
+		mrv_flush(engine->dev);
 
-	if (transport->deadline < conn->timer_at) {
-		conn->timer_at = transport->deadline;
-		hrtimer_start_range_ns(&conn->timer, conn->timer_at, TIMER_SLACK_NS,
-				       HRTIMER_MODE_ABS_SOFT);
-	}
+	if (transport->deadline < conn->timer_at)
+		start_timer(conn);
 	return mrt_can_transmit(transport);
 }
 
@@ -128,7 +140,6 @@ int mrv_conn_open(struct mrv_conn *conn, struct mrv_paths *paths, const struct i
 void mrv_conn_reset(struct mrv_conn *conn)
 {
 	mrt_conn_reset(&conn->transport);
-	mrv_flush(conn->engine.dev);
 	mrv_paths_close(conn);
 	kfree(conn->paths);
 	conn->paths = NULL;

@@ -64,16 +64,19 @@ static void fail_broken_qps(struct mrv_engine *engine)
 
 void mrv_engine_unlock(struct mrv_engine *engine) __releases(&engine->lock)
 {
+	struct mrv_device *dev = engine->dev;
 	bool more = engine->ops->work(engine);
 
 	if (unlikely(engine->troubled)) {
 		fail_broken_qps(engine);
 		more = true;
 	}
-	mrv_flush(engine->dev);
 	if (more)
 		mrv_poller_schedule(engine);
-	spin_unlock_bh(&engine->lock);
+	spin_unlock(&engine->lock);
+	/* Only an ack can be left. Whoever answers the message need not wait for it to leave. */
+	mrv_flush(dev);
+	local_bh_enable();
 }
 
 void mrv_fail_user_qps(struct mrv_device *dev)

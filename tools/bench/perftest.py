@@ -82,6 +82,11 @@ class Perftest:
             command, stdin=subprocess.DEVNULL, stderr=self.output,
             stdout=self.output if arguments else subprocess.DEVNULL))
 
+    def signal_client(self, number: int) -> None:
+        """Which also gives both programs their time anew."""
+        self.processes[-1].send_signal(number)
+        self.deadline = time.monotonic() + TIMEOUT_SECONDS
+
     def listening(self) -> bool:
         def ask(*command: str) -> str:
             return subprocess.run([*self.server.prefix, *command], stdin=subprocess.DEVNULL,
@@ -113,7 +118,7 @@ class Perftest:
             if status:
                 raise self.error(f"exited with status {status}")
         self.output.seek(0)
-        row = re.search(r"^ *\d+([ \t]+[\d.]+){4,}[ \t]*$", self.output.read(), re.MULTILINE)
+        row = re.search(r"^ *\d+([ \t]+([\d.]+|-?nan)){4,}[ \t]*$", self.output.read(), re.M)
         if not row:
             raise self.error("printed no result")
         return [float(column) for column in row[0].split()]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from fabric import Fabric
 from perftest import Perftest
-from rows import PAYLOAD_SHARE, Row
+from rows import MANY_QPS, PAYLOAD_SHARE, Row
 
 TRACING = Path("/sys/kernel/tracing")
 WARM_UP_SECONDS = 3
@@ -57,22 +57,38 @@ def events_traced() -> int:
                for count in re.findall(r"^(?:entries|overrun): (\d+)", stats.read_text(), re.M))
 
 
-def arrival_rate(perftest: Perftest, fabric: Fabric, row: Row) -> float:
+def arrival_rate(perftest: Perftest) -> float:
     warm_up(perftest)
-    return rate_over(perftest, 2 * SECONDS) / 2**20
+    return rate_over(perftest, SECONDS) / 2**20
 
 
-def system_calls(perftest: Perftest, fabric: Fabric, row: Row) -> float:
+def await_silence(perftest: Perftest) -> None:
+    while rate_over(perftest, 2):
+        pass
+
+
+def many_and_one(perftest: Perftest, fabric: Fabric, row: Row) -> list[float]:
+    """The many QPs are held still, while one alone takes its turn."""
+    perftest.signal_client(signal.SIGCONT)
+    many = arrival_rate(perftest)
+    perftest.signal_client(signal.SIGSTOP)
+    await_silence(perftest)
+    with Perftest(row.command.removesuffix(MANY_QPS).split(), perftest.client,
+                  perftest.server) as alone:
+        return [many, arrival_rate(alone)]
+
+
+def system_calls(perftest: Perftest, fabric: Fabric, row: Row) -> list[float]:
     size = int(perftest.command[perftest.command.index("-s") + 1])
     warm_up(perftest)
     with tracing("raw_syscalls:sys_enter", pid=str(perftest.processes[-1].pid)):
         before = received(perftest)
         perftest.pause(SECONDS)
         requests = (received(perftest) - before) / size
-    return events_traced() / requests
+    return [events_traced() / requests]
 
 
-def idle_events(perftest: Perftest, fabric: Fabric, row: Row) -> float:
+def idle_events(perftest: Perftest, fabric: Fabric, row: Row) -> list[float]:
     """The same count must see the device at work first, or its zero would say nothing."""
     def count(seconds: float, then: Callable[[], None] = lambda: None) -> int:
         with tracing("timer:hrtimer_expire_entry", "workqueue:workqueue_execute_start"):
@@ -81,11 +97,10 @@ def idle_events(perftest: Perftest, fabric: Fabric, row: Row) -> float:
         return (TRACING / "trace").read_text().count("[metaroce]")
 
     warm_up(perftest)
-    if not count(1, lambda: perftest.processes[-1].send_signal(signal.SIGSTOP)):
+    if not count(1, lambda: perftest.signal_client(signal.SIGSTOP)):
         raise perftest.error("caused no timer or work item that could be traced")
-    while rate_over(perftest, 2):
-        pass
-    return count(SECONDS)
+    await_silence(perftest)
+    return [count(SECONDS)]
 
 
 def after_cut(perftest: Perftest, fabric: Fabric, row: Row, tool: list[str], line: str) -> float:
@@ -101,20 +116,20 @@ def after_cut(perftest: Perftest, fabric: Fabric, row: Row, tool: list[str], lin
     return 100 * 8 * rate / ((row.planes - 1) * row.impairments[""].rate * PAYLOAD_SHARE)
 
 
-def after_link_down(perftest: Perftest, fabric: Fabric, row: Row) -> float:
+def after_link_down(perftest: Perftest, fabric: Fabric, row: Row) -> list[float]:
     """The receiver's, which the sender has to be told of."""
     figure = after_cut(perftest, fabric, row, ["ip", "-n", "h1"], f"link set plane{CUT_PLANE} down")
     subprocess.check_call(["ip", "-n", "h1", "link", "set", f"plane{CUT_PLANE}", "up"])
-    return figure
+    return [figure]
 
 
-def after_silent_drop(perftest: Perftest, fabric: Fabric, row: Row) -> float:
+def after_silent_drop(perftest: Perftest, fabric: Fabric, row: Row) -> list[float]:
     tool = ["ip", "-n", fabric.switches[CUT_PLANE]]
     route = f"blackhole {fabric.hosts[1].address(4)}/32"
     figure = after_cut(perftest, fabric, row, tool, f"route add {route}")
     subprocess.check_call([*tool, "route", "del", *route.split()])
-    return figure
+    return [figure]
 
 
 PROBES = {probe.__name__: probe for probe in
-          (arrival_rate, system_calls, idle_events, after_link_down, after_silent_drop)}
+          (many_and_one, system_calls, idle_events, after_link_down, after_silent_drop)}

@@ -2,6 +2,7 @@
 """Where a row is measured: in the lab, or between two real hosts."""
 
 import subprocess
+from contextlib import ExitStack
 
 from fabric import Fabric
 from perftest import Endpoint, Perftest, endpoint
@@ -18,8 +19,12 @@ class Lab:
     def __init__(self, drivers: list[str]) -> None:
         self.drivers = drivers
         self.fabric: Fabric | None = None
+        self.running = ExitStack()
+        self.lasting: Perftest | None = None
 
     def prepare(self, row: Row) -> None:
+        self.running.close()
+        self.lasting = None
         if not self.fabric or len(self.fabric.switches) != row.planes:
             drivers = self.drivers if row.planes == 1 else ["metaroce"]
             self.fabric = Fabric([driver for driver in drivers for _ in range(2)],
@@ -32,10 +37,14 @@ class Lab:
     def measure(self, row: Row, driver: str) -> list[float]:
         assert self.fabric
         hosts = [host for host in self.fabric.hosts if host.driver == driver]
+        if row.lasting:
+            self.lasting = self.lasting or self.running.enter_context(
+                Perftest(row.command.split(), *map(endpoint, hosts)))
+            return PROBES[row.metric.probe](self.lasting, self.fabric, row)
         before = sum(path.octets for path in self.fabric.traffic(hosts))
         with Perftest(row.command.split(), *map(endpoint, hosts)) as perftest:
             if row.metric.probe:
-                return [PROBES[row.metric.probe](perftest, self.fabric, row)]
+                return PROBES[row.metric.probe](perftest, self.fabric, row)
             columns = perftest.result()
             # A figure counts only if its data took the way that we meant.
             carried = sum(path.octets for path in self.fabric.traffic(hosts)) - before
@@ -44,6 +53,7 @@ class Lab:
         return columns
 
     def close(self) -> None:
+        self.running.close()
         if self.fabric:
             self.fabric.down()
 

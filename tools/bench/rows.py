@@ -36,6 +36,7 @@ class Row(NamedTuple):
     link: int = 0           # the bit/s of which it fills a part
     planes: int = 1
     ours_only: bool = False
+    lasting: bool = False   # one perftest serves all runs, because it is slow to start
 
     @property
     def needs_lab(self) -> bool:
@@ -101,10 +102,11 @@ ROWS = {
                                       for path in (1, 2, 3)}}, link=SLOW_LINK.rate),
     "syscalls": Row("System calls for each 64 B write, saturated", endless(64),
                     Metric("calls", probe="system_calls"), ours_only=True),
-    "qps-1": Row("64 KiB write on one QP, as it arrives", endless(64 << 10),
-                 Metric("MiB/s", probe="arrival_rate"), ours_only=True),
     "qps-4000": Row("64 KiB write on 4,000 QPs, as it arrives", endless(64 << 10) + MANY_QPS,
-                    Metric("MiB/s", probe="arrival_rate"), baseline="qps-1", ours_only=True),
+                    Metric("MiB/s", probe="many_and_one"), baseline="qps-1", ours_only=True,
+                    lasting=True),
+    "qps-1": Row("The same on one QP, in turns with those", endless(64 << 10) + MANY_QPS,
+                 Metric("MiB/s", 1, probe="many_and_one"), ours_only=True, lasting=True),
     "idle": Row("Timers and work items of ours in 3 s, with 4,000 idle connections",
                 endless(64) + MANY_QPS, Metric("events", probe="idle_events"), ours_only=True),
     **{f"planes-{count}": planes(count) for count in (1, 2, 4, 8)},
