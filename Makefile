@@ -59,9 +59,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 include $(sort $(wildcard providers/*/build.mk selftests/*/build.mk tools/*/build.mk))
 
-# Native tests use no kernel.
 ifeq ($(KERNEL),debug)
-NATIVE_TESTS :=
 GUEST_TESTS += $(DEBUG_TESTS)
 endif
 
@@ -97,8 +95,13 @@ check:
 check-apps:
 	@$(MAKE) check TESTS="$(or $(TESTS),selftests/apps/)" CHECK_FLAGS="--full --timeout 1800"
 
+# The tests of the driver and of the kernel's own consumers.  The rest try user space.
+OF_THE_KERNEL := $(addprefix selftests/,verbs/ planes/ device/ hardening/ stock/ \
+	apps/rdmacm apps/nvme apps/nfs apps/rxe) $(DSC_TESTS) selftests/dsc/allocation
+
 check-debug:
-	@$(MAKE) check KERNEL=debug CHECK_FLAGS="--timeout 3600 $(CHECK_FLAGS)"
+	@$(MAKE) check KERNEL=debug TESTS="$(or $(TESTS),$(OF_THE_KERNEL))" \
+		CHECK_FLAGS="--timeout 3600 $(CHECK_FLAGS)"
 
 demo:
 	@tools/setup/packages build guest mpi

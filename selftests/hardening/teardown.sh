@@ -29,7 +29,7 @@ build_h0()
 {
 	ip netns add h0 && on h0 ip -batch - <<-END
 		link add eth0 mtu $MTU address $H0_MAC up type bridge
-		link add carrier mtu $MTU master eth0 up type dummy
+		link add anchor mtu $MTU master eth0 up type dummy
 		$(give_address H0 H1)
 	END
 }

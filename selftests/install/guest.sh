@@ -106,6 +106,9 @@ nothing_is_left()
 	! rdma link add mr0 type metaroce netdev eth0 || fail "the module still loads"
 }
 
+# Debug information would add minutes to an emulated build.
+export KCFLAGS=-g0
+
 { prepare_modules "$2" && "prepare_$1"; } >&2 || bail_out "cannot prepare the guest"
 files >"$SCRATCH/before"
 check "$1: it installs" "install_$1"

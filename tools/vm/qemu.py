@@ -15,9 +15,10 @@ KVM = ["-accel", "kvm", "-cpu", "host"]
 TCG = ["-accel", "tcg,thread=multi", "-cpu", "qemu64"]
 
 # Without tsc=reliable the guest changes to a slow clock in mid-run, and
-# without no_timer_check a busy host can make it panic while it boots.
+# without no_timer_check a busy host can make it panic while it boots. ACPI's
+# routing of interrupts takes the debug kernel minutes, and our devices use MSI-X.
 KERNEL_ARGUMENTS = ("console=ttyS0 loglevel=5 printk.devkmsg=on panic=-1 oops=panic "
-                    "tsc=reliable no_timer_check cryptomgr.notests")
+                    "tsc=reliable no_timer_check cryptomgr.notests pci=noacpi")
 
 # At addresses that change, the emulator translates every new process's libraries again.
 TCG_ARGUMENTS = "norandmaps"
