@@ -81,7 +81,7 @@ static void connect_to(struct ibv_qp *qp, uint32_t peer_qpn, int gid_index)
 				      IBV_QP_MAX_QP_RD_ATOMIC), "move to RTS");
 }
 
-static void receive(struct ibv_qp *qp)
+static void take_message(struct ibv_qp *qp)
 {
 	struct ibv_recv_wr wr = {}, *bad;
 	struct ibv_wc wc;
@@ -116,7 +116,7 @@ int main(int argc, char **argv)
 
 	must(ibv_post_send(sender[0], &wr, &bad), "send on tag 0");
 	must(ibv_post_send(sender[1], &wr, &bad), "send on tag 1");
-	receive(receiver[1]);
-	receive(receiver[0]);
+	take_message(receiver[1]);
+	take_message(receiver[0]);
 	return 0;
 }

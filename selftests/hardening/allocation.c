@@ -41,6 +41,8 @@ static bool disarm(bool succeeded)
 	return struck;
 }
 
+#define NOTHING_TO_UNDO	((void)0)
+
 /* @attempt is true on success, and @undo then follows. The first pass fails nothing. */
 #define sweep(attempt, undo) do {					\
 	bool more = true;						\
@@ -53,7 +55,7 @@ static bool disarm(bool succeeded)
 		succeeded = (attempt);					\
 		more = disarm(succeeded);				\
 		if (succeeded)						\
-			undo;						\
+			({ undo; });					\
 	}								\
 	printf("# %u failures in %u allocations\n", failures, nth);	\
 	fflush(stdout);							\
@@ -105,8 +107,10 @@ TEST_F(setup, regions_and_windows)
 
 	sweep_object(ibv_reg_mr(A->pd, span.data, span.length, ACCESS_ALL), ibv_dereg_mr);
 	sweep_object(ibv_alloc_mw(A->pd, IBV_MW_TYPE_2), ibv_dealloc_mw);
-	sweep(!ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ACCESS_ALL), {});
-	sweep(!ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, span.data, KIB, 0), {});
+	sweep(!ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ACCESS_ALL),
+	      NOTHING_TO_UNDO);
+	sweep(!ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, span.data, KIB, 0),
+	      NOTHING_TO_UNDO);
 }
 
 TEST_F(setup, completion_and_shared_queues)
@@ -118,8 +122,8 @@ TEST_F(setup, completion_and_shared_queues)
 	ASSERT_TRUE(cq && srq);
 	sweep_object(ibv_create_cq(A->context, 200, NULL, A->channel, 0), ibv_destroy_cq);
 	sweep_object(ibv_create_srq(A->pd, &attr), ibv_destroy_srq);
-	sweep(!ibv_resize_cq(cq, 200), {});
-	sweep(!ibv_modify_srq(srq, &attr.attr, IBV_SRQ_MAX_WR), {});
+	sweep(!ibv_resize_cq(cq, 200), NOTHING_TO_UNDO);
+	sweep(!ibv_modify_srq(srq, &attr.attr, IBV_SRQ_MAX_WR), NOTHING_TO_UNDO);
 }
 
 TEST_F(setup, connections_and_tags)
@@ -162,20 +166,25 @@ TEST_F(setup, datagrams)
 	sweep(!ibv_attach_mcast(qp, &group, 0), must(ibv_detach_mcast(qp, &group, 0)));
 }
 
+static void set_knob(const char *name, int value)
+{
+	lab_shell("echo %d >/sys/kernel/debug/failslab/%s", value, name);
+}
+
 /* Only allocations that cannot sleep, which is all of those on the data path. */
 TEST_F(setup, data_path_repeats_what_it_could_not_allocate)
 {
 	static const enum ibv_wr_opcode opcodes[] = {
 		IBV_WR_SEND, IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ,
 	};
-	static const char knobs[] = "cd /sys/kernel/debug/failslab && echo %d >ignore-gfp-wait && "
-				    "echo -1 >times && echo %d >probability";
 	uint64_t before = lab_counter("no_memory");
 
-	lab_shell(knobs, 1, 5);
+	set_knob("ignore-gfp-wait", 1);
+	set_knob("times", -1);
+	set_knob("probability", 5);
 	stream(PAIR, 300, 20 * KIB, opcodes, ARRAY_SIZE(opcodes), ACCESS_ALL);
-	lab_shell(knobs, 1, 0);
-	lab_shell(knobs, 0, 0);
+	set_knob("probability", 0);
+	set_knob("ignore-gfp-wait", 0);
 	EXPECT_GT(lab_counter("no_memory"), before);
 }
 
@@ -239,7 +248,7 @@ TEST_F(setup, profile)
 
 	mnl_attr_put_strz(message, METAROCE_A_DEVICE, ibv_get_device_name(A->host->device));
 	mnl_attr_put_strz(message, METAROCE_A_PROFILE, "spare");
-	sweep(submit(fd, message), {});
+	sweep(submit(fd, message), NOTHING_TO_UNDO);
 }
 
 FIXTURE(unloaded) {};

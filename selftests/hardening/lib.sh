@@ -7,6 +7,7 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../verbs/lib.sh"
 
 # What caches and allocators may keep for themselves.
+# shellcheck disable=SC2034 # for the scripts that source this
 SLACK_KIB=2048
 
 # In KiB, all that is neither free, nor a process's, nor a cache of files.

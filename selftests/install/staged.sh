@@ -17,7 +17,7 @@ our_make()
 
 staged_make()
 {
-	our_make DESTDIR="$STAGE" PREFIX=$PREFIX "$@"
+	our_make DESTDIR="$STAGE" PREFIX="$PREFIX" "$@"
 }
 
 installs()
@@ -27,7 +27,7 @@ installs()
 	mkdir -p "$STAGE/opt" "$STAGE/etc" && touch "$STAGE/etc/other" || exit
 	staged_make install-user && staged_make install-user || exit
 	read -r _ driver <"$STAGE/etc/libibverbs.d/metaroce.driver"
-	expect "$driver" = $PREFIX/lib/libibverbs/libmetaroce "the driver's path"
+	expect "$driver" = "$PREFIX/lib/libibverbs/libmetaroce" "the driver's path"
 	ls -L "$STAGE$driver"-rdmav*.so "$STAGE$PREFIX"/share/man/man{7/metarocedv.7,8/metaroce.8} \
 		"$STAGE$PREFIX/lib/wireshark/plugins/metaroce.lua" || exit
 	"$STAGE$PREFIX/bin/metaroce" --help

@@ -15,10 +15,9 @@ KVM = ["-accel", "kvm", "-cpu", "host"]
 TCG = ["-accel", "tcg,thread=multi", "-cpu", "qemu64"]
 
 # Without tsc=reliable the guest changes to a slow clock in mid-run, and
-# without no_timer_check a busy host can make it panic while it boots. ACPI's
-# routing of interrupts takes the debug kernel minutes, and our devices use MSI-X.
+# without no_timer_check a busy host can make it panic while it boots.
 KERNEL_ARGUMENTS = ("console=ttyS0 loglevel=5 printk.devkmsg=on panic=-1 oops=panic "
-                    "tsc=reliable no_timer_check cryptomgr.notests pci=noacpi")
+                    "tsc=reliable no_timer_check cryptomgr.notests")
 
 # At addresses that change, the emulator translates every new process's libraries again.
 TCG_ARGUMENTS = "norandmaps"
@@ -32,7 +31,9 @@ def escape(path: Path) -> str:
 
 def machine(kernel: Path, initramfs: Path, console: Path, append: str = "") -> list[str]:
     """A machine with no network card, which dies with us however we die."""
+    # The default board's ACPI code for routing interrupts takes the debug kernel minutes.
     return ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64",
+            "-machine", "q35,sata=off,smbus=off",
             "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
             "-kernel", str(kernel / "vmlinux"), "-initrd", str(initramfs),
             "-append", f"{KERNEL_ARGUMENTS} {append}",
