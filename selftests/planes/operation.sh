@@ -222,6 +222,22 @@ pings_do_not_hold_a_device()
 	on h0 timeout 60 rdma link delete mr0
 }
 
+batches_count_as_their_packets()
+{
+	local command=(ib_write_bw -F -p $((20000 + tap_count))) sent dropped
+
+	sent=$(counter h0 tx_packets) && dropped=$(counter h0 tx_dropped) || exit
+	printf 'qdisc add dev plane%d root pfifo limit 0\n' 0 1 2 3 | tc -n h0 -batch - || exit
+	serve h1 "${command[-1]}" "${command[@]}" -d mr1 -x "$H1_GID4"
+	start client h0 "${command[@]}" -d mr0 -x "$H0_GID4" "$H1_CONTROL"
+	wait "${started[client]}"
+	printf 'qdisc del dev plane%d root\n' 0 1 2 3 | tc -n h0 -batch - || exit
+
+	sent=$(($(counter h0 tx_packets) - sent))
+	expect "$sent" -ge 100 "packets sent"
+	expect $(($(counter h0 tx_dropped) - dropped)) -ge "$sent" "packets dropped"
+}
+
 command_line()
 {
 	refuses 0 "^usage: metaroce" metaroce --help
@@ -243,6 +259,7 @@ check "a plane without a link is reported" link_down_is_reported
 for plane in 0 1 2 3; do
 	check "rdma_cm connects while plane $plane is down" connects_without "$plane" h0 h1
 done
+check "a batch that a member drops counts as all its packets" batches_count_as_their_packets
 check "profiles are set, and bad ones change nothing" profiles
 check "the UDP port can be changed" another_udp_port
 check "doctor finds a missing provider, a wrong route, memlock and a small MTU" doctor

@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 NATIVE_TESTS += selftests/tools/runner.sh selftests/tools/vm.sh
-GUEST_TESTS += selftests/tools/lab.sh
+GUEST_TESTS += selftests/tools/lab.sh selftests/tools/bench.sh

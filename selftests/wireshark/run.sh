@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# The dissector, in tshark, on a capture of our own packets.
+# The dissector, in tshark, and the conformance checker, on a capture of our own packets.
 
 # shellcheck source=selftests/verbs/lib.sh
 . "$(dirname "$0")/../verbs/lib.sh"
@@ -75,4 +75,6 @@ check "acks and NAKs" has "status=0x00 .*\(in order\)" "status=0x01 sacked=[0-9]
 check "RNR-Cancel" has "opcode=0xd0 posted_csn=7 "
 check "echo" has "opcode=0xdf type=0 payload_length=12 error=0 " \
 	"opcode=0xdf type=1 payload_length=12 error=1 "
+check "the capture breaks no rule of section 9.2" \
+	"$TOP/selftests/conformance/check-capture" --sender "$H0_IP4" "$SCRATCH/pcap"
 finish

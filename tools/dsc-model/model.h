@@ -227,7 +227,6 @@ void packet_parse(struct packet *packet, const struct frame *frame);
 u32 packet_hash(const struct packet *packet, u16 types, const u8 *key);
 
 /* wire.c */
-bool link_is_up(const struct function *fn);
 void link_update(struct function *fn);
 void wire_send(struct function *fn, struct frame *frame);
 void wire_release(struct function *fn);

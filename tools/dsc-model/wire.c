@@ -3,7 +3,7 @@
 #include "model.h"
 
 /* As if through a switch, so that one end's restart does not take the other's link. */
-bool link_is_up(const struct function *fn)
+static bool link_is_up(const struct function *fn)
 {
 	return fn->peer && fn->session.port_up && !fn->unplugged;
 }

@@ -37,7 +37,6 @@ typedef int64_t s64;
 #define BUILD_BUG_ON(condition)	_Static_assert(!(condition), #condition)
 #define likely(x)		__builtin_expect(!!(x), 1)
 #define unlikely(x)		__builtin_expect(!!(x), 0)
-#define fallthrough		__attribute__((__fallthrough__))
 #define container_of(ptr, type, member) \
 	((type *)((char *)(ptr) - offsetof(type, member)))
 
@@ -167,18 +166,6 @@ static inline void list_del_init(struct list_head *item)
 	INIT_LIST_HEAD(item);
 }
 
-static inline void list_move(struct list_head *item, struct list_head *after)
-{
-	list_del(item);
-	list_add(item, after);
-}
-
-static inline void list_move_tail(struct list_head *item, struct list_head *head)
-{
-	list_del(item);
-	list_add_tail(item, head);
-}
-
 #define list_entry(ptr, type, member)	container_of(ptr, type, member)
 #define list_first_entry(head, type, member) \
 	list_entry((head)->next, type, member)
@@ -196,10 +183,6 @@ static inline void list_move_tail(struct list_head *item, struct list_head *head
 	for (struct list_head *pos##_at = (head)->next;		\
 	     __list_step(pos, pos##_at, head, member);		\
 	     pos##_at = pos##_at->next)
-#define list_for_each_entry_reverse(pos, head, member)		\
-	for (struct list_head *pos##_at = (head)->prev;		\
-	     __list_step(pos, pos##_at, head, member);		\
-	     pos##_at = pos##_at->prev)
 #define list_for_each_entry_safe(pos, tmp, head, member)			\
 	for (struct list_head *pos##_at = (head)->next, *tmp##_at;		\
 	     (void)&(tmp), tmp##_at = pos##_at->next,				\

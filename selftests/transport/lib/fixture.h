@@ -108,11 +108,6 @@ static inline bool is_hrnr(const struct mrt_pkt *pkt)
 	return (pkt->ack.status & MRT_ACK_CLASS) == MRT_ACK_HRNR;
 }
 
-static inline bool is_brnr(const struct mrt_pkt *pkt)
-{
-	return (pkt->ack.status & MRT_ACK_CLASS) == MRT_ACK_BRNR;
-}
-
 static inline bool is_resent(const struct mrt_pkt *pkt)
 {
 	return pkt->data.flags & MRT_F_RETRANSMIT;

@@ -68,11 +68,6 @@ bool event_step(u64 limit)
 	return true;
 }
 
-bool events_pending(void)
-{
-	return count;
-}
-
 void events_reset(void)
 {
 	free(heap);

@@ -30,7 +30,6 @@ void event_at(struct event *event, u64 when);
 void event_cancel(struct event *event);
 /* Fires the next event, unless there is none up to @limit. */
 bool event_step(u64 limit);
-bool events_pending(void);
 /* Forgets all events without touching them, and returns to time 0. */
 void events_reset(void);
 
