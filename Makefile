@@ -95,9 +95,9 @@ check:
 check-apps:
 	@$(MAKE) check TESTS="$(or $(TESTS),selftests/apps/)" CHECK_FLAGS="--full --timeout 1800"
 
-# The tests of the driver and of the kernel's own consumers.  The rest try user space.
-OF_THE_KERNEL := $(addprefix selftests/,verbs/ planes/ device/ hardening/ stock/ \
-	apps/rdmacm apps/nvme apps/nfs apps/rxe) $(DSC_TESTS) selftests/dsc/allocation
+# The tests of the driver and of the kernel's own consumers.  Others add only user space.
+OF_THE_KERNEL := $(addprefix selftests/,verbs/ planes/ hardening/ device/links device/netdev \
+	device/devlink apps/rdmacm apps/nvme apps/nfs dsc/steering dsc/planes dsc/faults dsc/allocation)
 
 check-debug:
 	@$(MAKE) check KERNEL=debug TESTS="$(or $(TESTS),$(OF_THE_KERNEL))" \

@@ -246,7 +246,6 @@ enum mrt_verdict mrt_handle_response(struct mrt_tag *tag, const struct mrt_pkt *
 				     struct mrt_payload *payload);
 
 /* receive.c */
-u32 mrt_target_rate(const struct mrt_conn *conn);
 void mrt_send_cancel(struct mrt_conn *conn, u8 tag, u16 posted_csn, u16 entropy);
 void mrt_cancel_hrnr(struct mrt_conn *conn);
 void mrt_peer_sending(struct mrt_conn *conn, bool sending);

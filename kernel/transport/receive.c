@@ -13,7 +13,7 @@
  * Section 6.3.1: an even share among those who have said that more will come, and
  * no more than the operator says that one connection can take in.
  */
-u32 mrt_target_rate(const struct mrt_conn *conn)
+static u32 target_rate(const struct mrt_conn *conn)
 {
 	u32 senders = max(atomic_read(&conn->dev->senders), 1);
 	u32 share = DIV_ROUND_UP(conn->dev->link_gbps, senders);
@@ -51,7 +51,7 @@ static void control_header(const struct mrt_conn *conn, u8 opcode, struct mrt_pk
 	pkt->opcode = opcode;
 	pkt->dest_qp = conn->peer_qpn;
 	pkt->src_qp = conn->qpn;
-	pkt->rate = mrt_target_rate(conn);
+	pkt->rate = target_rate(conn);
 }
 
 void mrt_send_cancel(struct mrt_conn *conn, u8 tag, u16 posted_csn, u16 entropy)

@@ -19,6 +19,7 @@ struct mrv_pd {
 };
 
 static const struct mrv_admin *admin;
+static struct lock_class_key ahs_class;
 
 static const int limits[MRV_NUM_RESOURCES] = {
 	[MRV_RES_PD] = MRV_MAX_PD,
@@ -195,6 +196,8 @@ void mrv_device_init(struct mrv_device *dev, const struct mrv_backend *backend,
 	xa_init_flags(&dev->engines, XA_FLAGS_ALLOC);
 	xa_init_flags(&dev->keys, XA_FLAGS_ALLOC);
 	xa_init_flags(&dev->ahs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_IRQ);
+	/* The three would share a class, and only this lock is taken in softirqs. */
+	lockdep_set_class(&dev->ahs.xa_lock, &ahs_class);
 	/* A device that is added again does not meet its predecessor's packets. */
 	dev->next_qpn = get_random_u32() % (MRV_MAX_QPN / 2);
 	dev->next_key = get_random_u32() % (MRV_MAX_KEY_INDEX / 2);

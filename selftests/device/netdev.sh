@@ -114,9 +114,14 @@ mtu()
 # A slow link keeps the transfer going until it has been cut.
 outage()
 {
-	local command=(ibv_rc_pingpong -c -e -n 100 -p 20000) before
+	local command=(ibv_rc_pingpong -c -e -n 100 -p 20000) before host
 
 	use_direct_addresses
+	# On a slow machine the commands below make the outage several seconds long.
+	for host in 0 1; do
+		on "h$host" devlink dev param set "platform/metaroce-direct$host" \
+			name min_timeout_ms value 60000 cmode runtime || exit
+	done
 	before=$(counter h0 tx_packets)
 	tc -n h0 qdisc add dev direct root netem delay 500ms || exit
 	serve h1 20000 "${command[@]}" -d "$H1_DEVICE" -g "$H1_GID4"

@@ -5,7 +5,7 @@ DSC_NATIVE := $(addprefix $(DSC_BUILD)/,layout model)
 DSC_PROGRAMS := $(addprefix $(DSC_BUILD)/,faults steering)
 
 NATIVE_TESTS += $(DSC_NATIVE)
-DSC_TESTS += $(addprefix selftests/dsc/,netdev.sh rdma.sh planes.sh faults.sh)
+DSC_TESTS += $(addprefix selftests/dsc/,netdev.sh rdma.sh steering.sh planes.sh faults.sh)
 DSC_TESTS += $(if $(filter debug,$(KERNEL)),selftests/dsc/allocation.sh)
 
 $(DSC_BUILD)/layout: kernel/dsc/hw.h

@@ -151,7 +151,6 @@ check "verified transfers on a lossy wire" direct h0 transfers lossy_ipv6
 mend_the_wire
 check "data, acks and RSS use the queues meant for them" uses_its_queues
 check "a VLAN takes the direct path" on_a_vlan
-run dsc/steering
 
 counters=$(lab tell 0 counters)
 awkward_cards
