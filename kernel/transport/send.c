@@ -31,6 +31,14 @@ void mrt_tag_wake(struct mrt_tag *tag)
 		list_add_tail(&tag->ready, &tag->conn->ready_tags);
 }
 
+/* The bytes that its next request will send. Its host must have woken it. */
+u32 mrt_tag_next_payload(struct mrt_tag *tag)
+{
+	const struct mrt_msg *msg = mrt_request_peek(tag);
+
+	return msg && (msg->kind == MRT_SEND || msg->kind == MRT_WRITE) ? msg->len : 0;
+}
+
 bool mrt_can_transmit(const struct mrt_conn *conn)
 {
 	if (!list_empty(&conn->resend_flows))

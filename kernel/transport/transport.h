@@ -415,6 +415,7 @@ void mrt_expire(struct mrt_conn *conn, u64 now);
 
 /* send.c */
 void mrt_tag_wake(struct mrt_tag *tag);
+u32 mrt_tag_next_payload(struct mrt_tag *tag);
 bool mrt_can_transmit(const struct mrt_conn *conn);
 u32 mrt_transmit(struct mrt_conn *conn, u32 budget, u64 now);
 

@@ -7,10 +7,21 @@
  * sent in its own context, which is quickest. But a process that rings again and
  * again would pay a system call and a packet for every request. So after a
  * streak a poller takes the ring over, until it has stayed empty for a while.
+ *
+ * A process that posts long requests on one connection after another has no
+ * streak on any, and would compute every mCRC on its own CPU. It shares those
+ * requests with the pollers, and keeps the ones for which they have no room.
  */
+#include <linux/sizes.h>
+
 #include "qp.h"
 
-#define STREAK 3
+#define STREAK		3
+#define LONG_REQUEST	SZ_32K
+
+/* The last doorbell for a long request. */
+static DEFINE_PER_CPU(u32, long_qpn);
+static DEFINE_PER_CPU(u64, long_rung_at);
 
 static void look_at_sends(struct mrv_qp *qp)
 {
@@ -53,23 +64,50 @@ static bool in_streak(struct mrv_qp *qp)
 	return sq->streak == STREAK;
 }
 
+static bool has_long_request(struct mrv_qp *qp)
+{
+	return qp->state == IB_QPS_RTS && !mrv_is_datagram(qp) &&
+	       mrt_tag_next_payload(&qp->tag) >= LONG_REQUEST;
+}
+
+static bool should_share(struct mrv_engine *engine)
+{
+	return this_cpu_read(long_qpn) != engine->qpn &&
+	       engine->now - this_cpu_read(long_rung_at) < MRV_POLL_NS &&
+	       mrv_poller_has_room(engine);
+}
+
 void mrv_send_doorbell(struct mrv_qp *qp)
 {
 	struct mrv_engine *engine = qp->engine;
+	bool hand_over, is_long = false;
+	u64 now;
 
 	mrv_engine_lock(engine);
-	if (in_streak(qp)) {
+	hand_over = in_streak(qp);
+	if (hand_over) {
 		qp->sq.polled = true;
 		qp->sq.idle_since = 0;
 		mrv_ring_set_wakeup(&qp->sq.ring, false);
+	} else {
+		look_at_sends(qp);
+		is_long = has_long_request(qp);
+		hand_over = is_long && should_share(engine);
+	}
+	if (hand_over) {
 		spin_unlock_bh(&engine->lock);
 		mrv_poller_schedule(engine);
 	} else {
-		look_at_sends(qp);
 		mrv_engine_unlock(engine);
 	}
+
 	/* Unlocking can run the receiver too, and that is no pause of the process's. */
-	WRITE_ONCE(qp->sq.rung_at, ktime_get_ns());
+	now = ktime_get_ns();
+	WRITE_ONCE(qp->sq.rung_at, now);
+	if (is_long) {
+		this_cpu_write(long_qpn, engine->qpn);
+		this_cpu_write(long_rung_at, now);
+	}
 }
 
 void mrv_recv_doorbell(struct mrv_qp *qp)

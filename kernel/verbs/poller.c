@@ -73,6 +73,14 @@ void mrv_poller_schedule(struct mrv_engine *engine)
 		queue_work(workqueue, &engine->poller->work);
 }
 
+/* A hint: has its poller at most one engine waiting for a turn? */
+bool mrv_poller_has_room(struct mrv_engine *engine)
+{
+	struct list_head *engines = &engine->poller->engines;
+
+	return READ_ONCE(engines->next) == READ_ONCE(engines->prev);
+}
+
 /* A turn that has begun may last until an RCU grace period ends. */
 void mrv_poller_remove(struct mrv_engine *engine)
 {

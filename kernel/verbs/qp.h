@@ -183,6 +183,7 @@ int mrv_pollers_init(void);
 void mrv_pollers_exit(void);
 void mrv_poller_assign(struct mrv_engine *engine);
 void mrv_poller_schedule(struct mrv_engine *engine);
+bool mrv_poller_has_room(struct mrv_engine *engine);
 void mrv_poller_remove(struct mrv_engine *engine);
 
 /* doorbell.c */

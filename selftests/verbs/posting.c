@@ -175,6 +175,29 @@ TEST_F(posting, sends_behind_a_held_one_need_no_doorbell)
 	}
 }
 
+/* Some are left to a poller, which must also ask for the next doorbell. */
+TEST_F(posting, long_writes_on_one_connection_after_another_all_arrive)
+{
+	struct request works[8];
+	struct pair others[8];
+
+	for (int i = 0; i < 8; i++)
+		pair_add_connection(&others[i], PAIR);
+	for (int round = 0; round < 3; round++) {
+		for (int i = 0; i < 8; i++) {
+			struct span local = memory_new(A->pd, 64 * KIB, 0);
+			struct span remote = memory_new(B->pd, 64 * KIB, ACCESS_ALL);
+
+			expect_copy(remote, local);
+			works[i] = request(round, IBV_WR_RDMA_WRITE, local, remote);
+		}
+		for (int i = 0; i < 8; i++)
+			post(others[i].a.qp, works[i]);
+		for (int i = 0; i < 8; i++)
+			expect_success(A->send_cq, round);
+	}
+}
+
 TEST_F(posting, failed_doorbell_is_reported)
 {
 	command_error = EIO;
