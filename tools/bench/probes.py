@@ -96,6 +96,7 @@ def idle_events(perftest: Perftest, fabric: Fabric, row: Row) -> list[float]:
             time.sleep(seconds)
         return (TRACING / "trace").read_text().count("[metaroce]")
 
+    perftest.signal_client(signal.SIGCONT)
     warm_up(perftest)
     if not count(1, lambda: perftest.signal_client(signal.SIGSTOP)):
         raise perftest.error("caused no timer or work item that could be traced")
