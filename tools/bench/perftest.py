@@ -118,7 +118,8 @@ class Perftest:
             if status:
                 raise self.error(f"exited with status {status}")
         self.output.seek(0)
-        row = re.search(r"^ *\d+([ \t]+([\d.]+|-?nan)){4,}[ \t]*$", self.output.read(), re.M)
+        # A warning about the clock can follow on the same line.
+        row = re.search(r"^ *\d+([ \t]+([\d.]+|-?nan)){4,}", self.output.read(), re.M)
         if not row:
             raise self.error("printed no result")
         return [float(column) for column in row[0].split()]
