@@ -42,15 +42,23 @@ static inline struct meter meter_start(const struct host *host)
 	return meter;
 }
 
-/* Moves verified data, and returns the planes by which @pair->a sent it. */
+/*
+ * Moves verified data, and returns the planes by which @pair->a sent it. The long
+ * Write opens flows for them all: short messages may each be acked before the next.
+ */
 static inline unsigned int round_of_traffic(const struct pair *pair)
 {
 	static const enum ibv_wr_opcode opcodes[] = {
 		IBV_WR_RDMA_WRITE, IBV_WR_RDMA_WRITE_WITH_IMM, IBV_WR_SEND, IBV_WR_RDMA_READ,
 	};
+	struct span local = memory_new(pair->a.pd, 512 * KIB, 0);
+	struct span remote = memory_new(pair->b.pd, 512 * KIB, ACCESS_ALL);
 	struct meter meter = meter_start(pair->a.host);
 
-	stream(pair, 48, 48 * KIB, opcodes, ARRAY_SIZE(opcodes), ACCESS_ALL);
+	transfer(pair, IBV_WR_RDMA_WRITE, local, remote);
+	stream(pair, 16, 48 * KIB, opcodes, ARRAY_SIZE(opcodes), ACCESS_ALL);
+	memory_free(local);
+	memory_free(remote);
 	return meter_read(&meter, IDLE_BYTES);
 }
 
