@@ -140,6 +140,7 @@ static void dealloc_driver(struct ib_device *ibdev)
 	xa_destroy(&dev->engines);
 	xa_destroy(&dev->keys);
 	xa_destroy(&dev->ahs);
+	mutex_destroy(&dev->groups_mutex);
 	mutex_destroy(&dev->mutex);
 	dev_put(dev->netdev);
 }
@@ -205,6 +206,7 @@ void mrv_device_init(struct mrv_device *dev, const struct mrv_backend *backend,
 	mutex_init(&dev->mutex);
 	mrt_config_defaults(&dev->config);
 	mrv_conns_init(dev);
+	mutex_init(&dev->groups_mutex);
 	rwlock_init(&dev->groups_lock);
 	INIT_LIST_HEAD(&dev->groups);
 	spin_lock_init(&dev->profiles_lock);

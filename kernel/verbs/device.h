@@ -5,8 +5,10 @@
  * Lock order:
  *
  *	devlink's instance lock
- *	device->mutex
+ *	device->groups_mutex
  *	RTNL
+ *	rdma_cm's locks, under which it creates and destroys QPs
+ *	device->mutex
  *	  engine->lock, or device->groups_lock before it
  *	    srq->lock, key->lock, cq->handler_lock, profiles_lock or pings_lock
  *	      cq->lock, qp->post_lock or the poller's lock
@@ -104,7 +106,7 @@ struct mrv_device {
 	u32 next_key;
 	u32 next_ah;
 
-	/* Protects the fields below, and makes changes to @groups one at a time. */
+	/* Protects the fields below. */
 	struct mutex mutex;
 	struct mrt_config config;
 	struct list_head conns;
@@ -112,6 +114,7 @@ struct mrv_device {
 	struct delayed_work reaper;
 	struct mrv_totals retired;	/* of connections that are gone */
 
+	struct mutex groups_mutex;	/* makes changes to @groups one at a time */
 	rwlock_t groups_lock;		/* @groups, and the members of each */
 	struct list_head groups;
 	spinlock_t profiles_lock;	/* @profiles */

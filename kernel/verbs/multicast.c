@@ -111,10 +111,10 @@ static int attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	struct group *group;
 	int err;
 
-	mutex_lock(&dev->mutex);
+	mutex_lock(&dev->groups_mutex);
 	group = find_group(dev, gid) ?: create_group(dev, gid);
 	err = IS_ERR(group) ? PTR_ERR(group) : add_member(dev, group, mrv_qp(ibqp)->engine);
-	mutex_unlock(&dev->mutex);
+	mutex_unlock(&dev->groups_mutex);
 	return err;
 }
 
@@ -124,10 +124,10 @@ static int detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	struct group *group;
 	int err;
 
-	mutex_lock(&dev->mutex);
+	mutex_lock(&dev->groups_mutex);
 	group = find_group(dev, gid);
 	err = group ? remove_member(dev, group, mrv_qp(ibqp)->engine) : -EINVAL;
-	mutex_unlock(&dev->mutex);
+	mutex_unlock(&dev->groups_mutex);
 	return err;
 }
 
