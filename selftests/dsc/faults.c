@@ -280,5 +280,6 @@ TEST_F(planes, one_plane_carries_on_when_the_other_is_unbound)
 	connect_patiently(PAIR);
 	disturb(PAIR, &traffic, "2 hang=1");
 	lab_shell("echo 0000:00:12.0 >/sys/bus/pci/drivers/metaroce_dsc/unbind");
+	lab_shell("ip -n h0 neighbour flush dev eth0");
 	EXPECT_EQ(0, complete(PAIR, &traffic));
 }
