@@ -17,7 +17,7 @@
 #define TRIED_EACH	250
 
 static int fail_nth;
-static unsigned int nth, failures;
+static unsigned int nth, failures, spared;
 
 static void arm(unsigned int n)
 {
@@ -26,15 +26,20 @@ static void arm(unsigned int n)
 	require(pwrite(fail_nth, text, snprintf(text, sizeof(text), "%u", n), 0) > 0);
 }
 
+static unsigned int until_failure(void)
+{
+	char left[16] = {};
+
+	require(pread(fail_nth, left, sizeof(left) - 1, 0) > 0);
+	return strtoul(left, NULL, 10);
+}
+
 /* False once an attempt has made fewer than @nth allocations. */
 static bool disarm(bool succeeded)
 {
-	char left[16] = {};
-	bool struck;
+	bool struck = !until_failure();
 
-	require(pread(fail_nth, left, sizeof(left) - 1, 0) > 0);
 	arm(0);
-	struck = left[0] == '0';
 	require(succeeded || (struck && nth));
 	failures += !succeeded;
 	require(struck || failures);
@@ -51,7 +56,7 @@ static bool disarm(bool succeeded)
 	for (nth = 0; more; nth += nth < TRIED_EACH ? 1 : nth / 8) {	\
 		bool succeeded;						\
 									\
-		arm(nth);						\
+		arm(nth ? spared + nth : 0);				\
 		succeeded = (attempt);					\
 		more = disarm(succeeded);				\
 		if (succeeded)						\
@@ -265,11 +270,20 @@ FIXTURE_TEARDOWN(unloaded)
 	lab_shell("modprobe metaroce");
 }
 
+/* The module's own come last. The tracing core warns if one of its earlier ones fails. */
+#define MODULE_ALLOCATIONS	128
+
 TEST_F(unloaded, module)
 {
+	const unsigned int plenty = 1000000;
 	int fd = open("/run/vm/metaroce.ko", O_RDONLY);
 
 	ASSERT_LE(0, fd);
+	arm(plenty);
+	ASSERT_EQ(0, syscall(SYS_finit_module, fd, "", 0));
+	spared = plenty - until_failure() - MODULE_ALLOCATIONS;
+	arm(0);
+	ASSERT_EQ(0, syscall(SYS_delete_module, "metaroce", 0));
 	sweep(!syscall(SYS_finit_module, fd, "", 0),
 	      require(!syscall(SYS_delete_module, "metaroce", 0)));
 }
