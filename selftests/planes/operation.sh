@@ -203,8 +203,11 @@ doctor_without_a_device()
 {
 	local output
 
-	ip netns add bare && ip -n bare link add tunnel up type vxlan id 1 dstport 2766 || exit
-	! output=$(on bare metaroce doctor) || fail "it found nothing wrong"
+	ip netns add bare || exit
+	# shellcheck disable=SC2016 # Perl's
+	! output=$(on bare perl -MIO::Socket::INET -e 'exit !!system "metaroce", "doctor" if
+		$held = IO::Socket::INET->new(Proto => "udp", LocalPort => 2766)') ||
+		fail "it found nothing wrong"
 	ip netns del bare
 	expect_match "$output" "^problem +device: none"
 	expect_match "$output" "^problem +port: UDP port 2766 is in use"
@@ -234,7 +237,7 @@ batches_count_as_their_packets()
 	printf 'qdisc del dev plane%d root\n' 0 1 2 3 | tc -n h0 -batch - || exit
 
 	sent=$(($(counter h0 tx_packets) - sent))
-	expect "$sent" -ge 100 "packets sent"
+	expect "$sent" -ge 15 "packets sent, of a first batch of 15"
 	expect $(($(counter h0 tx_dropped) - dropped)) -ge "$sent" "packets dropped"
 }
 

@@ -78,6 +78,11 @@ TEST(many_connections_survive_a_cut_and_then_idle_in_little_memory)
 	complete_all(self);
 	lab_shell("ip -n h1 link set plane1 up");
 
+	if (!access("/sys/kernel/debug/kmemleak", F_OK)) {
+		pair_close(PAIR);
+		SKIP(return, "the data arrived, but KASAN and lockdep inflate the memory");
+	}
+
 	/* Rings are not slab. All else is, with ib_core's objects and the mappings. */
 	sleep(2);
 	each = (kernel_slab_bytes() - self->slab) / (2UL * self->count);

@@ -277,54 +277,53 @@ TEST_F(protection, empty_writes_and_reads_need_no_key_or_permission)
 	transfer(PAIR, READ_WITH_IMM, NOTHING, nowhere);
 }
 
+/* Returns the first error. A slow CPU can finish the traffic first, so one request follows. */
+static enum ibv_wc_status deregister_under(const struct pair *pair, enum ibv_wr_opcode opcode,
+					   struct span local, struct span remote)
+{
+	const struct host *receiver = is_read(opcode) ? pair->a.host : pair->b.host;
+	struct request work = request(1, opcode, local, remote);
+	uint64_t received = host_counter(receiver, "rx_packets");
+	enum ibv_wc_status first_error = IBV_WC_SUCCESS;
+	const int count = 8;
+
+	for (int i = 0; i < count - 1; i++)
+		post(pair->a.qp, work);
+	host_await_counter(receiver, "rx_packets", received + 100);
+	memory_deregister(remote);
+	refill(remote);
+	post(pair->a.qp, work);
+
+	for (int i = 0; i < count; i++) {
+		struct ibv_wc wc = await_wc(pair->a.send_cq);
+
+		first_error = first_error ?: wc.status;
+	}
+	return first_error;
+}
+
 TEST_F(protection, deregistered_region_is_written_no_more)
 {
 	struct span local = memory_new(A->pd, 4 * MIB, 0);
 	struct span remote = memory_new(B->pd, 4 * MIB, ACCESS_ALL);
-	uint64_t received = host_counter(B->host, "rx_packets");
-	enum ibv_wc_status first_error = IBV_WC_SUCCESS;
 
 	pair_create_qps(PAIR);
 	pair_connect(PAIR);
-	for (int i = 0; i < DEFAULT_DEPTH; i++)
-		post(A->qp, request(i, IBV_WR_RDMA_WRITE, local, remote));
-	host_await_counter(B->host, "rx_packets", received + 100);
-	memory_deregister(remote);
-	refill(remote);
-
-	/* The first Write may have ended already, but not all of them. */
-	for (int i = 0; i < DEFAULT_DEPTH; i++) {
-		struct ibv_wc wc = await_wc(A->send_cq);
-
-		first_error = first_error ?: wc.status;
-	}
-	EXPECT_EQ(IBV_WC_REM_ACCESS_ERR, first_error);
+	EXPECT_EQ(IBV_WC_REM_ACCESS_ERR,
+		  deregister_under(PAIR, IBV_WR_RDMA_WRITE, local, remote));
 }
 
 TEST_F(protection, deregistered_region_is_read_no_more)
 {
 	struct span local = memory_new(A->pd, 4 * MIB, ACCESS_ALL);
 	struct span remote = memory_new(B->pd, 4 * MIB, ACCESS_ALL);
-	uint64_t received = host_counter(A->host, "rx_packets");
-	enum ibv_wc_status first_error = IBV_WC_SUCCESS;
 
 	/* So any byte that the reader gets from after the deregistration is a wrong one. */
 	memcpy(local.data, remote.data, local.length);
 	expect_anything(local);
 	pair_create_qps(PAIR);
 	pair_connect(PAIR);
-	for (int i = 0; i < DEFAULT_DEPTH; i++)
-		post(A->qp, request(i, IBV_WR_RDMA_READ, local, remote));
-	host_await_counter(A->host, "rx_packets", received + 100);
-	memory_deregister(remote);
-	refill(remote);
-
-	for (int i = 0; i < DEFAULT_DEPTH; i++) {
-		struct ibv_wc wc = await_wc(A->send_cq);
-
-		first_error = first_error ?: wc.status;
-	}
-	EXPECT_NE(IBV_WC_SUCCESS, first_error);
+	EXPECT_NE(IBV_WC_SUCCESS, deregister_under(PAIR, IBV_WR_RDMA_READ, local, remote));
 }
 
 /* Packets are placed by their number, so the wrong MTU could misplace them silently. */

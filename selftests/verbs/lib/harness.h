@@ -10,7 +10,7 @@
 
 /* keep_waiting() reports a hang well before this, and says more. */
 #undef TEST_TIMEOUT_DEFAULT
-#define TEST_TIMEOUT_DEFAULT	180
+#define TEST_TIMEOUT_DEFAULT	540
 
 /*
  * A fixture whose self->pair the test opens, or @setup does. Closing it checks

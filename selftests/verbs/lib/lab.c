@@ -13,7 +13,8 @@
 #include "require.h"
 
 #define FAULTS		"--loss 10 --delay 500us --reorder 25 --duplicate 2 --corrupt 2"
-#define HANG_SECONDS	30
+/* On the debug kernel, one message of 65,536 packets can take a minute. */
+#define HANG_SECONDS	120
 #define BUSY_ROUNDS	50
 
 struct host lab_hosts[2] = { { .name = "h0" }, { .name = "h1" } };
