@@ -17,6 +17,9 @@ tap_count=0
 tap_failures=0
 lab_is_up=
 
+# Set on the debug kernel, which is many times slower, and pads and holds back its memory.
+[[ ! -e /sys/kernel/debug/kmemleak ]] || export DEBUG_KERNEL=1
+
 clean_up()
 {
 	[[ ! $lab_is_up ]] || lab down
@@ -106,6 +109,20 @@ lab_up()
 	lab_is_up=1
 	# shellcheck source=/dev/null
 	. /run/lab/env
+}
+
+# An impaired packet costs the debug kernel milliseconds, so a window of them would
+# outlast the longest round trip that the default timers allow.
+prepare_for_faults()
+{
+	local host
+
+	[[ ${DEBUG_KERNEL-} ]] || return 0
+	for host in h0 h1; do
+		printf "dev param set platform/metaroce-$(of "$host" DEVICE) name %s value %d cmode runtime\n" \
+			rto_max_us 1000000 min_timeout_ms 30000 fast_start_qwnd 16 |
+			on "$host" devlink -batch - || bail_out "cannot lengthen the timers"
+	done
 }
 
 # on HOST COMMAND...

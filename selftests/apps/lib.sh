@@ -26,6 +26,7 @@ fi
 on_each_network()
 {
 	! full || "$1"
+	prepare_for_faults
 	lab impair --loss 1 --delay 1ms --reorder 10 || bail_out "cannot impair the lab"
 	network=faulty
 	"$1"

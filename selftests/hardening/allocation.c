@@ -13,11 +13,12 @@
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT	1800
 
-/* Later ones are sampled: ib_core makes thousands for the sysfs files of a device. */
-#define TRIED_EACH	250
-
 static int fail_nth;
-static unsigned int nth, failures, spared;
+static unsigned int nth, failures;
+
+/* A test may leave its first allocations alone, and try only some of the rest. */
+static unsigned int spared;
+static bool sampled;
 
 static void arm(unsigned int n)
 {
@@ -53,7 +54,7 @@ static bool disarm(bool succeeded)
 	bool more = true;						\
 									\
 	failures = 0;							\
-	for (nth = 0; more; nth += nth < TRIED_EACH ? 1 : nth / 8) {	\
+	for (nth = 0; more; nth += sampled ? 1 + nth / 2 : 1) {		\
 		bool succeeded;						\
 									\
 		arm(nth ? spared + nth : 0);				\
@@ -203,13 +204,19 @@ static struct nlmsghdr *begin_message(uint16_t type)
 	return message;
 }
 
-/* No ack is asked for, because it could fail in its turn. So an answer is an error. */
-static bool submit(int fd, const struct nlmsghdr *message)
+/* Returns an errno. No ack is asked for, because it could fail in its turn. */
+static int submit(int fd, const struct nlmsghdr *message)
 {
-	char answer[512];
+	struct {
+		struct nlmsghdr header;
+		struct nlmsgerr body;
+	} answer;
 
-	return send(fd, message, message->nlmsg_len, 0) > 0 &&
-	       recv(fd, answer, sizeof(answer), MSG_DONTWAIT) < 0 && errno == EAGAIN;
+	if (send(fd, message, message->nlmsg_len, 0) < 0)
+		return errno;
+	if (recv(fd, &answer, sizeof(answer), MSG_DONTWAIT) < 0)
+		return errno == EAGAIN ? 0 : errno;
+	return -answer.body.error;
 }
 
 static int netlink_socket(int protocol)
@@ -253,7 +260,7 @@ TEST_F(setup, profile)
 
 	mnl_attr_put_strz(message, METAROCE_A_DEVICE, ibv_get_device_name(A->host->device));
 	mnl_attr_put_strz(message, METAROCE_A_PROFILE, "spare");
-	sweep(submit(fd, message), NOTHING_TO_UNDO);
+	sweep(!submit(fd, message), NOTHING_TO_UNDO);
 }
 
 FIXTURE(unloaded) {};
@@ -303,7 +310,15 @@ TEST_F(unloaded, link_on_a_bond)
 	mnl_attr_put_strz(message, RDMA_NLDEV_ATTR_LINK_TYPE, "metaroce");
 	mnl_attr_put_strz(message, RDMA_NLDEV_ATTR_NDEV_NAME, "eth0");
 	lab_shell("modprobe metaroce");
-	sweep(submit(fd, message), delete_link());
+
+	/* A name that is taken stops it where ib_core's thousands of allocations would begin. */
+	lab_shell("nsenter --net=/run/netns/h1 rdma link add spare type metaroce netdev eth0");
+	sweep(submit(fd, message) == EEXIST, NOTHING_TO_UNDO);
+	delete_link();
+
+	spared = nth;
+	sampled = true;
+	sweep(!submit(fd, message), delete_link());
 	lab_shell("[ -z \"$(nsenter --net=/run/netns/h0 ss -Hlun)\" ]");
 	lab_shell("! ls /sys/bus/platform/devices | grep metaroce");
 }

@@ -22,7 +22,7 @@ kernel_memory()
 # KASAN holds freed memory back for long, and kmemleak looks for leaks there instead.
 memory_is_readable()
 {
-	[[ ! -e /sys/kernel/debug/kmemleak ]]
+	[[ ! ${DEBUG_KERNEL-} ]]
 }
 
 pinned_pages()

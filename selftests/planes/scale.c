@@ -78,7 +78,7 @@ TEST(many_connections_survive_a_cut_and_then_idle_in_little_memory)
 	complete_all(self);
 	lab_shell("ip -n h1 link set plane1 up");
 
-	if (!access("/sys/kernel/debug/kmemleak", F_OK)) {
+	if (lab_on_debug_kernel()) {
 		pair_close(PAIR);
 		SKIP(return, "the data arrived, but KASAN and lockdep inflate the memory");
 	}

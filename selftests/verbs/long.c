@@ -16,6 +16,7 @@ TEST_F(long_requests, write_and_read_are_split_under_one_completion)
 	transfer(PAIR, IBV_WR_RDMA_WRITE, local, remote);
 	refill(remote);
 	transfer(PAIR, IBV_WR_RDMA_READ, local, remote);
+	exercise(PAIR);
 }
 
 TEST_F(long_requests, error_in_the_first_part_is_reported_once)

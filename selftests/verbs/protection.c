@@ -277,7 +277,10 @@ TEST_F(protection, empty_writes_and_reads_need_no_key_or_permission)
 	transfer(PAIR, READ_WITH_IMM, NOTHING, nowhere);
 }
 
-/* Returns the first error. A slow CPU can finish the traffic first, so one request follows. */
+/*
+ * Returns the first error, which must strike a request that was already posted.
+ * The debug kernel can finish each before the next is, so there one more follows.
+ */
 static enum ibv_wc_status deregister_under(const struct pair *pair, enum ibv_wr_opcode opcode,
 					   struct span local, struct span remote)
 {
@@ -285,16 +288,18 @@ static enum ibv_wc_status deregister_under(const struct pair *pair, enum ibv_wr_
 	struct request work = request(1, opcode, local, remote);
 	uint64_t received = host_counter(receiver, "rx_packets");
 	enum ibv_wc_status first_error = IBV_WC_SUCCESS;
-	const int count = 8;
+	const int before = lab_on_debug_kernel() ? 4 : DEFAULT_DEPTH;
+	const int after = lab_on_debug_kernel();
 
-	for (int i = 0; i < count - 1; i++)
+	for (int i = 0; i < before; i++)
 		post(pair->a.qp, work);
 	host_await_counter(receiver, "rx_packets", received + 100);
 	memory_deregister(remote);
 	refill(remote);
-	post(pair->a.qp, work);
+	if (after)
+		post(pair->a.qp, work);
 
-	for (int i = 0; i < count; i++) {
+	for (int i = 0; i < before + after; i++) {
 		struct ibv_wc wc = await_wc(pair->a.send_cq);
 
 		first_error = first_error ?: wc.status;

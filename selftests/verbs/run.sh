@@ -11,6 +11,16 @@
 
 LOSSY_VARIANTS=(lossy lossy_ipv6)
 
+run_all()
+{
+	local source program
+
+	for source in "$TOP"/selftests/verbs/*.c; do
+		program=${source##*/}
+		run "verbs/${program%.c}" "$@"
+	done
+}
+
 # A jumbo MTU leaves room for packets of 8192 bytes.
 lab_up --mtu 9000
 export_lab
@@ -20,10 +30,7 @@ if (($#)); then
 	finish
 fi
 
-for option in -V -v; do
-	for source in "$TOP"/selftests/verbs/*.c; do
-		program=${source##*/}
-		run "verbs/${program%.c}" "${LOSSY_VARIANTS[@]/#/$option}"
-	done
-done
+run_all "${LOSSY_VARIANTS[@]/#/-V}"
+prepare_for_faults
+run_all "${LOSSY_VARIANTS[@]/#/-v}"
 finish

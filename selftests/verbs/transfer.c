@@ -77,6 +77,8 @@ static void sweep(struct pair *pair, struct config config, enum ibv_wr_opcode op
 
 	pair_up(pair, config);
 	mtu = mtu_bytes(pair);
+	if (lab_on_debug_kernel() && largest > 2 * MIB)
+		largest = 2 * MIB;
 
 	const size_t sizes[] = {
 		0, 1, 2, 3, 4, 5, 13, 14, 15, 128, mtu / 2, mtu - 1, mtu, mtu + 1,

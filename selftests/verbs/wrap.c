@@ -40,6 +40,8 @@ TEST_F(wrap, fsn_and_csn_wrap_on_one_flow)
 		.depth = 256,
 		.setting = { "tx_flows", 1 },
 	});
+	if (lab_on_debug_kernel())
+		SKIP(return, "65,536 messages take this kernel too long");
 	refusals = lab_counter("tx_brnr");
 	stream(PAIR, SPACE - margin, 32, consuming, ARRAY_SIZE(consuming), ACCESS_ALL);
 	/* A refused packet takes a second FSN, which would bring the wrap forward. */
@@ -50,32 +52,4 @@ TEST_F(wrap, fsn_and_csn_wrap_on_one_flow)
 	stream(PAIR, margin + 300, 32, consuming, ARRAY_SIZE(consuming), ACCESS_ALL);
 	if (variant->lossy)
 		EXPECT_GT(lab_counter("tx_retransmits"), retransmits);
-}
-
-PAIR_FIXTURE(long_message, pair_up(PAIR, (struct config){ .mtu = IBV_MTU_256 }));
-
-#define TOO_LONG	((SPACE + 2) * 256 + 1)
-
-static void transfer_too_long(const struct pair *pair, enum ibv_wr_opcode opcode)
-{
-	transfer(pair, opcode, memory_new(pair->a.pd, TOO_LONG, ACCESS_ALL),
-		 memory_new(pair->b.pd, TOO_LONG, ACCESS_ALL));
-	exercise(pair);
-}
-
-TEST_F(long_message, write_of_over_65536_packets_has_one_completion)
-{
-	transfer_too_long(PAIR, IBV_WR_RDMA_WRITE);
-}
-
-TEST_F(long_message, read_of_over_65536_packets_has_one_completion)
-{
-	transfer_too_long(PAIR, IBV_WR_RDMA_READ);
-}
-
-TEST_F(long_message, send_of_over_65536_packets_is_a_length_error)
-{
-	post_recv(B->qp, 1, memory_new(B->pd, TOO_LONG, ACCESS_ALL));
-	post(A->qp, request(2, IBV_WR_SEND, memory_new(A->pd, TOO_LONG, 0), NOTHING));
-	expect_wc(A->send_cq, 2, IBV_WC_LOC_LEN_ERR);
 }

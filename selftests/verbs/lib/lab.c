@@ -14,7 +14,7 @@
 
 #define FAULTS		"--loss 10 --delay 500us --reorder 25 --duplicate 2 --corrupt 2"
 /* On the debug kernel, one message of 65,536 packets can take a minute. */
-#define HANG_SECONDS	120
+#define HANG_SECONDS	(lab_on_debug_kernel() ? 180 : 30)
 #define BUSY_ROUNDS	50
 
 struct host lab_hosts[2] = { { .name = "h0" }, { .name = "h1" } };
@@ -73,6 +73,11 @@ void lab_init(void)
 		lab_hosts[i].device = find_device(host_variable(i, "DEVICE"));
 		uncache_counters(&lab_hosts[i]);
 	}
+}
+
+bool lab_on_debug_kernel(void)
+{
+	return getenv("DEBUG_KERNEL");
 }
 
 void lab_shell(const char *format, ...)

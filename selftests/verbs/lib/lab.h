@@ -18,6 +18,7 @@ struct host {
 extern struct host lab_hosts[2];
 
 void lab_init(void);
+bool lab_on_debug_kernel(void);
 void lab_set_faults(bool wanted);
 void lab_shell(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
