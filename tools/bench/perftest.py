@@ -55,6 +55,7 @@ class Perftest:
         self.port = next(ports)
         self.processes: list[subprocess.Popen[bytes]] = []
         self.output = tempfile.TemporaryFile("a+")
+        self.errors = tempfile.TemporaryFile("a+")
         self.deadline = time.monotonic() + TIMEOUT_SECONDS
 
     def __enter__(self) -> "Perftest":
@@ -73,13 +74,14 @@ class Perftest:
             process.kill()
             process.wait()
         self.output.close()
+        self.errors.close()
 
     def start(self, end: Endpoint, *arguments: str) -> None:
         addressing = ["-R"] if end.gid_index is None else ["-x", str(end.gid_index)]
         command = [*end.prefix, *self.command, "-F", "-p", str(self.port), "-d", end.device,
                    *addressing, *arguments]
         self.processes.append(subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stderr=self.output,
+            command, stdin=subprocess.DEVNULL, stderr=self.errors,
             stdout=self.output if arguments else subprocess.DEVNULL))
 
     def signal_client(self, number: int) -> None:
@@ -97,8 +99,9 @@ class Perftest:
 
     def error(self, what: str) -> PerftestError:
         self.output.seek(0)
+        self.errors.seek(0)
         return PerftestError(f"{self.command[0]} on {self.client.driver} {what}\n"
-                             f"{self.output.read()[-2000:]}")
+                             f"{self.output.read()[-1000:]}{self.errors.read()[-1000:]}")
 
     def pause(self, seconds: float = 0.05) -> None:
         """Wait for something that needs both programs to be running."""
@@ -118,8 +121,7 @@ class Perftest:
             if status:
                 raise self.error(f"exited with status {status}")
         self.output.seek(0)
-        # A warning about the clock can follow on the same line.
-        row = re.search(r"^ *\d+([ \t]+([\d.]+|-?nan)){4,}", self.output.read(), re.M)
+        row = re.search(r"^ *\d+([ \t]+([\d.]+|-?nan)){4,}[ \t]*$", self.output.read(), re.M)
         if not row:
             raise self.error("printed no result")
         return [float(column) for column in row[0].split()]
