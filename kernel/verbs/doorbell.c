@@ -19,8 +19,8 @@
 #define STREAK		3
 #define LONG_REQUEST	SZ_32K
 
-/* The last doorbell for a long request. */
-static DEFINE_PER_CPU(u32, long_qpn);
+/* The last doorbell for a long request. The engine may be gone, and is only compared. */
+static DEFINE_PER_CPU(const void *, long_engine);
 static DEFINE_PER_CPU(u64, long_rung_at);
 
 static void look_at_sends(struct mrv_qp *qp)
@@ -72,7 +72,7 @@ static bool has_long_request(struct mrv_qp *qp)
 
 static bool should_share(struct mrv_engine *engine)
 {
-	return this_cpu_read(long_qpn) != engine->qpn &&
+	return this_cpu_read(long_engine) != engine &&
 	       engine->now - this_cpu_read(long_rung_at) < MRV_POLL_NS &&
 	       mrv_poller_has_room(engine);
 }
@@ -105,7 +105,7 @@ void mrv_send_doorbell(struct mrv_qp *qp)
 	now = ktime_get_ns();
 	WRITE_ONCE(qp->sq.rung_at, now);
 	if (is_long) {
-		this_cpu_write(long_qpn, engine->qpn);
+		this_cpu_write(long_engine, engine);
 		this_cpu_write(long_rung_at, now);
 	}
 }
