@@ -24,5 +24,5 @@ current-rdma-core:
 		ln -sfn "$$prefix" $(BUILD)/$@/prefix; }
 
 check-install:
-	@tools/setup/packages build guest deb debug cross
+	@tools/setup/packages build guest deb debug cross ccache
 	@tools/check/run --kernel $(KERNEL) --timeout 7200 --native $(call selected,$(INSTALL_TESTS))

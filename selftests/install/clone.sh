@@ -7,4 +7,7 @@
 . "$(dirname "$0")/lib.sh"
 
 git clone --quiet --bare --no-local --depth 1 . "$KIT/metaroce.git"
+git clone --quiet "file://$KIT/metaroce.git" "$KIT/metaroce"
+"${COMPILING[@]}" make -sC "$KIT/metaroce" install-module KDIR="$TREE" DESTDIR="$KIT/stage" >&2
+rm -rf "$KIT"/{metaroce,stage}
 in_fresh_guest clone

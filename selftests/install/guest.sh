@@ -45,17 +45,17 @@ remove_packages()
 prepare_clone()
 {
 	git config --global safe.directory '*' &&
-		git clone --quiet "file://$TOP/metaroce.git" "$SCRATCH/metaroce"
+		git clone --quiet "file://$TOP/metaroce.git" "$TOP/metaroce"
 }
 
 install_clone()
 {
-	make -C "$SCRATCH/metaroce" install
+	make -C "$TOP/metaroce" install
 }
 
 remove_clone()
 {
-	make -C "$SCRATCH/metaroce" uninstall
+	make -C "$TOP/metaroce" uninstall
 }
 
 loads_by_itself()
@@ -105,9 +105,6 @@ nothing_is_left()
 	! grep -l metaroce /lib/modules/*/modules.* /etc/ld.so.cache || fail "an index names it"
 	! rdma link add mr0 type metaroce netdev eth0 || fail "the module still loads"
 }
-
-# Debug information would add minutes to an emulated build.
-export KCFLAGS=-g0
 
 { prepare_modules "$2" && "prepare_$1"; } >&2 || bail_out "cannot prepare the guest"
 files >"$SCRATCH/before"

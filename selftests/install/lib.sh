@@ -10,11 +10,18 @@ cd "$SETUP/../.." || exit
 KIT=$(mktemp -d)
 trap 'rm -rf "$KIT"' EXIT
 
+KERNEL=${SELFTEST_KERNEL:-6.12}
+TREE=$(realpath "$(kernel_tree "$KERNEL")")
+
+# An emulated compiler needs most of an hour for the modules.  So they are first compiled here,
+# at the path that the guest will use, and ccache hands it each object whose inputs are the same.
+mkdir "$KIT/ccache"
+echo "sloppiness = file_stat_matches, locale" >"$KIT/ccache/ccache.conf"
+COMPILING=(env CCACHE_DIR="$KIT/ccache" DEBIAN_KERNEL_USE_CCACHE=y KCFLAGS=-g0)
+
 in_fresh_guest()
 {
-	local kernel=${SELFTEST_KERNEL:-6.12}
-
 	cp --parents selftests/{lib,programs,install/guest}.sh "$KIT"
-	tools/vm/run --kernel "$kernel" --fresh --memory 4096 --append mitigations=off -- \
-		"$KIT/selftests/install/guest.sh" "$1" "$(kernel_tree "$kernel")"
+	tools/vm/run --kernel "$KERNEL" --fresh --memory 4096 --append mitigations=off -- \
+		"${COMPILING[@]}" "$KIT/selftests/install/guest.sh" "$1" "$TREE"
 }
