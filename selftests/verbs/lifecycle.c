@@ -220,7 +220,9 @@ TEST_F(lifecycle, unsupported_features_say_so)
 	attr.create_flags = IBV_QP_CREATE_SCATTER_FCS;
 	EXPECT_REFUSAL(EOPNOTSUPP, ibv_create_qp_ex(A->context, &attr));
 	EXPECT_REFUSAL(EOPNOTSUPP, ibv_alloc_td(A->context, &td));
-	EXPECT_REFUSAL(EOPNOTSUPP, ibv_reg_mr(A->pd, page, sizeof(page), IBV_ACCESS_ON_DEMAND));
+	/* ib_core refuses this before we see it, and in Linux 6.1 with EINVAL. */
+	EXPECT_EQ(NULL, ibv_reg_mr(A->pd, page, sizeof(page), IBV_ACCESS_ON_DEMAND));
+	EXPECT_TRUE(errno == EOPNOTSUPP || errno == EINVAL);
 
 	connect_new_qps(PAIR);
 	EXPECT_EQ(EOPNOTSUPP, move_qp(A->qp, IBV_QPS_SQD));
