@@ -8,6 +8,7 @@
 
 # Seconds after which a program counts as hung, however slow the machine.
 PATIENCE=120
+[[ ! ${DEBUG_KERNEL-} ]] || PATIENCE=600
 ITERATIONS=50
 
 declare -A started

@@ -34,7 +34,7 @@ mounted()
 	local status=0
 
 	on h0 mount --internal-only -t nfs4 "$H1_IP4:/" "$MOUNT" \
-		-o "vers=4.2,proto=rdma,port=20049,addr=$H1_IP4,clientaddr=$H0_IP4" || exit
+		-o "soft,vers=4.2,proto=rdma,port=20049,addr=$H1_IP4,clientaddr=$H0_IP4" || exit
 	"$@" || status=$?
 	umount "$MOUNT" && return "$status"
 }
