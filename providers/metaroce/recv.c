@@ -47,6 +47,7 @@ static inline int post_recv(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, unsigne
 	struct recv_queue *rq = &to_qp(ibqp)->rq;
 	struct ibv_recv_wr *unused;
 	int err, doorbell_err;
+	uint32_t end;
 
 	if (unlikely(ibqp->state == IBV_QPS_RESET || !rq->ring.shared)) {
 		*bad_wr = wr;
@@ -55,12 +56,13 @@ static inline int post_recv(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, unsigne
 
 	pthread_spin_lock(&rq->ring.lock);
 	err = post_list(rq, wr, flags, bad_wr);
+	end = ring_producer(&rq->ring);
 	pthread_spin_unlock(&rq->ring.lock);
 
 	if (!ring_needs_wakeup(&rq->ring))
 		return err;
 
-	doorbell_err = ibv_cmd_post_recv(ibqp, NULL, &unused);
+	doorbell_err = ring_doorbell_error(&rq->ring, end, ibv_cmd_post_recv(ibqp, NULL, &unused));
 	if (unlikely(doorbell_err)) {
 		*bad_wr = wr;
 		return doorbell_err;

@@ -69,4 +69,13 @@ static inline bool ring_needs_wakeup(const struct ring *ring)
 	return __atomic_load_n(&ring->shared->flags, __ATOMIC_RELAXED) & METAROCE_RING_NEED_WAKEUP;
 }
 
+/*
+ * The doorbell fails with @err once the device is deleted. If that flushed the
+ * entries up to @end first, they have their completions, and so were posted.
+ */
+static inline int ring_doorbell_error(const struct ring *ring, uint32_t end, int err)
+{
+	return err && (int32_t)(ring_consumer(ring) - end) < 0 ? err : 0;
+}
+
 #endif /* METAROCE_RING_H */

@@ -58,11 +58,14 @@ static inline void sq_abort(struct metaroce_qp *qp)
 static inline int sq_submit(struct metaroce_qp *qp)
 {
 	struct ring *ring = &qp->sq.ring;
+	uint32_t end = qp->sq.next;
 	struct ibv_send_wr *unused;
 
-	ring_produce(ring, qp->sq.next);
+	ring_produce(ring, end);
 	pthread_spin_unlock(&ring->lock);
-	return ring_needs_wakeup(ring) ? ibv_cmd_post_send(&qp->verbs.qp, NULL, &unused) : 0;
+	if (!ring_needs_wakeup(ring))
+		return 0;
+	return ring_doorbell_error(ring, end, ibv_cmd_post_send(&qp->verbs.qp, NULL, &unused));
 }
 
 /* Start entry @sq->next, as @sq->sqe. The caller steps @sq->next to keep it. */

@@ -9,6 +9,7 @@
 
 static unsigned long commands;
 static int command_error;
+static const struct host *doomed;	/* is deleted just before the next command */
 
 /* libibverbs issues every command through this. */
 int ioctl(int fd, unsigned long code, ...)
@@ -21,6 +22,9 @@ int ioctl(int fd, unsigned long code, ...)
 	va_end(args);
 
 	commands++;
+	if (doomed)
+		lab_remove_device(doomed);
+	doomed = NULL;
 	if (command_error) {
 		errno = command_error;
 		return -1;
@@ -203,4 +207,27 @@ TEST_F(posting, failed_doorbell_is_reported)
 	command_error = EIO;
 	EXPECT_EQ(EIO, try_post(A->qp, request(1, IBV_WR_SEND, NOTHING, NOTHING)));
 	command_error = 0;
+}
+
+/* A caller that saw both an error and a completion would free its buffer twice. */
+TEST(request_that_a_removal_flushes_before_its_doorbell_was_posted)
+{
+	for (int receive = 0; receive < 2; receive++) {
+		struct host host = lab_add_control_device(0);
+		struct pair pair;
+
+		pair_up(&pair, (struct config){ .hosts = { &host }, .same_host = true });
+		if (receive) {
+			/* A receive needs a doorbell only if a Send waits for it. */
+			post(pair.b.qp, request(2, IBV_WR_SEND, NOTHING, NOTHING));
+			host_await_counter(&host, "tx_brnr", 1);
+			doomed = &host;
+			post_recv(pair.a.qp, 1, NOTHING);
+		} else {
+			doomed = &host;
+			post(pair.a.qp, request(1, IBV_WR_SEND, NOTHING, NOTHING));
+		}
+		ASSERT_EQ(NULL, doomed);
+		ASSERT_EQ(1, await_wc(receive ? pair.a.recv_cq : pair.a.send_cq).wr_id);
+	}
 }

@@ -258,7 +258,8 @@ static void show_counters(const struct host *host)
 
 	snprintf(path, sizeof(path), "%s/ports/1/hw_counters", host->device->ibdev_path);
 	directory = opendir(path);
-	require(directory);
+	if (!directory)
+		return;
 
 	fprintf(stderr, "# %s:", host->name);
 	while ((entry = readdir(directory))) {
