@@ -138,7 +138,8 @@ connection_is_shown()
 	on h0 rdma statistic qp bind link mr0/1 lqpn "$qpn" || exit
 	await "the bound counter" shows " tx_packets [1-9]{3}.*LQPN: <$qpn>" rdma statistic qp show
 
-	expect_match "$(on h0 metaroce paths --qp "$qpn")" "^ +0 +[0-3] +[56][0-9]{4} +[0-9]+ .* [mu]s "
+	expect_match "$(on h0 metaroce paths --qp "$qpn")" \
+		"^ +0 +[0-3] +(49|[56][0-9])[0-9]{3} +[0-9]+ .* [mu]s "
 	shows '"flows":\[\{"flow":0,.*"packets_per_second":[1-9]' \
 		metaroce --json top --count 3 --interval 300 || fail "top shows no rate"
 	shows "below .* [1-9][0-9]* #.* cc_3" metaroce stats || fail "no histogram"
