@@ -137,6 +137,7 @@ int mrt_tag_add(struct mrt_conn *conn, struct mrt_tag *tag, u8 id)
 void mrt_tag_remove(struct mrt_tag *tag, u64 now)
 {
 	mrt_tag_abort(tag, now);
+	tag->conn->absent_msn[tag->id] = tag->rx_msn;
 	list_del(&tag->link);
 	tag->conn->last_tag = NULL;
 }

@@ -44,7 +44,6 @@ struct mrt_rx_flow {
 	u16 nxt;
 	u16 span;		/* one past the last bit set in either vector */
 	u16 entropy;
-	u16 cdmsn;		/* to report if @tag does not exist */
 	u8 tag;
 	u8 marks;
 	u8 backoff;

@@ -7,6 +7,7 @@
  */
 #include "internal.h"
 
+#define MAX_CDMSN_LAG 0x4000	/* half of what sequence numbers can compare */
 #define FIRST_RX_FLOWS 4
 
 /*
@@ -102,7 +103,7 @@ static void send_ack(struct mrt_conn *conn, struct mrt_rx_flow *flow)
 	pkt.entropy = flow->entropy;
 	pkt.timestamp = flow->timestamp;
 	pkt.tag = flow->tag;
-	pkt.ack.cdmsn = tag ? tag->rx_msn - 1 : flow->cdmsn;
+	pkt.ack.cdmsn = (tag ? tag->rx_msn : conn->absent_msn[flow->tag]) - 1;
 	pkt.ack.cum_fsn = flow->nxt - 1;
 	pkt.ack.max_fsn = flow->nxt - 1 + flow->span;
 	pkt.ack.cnp = flow->marks;
@@ -264,6 +265,17 @@ static bool is_response(const struct mrt_pkt *pkt)
 	return pkt->opcode == MRT_OP_READ_RESPONSE || pkt->opcode == MRT_OP_ATOMIC_RESPONSE;
 }
 
+static void miss_tag(struct mrt_conn *conn, const struct mrt_pkt *pkt)
+{
+	u16 *msn = &conn->absent_msn[pkt->tag];
+
+	mrt_set_bit(conn->missed_tags, pkt->tag);
+	conn->missed_entropy = pkt->entropy;
+	/* The peer counts from elsewhere, and would discard an ack with the CDMSN that we have. */
+	if ((u16)(pkt->data.msn - *msn) >= MAX_CDMSN_LAG)
+		*msn = pkt->data.msn;
+}
+
 static enum mrt_verdict dispatch(struct mrt_conn *conn, struct mrt_tag *tag,
 				 const struct mrt_pkt *pkt, struct mrt_payload *payload,
 				 u8 *backoff)
@@ -275,8 +287,7 @@ static enum mrt_verdict dispatch(struct mrt_conn *conn, struct mrt_tag *tag,
 	if (tag ? tag->failed : is_response(pkt))
 		return MRT_NAK;
 	if (!tag) {
-		mrt_set_bit(conn->missed_tags, pkt->tag);
-		conn->missed_entropy = pkt->entropy;
+		miss_tag(conn, pkt);
 		return MRT_REFUSE;
 	}
 	if (is_response(pkt))
@@ -349,8 +360,6 @@ static void receive_data(struct mrt_conn *conn, const struct mrt_pkt *pkt,
 	flow->timestamp = pkt->timestamp;
 	flow->entropy = pkt->entropy;
 	flow->tag = pkt->tag;
-	if (!is_response(pkt))
-		flow->cdmsn = data->msn - 1;
 
 	if (mrt_before(data->fsn, flow->nxt) || seen(flow, (u16)(data->fsn - flow->nxt))) {
 		mrt_count(conn, MRT_C_RX_DUPLICATE);
@@ -361,11 +370,6 @@ static void receive_data(struct mrt_conn *conn, const struct mrt_pkt *pkt,
 		ack = receive_new(conn, flow, pkt, payload);
 	}
 
-	/* Only its tag knew a CDMSN that the peer would accept in an ack. */
-	if (ack && is_response(pkt) && !mrt_tag_find(conn, pkt->tag)) {
-		nak_packet(conn, pkt, MRT_NAK_OPERATION, data->msn);
-		return;
-	}
 	if (pkt->ce) {
 		mrt_count(conn, MRT_C_RX_ECN_MARKED);
 		flow->marks++;

@@ -378,6 +378,7 @@ struct mrt_conn {
 	u64 last_rx;
 	u32 missed_tags[MRT_MAX_TAGS / 32]; /* refused because they did not exist */
 	u32 kept_bytes;
+	u16 absent_msn[MRT_MAX_TAGS]; /* stands in for @rx_msn of a tag that does not exist */
 	u16 missed_entropy;
 	u16 num_rx_flows;
 	u16 responses;		/* not fully acked */

@@ -129,17 +129,56 @@ TEST_F(unit, unknown_tag_is_refused_until_it_is_added)
 	EXPECT_TRUE(is_acked(1));
 }
 
-/* An ack would have to guess a CDMSN, and a peer that discards it fails every tag. */
-TEST_F(unit, repeated_response_for_a_tag_that_has_gone_gets_a_nak)
+TEST_F(unit, refused_messages_of_an_unknown_tag_are_not_called_delivered)
 {
 	host_open();
+	peer_write(40000, 0, 1, .tag = 9);
+	peer_write(40001, 0, 1, .tag = 9, .flow = 1);
+	EXPECT_EQ(39999, ack(-1)->ack.cdmsn);
+	peer_write(45000, 0, 1, .tag = 9);
+	EXPECT_EQ(39999, ack(-1)->ack.cdmsn);
+}
+
+TEST_F(unit, tag_that_has_gone_keeps_its_cdmsn)
+{
+	host_open();
+	peer_write(0, 0, 1, .tag = 1);
+	peer_write(1, 0, 1, .tag = 1);
+	peer_write(3, 0, 1, .tag = 1);
+	ASSERT_EQ(1, ack(-1)->ack.cdmsn);
+	mrt_tag_remove(&tags[1], host.now);
+
+	peer_write(0, 0, 1, .tag = 1, .fsn = 0, .una = 0);
+	EXPECT_EQ(1, ack(-1)->ack.cdmsn);
+	peer_write(3, 0, 1, .tag = 1, .fsn = 2, .una = 0);
+	EXPECT_EQ(1, ack(-1)->ack.cdmsn);
+	peer_write(4, 0, 1, .tag = 1, .fsn = 3, .una = 0);
+	EXPECT_TRUE(is_refused(3));
+	EXPECT_EQ(1, ack(-1)->ack.cdmsn);
+}
+
+/* The peer would discard an ack with the old one, as never sent. */
+TEST_F(unit, tag_that_has_gone_follows_a_peer_that_starts_anew)
+{
+	host_open();
+	peer_write(0, 0, 1, .tag = 1);
+	mrt_tag_remove(&tags[1], host.now);
+	peer_write(60000, 0, 1, .tag = 1);
+	EXPECT_EQ(59999, ack(-1)->ack.cdmsn);
+}
+
+TEST_F(unit, repeated_response_for_a_tag_that_has_gone_is_acked)
+{
+	host_open();
+	peer_write(0, 0, 1, .tag = 1, .flow = 1);
 	post(1, .kind = MRT_READ, .len = 8);
 	peer_data(MRT_OP_READ_RESPONSE, .tag = 1, .len = 8);
 	ASSERT_TRUE(is_acked(0));
 	mrt_tag_remove(&tags[1], host.now);
 	peer_data(MRT_OP_READ_RESPONSE, .tag = 1, .len = 8, .fsn = 0, .una = 0);
-	EXPECT_EQ(MRT_NAK_OPERATION, last_status());
+	EXPECT_EQ(MRT_ACK_IN_ORDER, last_status());
 	EXPECT_EQ(0, ack(-1)->ack.cum_fsn);
+	EXPECT_EQ(0, ack(-1)->ack.cdmsn);
 }
 
 TEST_F(unit, one_tag_can_be_reset_alone)
