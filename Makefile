@@ -138,4 +138,4 @@ help:
 	@echo 'make bench-instructions  count the transport'\''s instructions for each packet'
 	@echo 'make sim         run the transport on a simulated fabric; SIM=--help lists the flags'
 	@echo 'make clean       remove $(BUILD)/; kernels stay in $(CACHE)'
-	@echo 'KERNEL=6.12 (default), 6.1 or debug chooses the kernel.'
+	@echo 'KERNEL=6.12 (default), 6.1, latest, rt or debug chooses the kernel.'

@@ -3,8 +3,8 @@
 #
 # Hand what $KIT holds to a fresh guest, which runs guest.sh.  That prints the TAP.
 
-# shellcheck source=tools/setup/lib.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../../tools/setup/lib.sh"
+# shellcheck source=tools/setup/apt.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../../tools/setup/apt.sh"
 
 cd "$SETUP/../.." || exit
 KIT=$(mktemp -d)

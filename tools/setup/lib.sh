@@ -43,41 +43,6 @@ update_package_lists()
 	as_root apt-get -qq update >&2 || say "Some package lists were not updated"
 }
 
-# dependencies PACKAGE REGEX: the direct dependencies that match.
-dependencies()
-{
-	apt-cache depends "$1" | awk -v re="$2" '$1 == "Depends:" && $2 ~ re { print $2 }'
-}
-
-download()
-{
-	local packages
-
-	mapfile -t packages < <("$@" 2>/dev/null)
-	((${#packages[@]})) || return 1
-	say "Downloading ${packages[*]}"
-	apt-get -qq -o APT::Sandbox::User="$(id -un)" download "${packages[@]}"
-}
-
-# unpack COMMAND...: unpack the packages that COMMAND lists into the current
-# directory.  Old lists name versions that the archive has dropped, so a
-# failure is tried once more with new ones.
-unpack()
-{
-	local deb
-
-	if ! download "$@"; then
-		rm -f ./*.deb
-		update_package_lists
-		download "$@" ||
-			die "cannot download the packages; this needs Debian 12 on amd64, with bookworm-security among the apt sources"
-	fi
-	for deb in ./*.deb; do
-		dpkg -x "$deb" .
-		rm "$deb"
-	done
-}
-
 # kernel_tree KERNEL: print the tree to build modules against.  KERNEL is that
 # tree's absolute path, or the name of a guest kernel.
 kernel_tree()
