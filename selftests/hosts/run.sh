@@ -8,7 +8,7 @@
 
 guest()
 {
-	tools/vm/run --kernel "${SELFTEST_KERNEL:-6.12}" --cpus 1 --timeout 500 \
+	tools/vm/run --kernel "${SELFTEST_KERNEL:-6.12}" --cpus 1 --timeout 500 --stop-at-report \
 		--cable "$SCRATCH/cable" -- env ${SELFTEST_FULL:+SELFTEST_FULL=1} \
 		selftests/hosts/guest "$1" >"$SCRATCH/$1" 2>&1 || echo "failed with $?" >>"$SCRATCH/$1"
 }

@@ -22,6 +22,6 @@ COMPILING=(env CCACHE_DIR="$KIT/ccache" DEBIAN_KERNEL_USE_CCACHE=y KCFLAGS=-g0)
 in_fresh_guest()
 {
 	cp --parents selftests/{lib,programs,install/guest}.sh "$KIT"
-	tools/vm/run --kernel "$KERNEL" --fresh --memory 4096 --append mitigations=off -- \
-		"${COMPILING[@]}" "$KIT/selftests/install/guest.sh" "$1" "$TREE"
+	tools/vm/run --kernel "$KERNEL" --fresh --memory 4096 --append mitigations=off \
+		--stop-at-report -- "${COMPILING[@]}" "$KIT/selftests/install/guest.sh" "$1" "$TREE"
 }
