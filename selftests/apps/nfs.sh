@@ -28,6 +28,19 @@ run_server()
 	wait
 }
 
+client_is_connected()
+{
+	rdma resource show cm_id link "$H0_DEVICE/1" | grep -v 'state LISTEN' | grep -F '[rpcrdma]'
+}
+
+# Linux frees the client's transport at the unmount, but leaves its connection on the
+# device's list until the peer has answered the disconnect, which loss delays.  If the
+# device goes meanwhile, rpcrdma_remove_one() follows that entry to the freed transport.
+client_has_let_go()
+{
+	! client_is_connected
+}
+
 # mounted COMMAND...: in a mount of its own, so that nothing comes from a cache.
 mounted()
 {
@@ -36,6 +49,7 @@ mounted()
 	on h0 mount --internal-only -t nfs4 "$H1_IP4:/" "$MOUNT" \
 		-o "soft,vers=4.2,proto=rdma,port=20049,addr=$H1_IP4,clientaddr=$H0_IP4" || exit
 	"$@" || status=$?
+	client_is_connected || { echo "rdma resource does not show the connection" && status=1; }
 	umount "$MOUNT" && return "$status"
 }
 
@@ -73,5 +87,6 @@ modprobe -a nfsd nfsv4 rpcrdma || bail_out "cannot load NFS"
 mkdir "$EXPORT" "$MOUNT" "$SCRATCH/files"
 mount -t tmpfs tmpfs "$EXPORT"
 on_each_network cases
+check "the client's connections end" await "the disconnect" client_has_let_go
 umount --lazy "$EXPORT"
 finish
