@@ -123,23 +123,42 @@ TEST_F(lifecycle, reset_and_destroy_purge_only_their_own_completions)
 	}
 }
 
+/*
+ * Any number of the Writes may complete before the destroy. The last is posted after it,
+ * so one at least must fail, and by then the sender has stopped trying.
+ */
 TEST_F(lifecycle, destroyed_qp_writes_no_more)
 {
 	struct span local = memory_new(A->pd, 4 * MIB, 0);
 	struct span remote = memory_new(B->pd, 4 * MIB, ACCESS_ALL);
 	uint64_t received = host_counter(B->host, "rx_packets");
 	struct pair other;
+	struct ibv_wc wc;
+	int id;
 
 	connect_new_qps(PAIR);
 	pair_add_connection(&other, PAIR);
-	for (int i = 0; i < DEFAULT_DEPTH; i++)
-		post(A->qp, request(i, IBV_WR_RDMA_WRITE, local, remote));
+	for (id = 0; id < DEFAULT_DEPTH - 1; id++)
+		post(A->qp, request(id, IBV_WR_RDMA_WRITE, local, remote));
 	host_await_counter(B->host, "rx_packets", received + 100);
 
 	ASSERT_EQ(0, ibv_destroy_qp(B->qp));
 	refill(remote);
+	post(A->qp, request(id, IBV_WR_RDMA_WRITE, local, remote));
+
+	id = 0;
+	do {
+		ASSERT_LT(id, DEFAULT_DEPTH);
+		wc = await_wc(A->send_cq);
+		ASSERT_EQ(id, wc.wr_id);
+		id++;
+	} while (wc.status == IBV_WC_SUCCESS);
+	EXPECT_EQ(IBV_WC_RETRY_EXC_ERR, wc.status);
+	while (id < DEFAULT_DEPTH)
+		expect_wc(A->send_cq, id++, IBV_WC_WR_FLUSH_ERR);
+
+	EXPECT_TRUE(span_as_expected(remote));
 	exercise(&other);
-	ASSERT_EQ(0, ibv_destroy_qp(A->qp));
 }
 
 TEST_F(lifecycle, objects_in_use_cannot_be_destroyed)

@@ -1,7 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* metarocedv_create_qp(), and settings that belong to one connection. */
 
+#include <arpa/inet.h>
+#include <net/ethernet.h>
+#include <netinet/ip.h>
+#include <netinet/udp.h>
+#include <netpacket/packet.h>
+
 #include "lib/harness.h"
+
+#define UDP_PORT		2766
+#define OPCODE_SEND		0xc0
+#define OPCODE_SEND_LAST	0xc4
 
 PAIR_FIXTURE(settings, pair_open(PAIR, (struct config){}));
 
@@ -71,6 +81,37 @@ TEST_F(settings, one_flow_suits_a_receiver_with_one)
 	EXPECT_EQ(refused, host_counter(A->host, "rx_nak_flow"));
 }
 
+/* Captures a Send of one packet as it reaches the responder's host. */
+static uint8_t opcode_of_first_send(const struct pair *pair)
+{
+	int fd = host_socket(pair->b.host, AF_PACKET, SOCK_DGRAM);
+	struct sockaddr_ll ipv4 = { .sll_family = AF_PACKET, .sll_protocol = htons(ETH_P_IP) };
+	struct {
+		struct iphdr ip;
+		struct udphdr udp;
+		uint8_t opcode, reserved;
+		__be16 version_flow;
+		__be32 dest_qp;
+	} packet;
+
+	require(!bind(fd, (struct sockaddr *)&ipv4, sizeof(ipv4)));
+	transfer(pair, IBV_WR_SEND, memory_new(pair->a.pd, 100, 0),
+		 memory_new(pair->b.pd, 200, ACCESS_ALL));
+	do {
+		require(recv(fd, &packet, sizeof(packet), MSG_DONTWAIT) > 0);
+	} while (packet.ip.protocol != IPPROTO_UDP || packet.udp.dest != htons(UDP_PORT) ||
+		 packet.dest_qp != htonl(pair->b.qp->qp_num));
+	close(fd);
+	return packet.opcode;
+}
+
+TEST_F(settings, sends_end_with_send_last_by_default)
+{
+	pair_create_qps(PAIR);
+	pair_connect(PAIR);
+	EXPECT_EQ(OPCODE_SEND_LAST, opcode_of_first_send(PAIR));
+}
+
 /* Section 8.8.3: the Send then ends with a short packet, or by filling its receive. */
 TEST_F(settings, sends_end_without_send_last)
 {
@@ -82,6 +123,7 @@ TEST_F(settings, sends_end_without_send_last)
 	PAIR->config.setting = (struct metarocedv_setting){ "send_last", 0 };
 	pair_create_qps(PAIR);
 	pair_connect(PAIR);
+	EXPECT_EQ(OPCODE_SEND, opcode_of_first_send(PAIR));
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
 		transfer(PAIR, IBV_WR_SEND, part(memory_new(A->pd, 8192, 0), 0, sizes[i][0]),
 			 memory_new(B->pd, sizes[i][1], ACCESS_ALL));
