@@ -105,7 +105,7 @@ check-debug:
 
 demo:
 	@tools/setup/packages build guest mpi
-	@$(MAKE) -s $(COLLECTIVES)
+	@$(MAKE) -s $(COLLECTIVES) $(VERIFIED_WRITES)
 	@tools/vm/run --kernel $(KERNEL) --timeout 600 -- tools/bench/demo
 
 demo-dsc:

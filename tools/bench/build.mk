@@ -11,6 +11,15 @@ $(COLLECTIVES): tools/bench/collectives.c | $(UNPACKED)
 	@mkdir -p $(@D)
 	$(CC) $(USER_CFLAGS) $(MPI_CFLAGS) $(LDFLAGS) -o $@ $< -l:libmpi.so.40
 
+VERIFIED_WRITES := $(BUILD)/tools/bench/verified-writes
+
+USER_TARGETS += $(VERIFIED_WRITES)
+TIDY_SOURCES += tools/bench/verified-writes.c
+
+$(VERIFIED_WRITES): tools/bench/verified-writes.c
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) $(LDFLAGS) -o $@ $< -libverbs
+
 INSTRUCTIONS := $(BUILD)/tools/bench/instructions
 TRANSPORT_CFLAGS := -Itools/include -Ikernel/transport
 

@@ -43,6 +43,10 @@ class Row(NamedTuple):
         return bool(self.impairments or self.metric.probe)
 
 
+# perftest asks for relaxed ordering unless it is given this. Most programs do not ask.
+ORDERED = " --disable_pcie_relaxed"
+
+
 def stream(operation: str, size: int, seconds: int = 4) -> str:
     """The first and the last second are not counted."""
     return f"ib_{operation}_bw -s {size} -D {seconds + 2} -f 1"
@@ -60,15 +64,15 @@ SLOW_LINK = Impairment(rate=100_000_000, delay=500)
 
 
 def slow_link(loss: int) -> Row:
-    return Row(f"64 KiB write, 100 Mbit/s, 1 ms round trip, {loss}% loss each way",
-               stream("write", 64 << 10), BANDWIDTH, {"": SLOW_LINK._replace(loss=loss)},
+    return Row(f"64 KiB ordered write, 100 Mbit/s, 1 ms round trip, {loss}% loss each way",
+               stream("write", 64 << 10) + ORDERED, BANDWIDTH, {"": SLOW_LINK._replace(loss=loss)},
                baseline="loss-0" if loss else "", link=0 if loss else SLOW_LINK.rate)
 
 
 def planes(count: int) -> Row:
     """Eight of these links together are still slower than an emulated CPU."""
-    return Row(f"64 KiB write on {count} plane{'s' * (count > 1)} of 12 Mbit/s",
-               stream("write", 64 << 10, 8), BANDWIDTH,
+    return Row(f"64 KiB ordered write on {count} plane{'s' * (count > 1)} of 12 Mbit/s",
+               stream("write", 64 << 10, 8) + ORDERED, BANDWIDTH,
                {"": Impairment(rate=12_000_000, delay=500, ecn=8)},
                baseline="planes-1" if count > 1 else "", planes=count, ours_only=True)
 
@@ -76,7 +80,7 @@ def planes(count: int) -> Row:
 def cut(how: str, probe: str) -> Row:
     """With few messages posted, one that a dead plane holds up soon stops all."""
     return Row(f"1 of 4 planes of 30 Mbit/s cut by {how}: from 200 to 600 ms after it",
-               endless(64 << 10) + " -t 12 -Q 1", Metric("% of the rest", probe=probe),
+               endless(64 << 10) + ORDERED + " -t 12 -Q 1", Metric("% of the rest", probe=probe),
                {"": Impairment(rate=30_000_000, delay=500, ecn=8)}, planes=4, ours_only=True)
 
 
@@ -89,15 +93,15 @@ ROWS = {
     "send-1m": Row("1 MiB send", stream("send", 1 << 20) + " -t 16 -Q 1", BANDWIDTH),
     "read": Row("64 KiB read", stream("read", 64 << 10), BANDWIDTH),
     "ordered": Row("64 KiB write into ordered memory",
-                   stream("write", 64 << 10) + " --disable_pcie_relaxed", BANDWIDTH),
+                   stream("write", 64 << 10) + ORDERED, BANDWIDTH),
     "rate": Row("64 B write, message rate", stream("write", 64), MESSAGE_RATE),
     "send-lat": latency("send", "median", MEDIAN_LATENCY),
     "send-p99": latency("send", "99th percentile", TAIL_LATENCY),
     "write-lat": latency("write", "median", MEDIAN_LATENCY),
     "write-p99": latency("write", "99th percentile", TAIL_LATENCY),
     **{f"loss-{loss}": slow_link(loss) for loss in (0, 1, 5, 10)},
-    "unequal": Row("64 KiB write, 100 Mbit/s, paths with round trips of 1, 2, 4 and 8 ms",
-                   stream("write", 64 << 10), BANDWIDTH,
+    "unequal": Row("64 KiB ordered write, 100 Mbit/s, paths with round trips of 1, 2, 4 and 8 ms",
+                   stream("write", 64 << 10) + ORDERED, BANDWIDTH,
                    {"": SLOW_LINK, **{f"p{path}": Impairment(delay=500 * (2**path - 1))
                                       for path in (1, 2, 3)}}, link=SLOW_LINK.rate),
     "syscalls": Row("System calls for each 64 B write, saturated", endless(64),
