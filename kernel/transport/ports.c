@@ -8,12 +8,20 @@
  * meanwhile. While the connection sends, it probes each silent pair with an echo
  * request, so that no data is risked to find out that the pair is back.
  *
+ * A pair whose MTU is too small has failed too, so a probe is as long as the
+ * longest data packet. Such a pair still carries short packets, whose acks make
+ * it seem alive. When one flow keeps timing out although others are heard, a
+ * probe therefore decides whether the pair is silent.
+ *
  * A flow that has moved takes no new data until all that it sent the old way is
  * acked. New packets could overtake those, and make them look lost.
  */
 #include "internal.h"
 
 #define MAX_PROBE_DOUBLINGS 4
+
+/* The headers of a Write with immediate are this much longer than those of an echo. */
+#define ECHO_SHORTFALL 24
 
 static struct mrt_pair pair_of(const struct mrt_conn *conn, u32 pair)
 {
@@ -146,6 +154,8 @@ static void send_probe(struct mrt_conn *conn, u32 pair)
 		.dest_qp = conn->peer_qpn,
 		.src_qp = conn->qpn,
 		.timestamp = conn->now,
+		/* A peer drops an echo request whose payload exceeds the largest MTU. */
+		.len = min_t(u32, conn->mtu + ECHO_SHORTFALL, MRT_MAX_MTU),
 		.entropy = mrt_next_entropy(conn->dev),
 		.pair = pair,
 		.echo = {
@@ -215,10 +225,18 @@ void mrt_ports_timed_out(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 		return;
 	if (!flow->failures)
 		ports->suspect |= bit;
-	if (flow->failures++ < conn->cfg.port_migration_limit)
+	if (flow->failures < conn->cfg.port_migration_limit) {
+		flow->failures++;
 		return;
+	}
+	if (flow->failures == conn->cfg.port_migration_limit && !(ports->suspect & bit)) {
+		flow->failures++;
+		ports->unproven |= bit;
+		send_probe(conn, flow->pair);
+		return;
+	}
 	flow->failures = 0;
-	if (!(ports->suspect & bit))
+	if (!((ports->suspect | ports->unproven) & bit))
 		return;
 
 	/* When the last usable pair fails, the others get another chance. */
@@ -232,7 +250,10 @@ void mrt_handle_echo(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 {
 	struct mrt_ports *ports = &conn->ports;
 
-	if (pkt->echo.id >= ports->count || !(ports->silent & BIT_ULL(pkt->echo.id)))
+	if (pkt->echo.id >= ports->count)
+		return;
+	ports->unproven &= ~BIT_ULL(pkt->echo.id);
+	if (!(ports->silent & BIT_ULL(pkt->echo.id)))
 		return;
 	ports->silent &= ~BIT_ULL(pkt->echo.id);
 	ports->suspect &= ~BIT_ULL(pkt->echo.id);

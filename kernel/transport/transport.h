@@ -315,6 +315,7 @@ struct mrt_ports {
 	u64 usable;
 	u64 silent;
 	u64 suspect;		/* a timeout was the last news of them */
+	u64 unproven;		/* a probe has tested them, and has had no answer */
 	u64 probe_at;
 	u64 steady_at;		/* no remote port becomes ready before this */
 	u16 present;		/* the device's two sets, as last seen */

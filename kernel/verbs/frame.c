@@ -73,6 +73,16 @@ void mrv_frame_copy(void *frame, void *data, u32 len)
 	}
 }
 
+void mrv_frame_zero(struct mrv_frame *frame, u32 len)
+{
+	u32 n;
+
+	for (; len; len -= n) {
+		n = min_t(u32, len, PAGE_SIZE);
+		mrv_frame_copy(frame, page_address(ZERO_PAGE(0)), n);
+	}
+}
+
 void mrv_frame_borrow(void *context, void *data, u32 len)
 {
 	struct mrv_frame *frame = context;

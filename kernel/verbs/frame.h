@@ -17,6 +17,7 @@ static inline void mrv_frame_init(struct mrv_frame *frame, u16 entropy, u8 tos)
 }
 
 u8 *mrv_frame_put(struct mrv_frame *frame, u32 len);
+void mrv_frame_zero(struct mrv_frame *frame, u32 len);
 bool mrv_frame_end(struct mrv_frame *frame, u32 pad);
 
 /* Visitors (memory.h). Only the pages of a user region can be borrowed. */

@@ -71,7 +71,7 @@ static bool may_answer_stranger(struct batch *batch)
 static noinline_for_stack void answer_echo(struct batch *batch, struct mrv_conn *conn,
 					   const struct mrt_pkt *pkt, struct mrt_payload *payload)
 {
-	bool probe = conn && batch->route && pkt->src_qp == conn->transport.peer_qpn && !pkt->len;
+	bool probe = conn && batch->route && pkt->src_qp == conn->transport.peer_qpn;
 	struct mrv_device *dev = batch->dev;
 	struct mrt_pkt reply;
 

@@ -110,6 +110,7 @@ void mrv_send_control(struct mrt_conn *transport, const struct mrt_pkt *pkt)
 	/* A probe must meet what data would. */
 	if (unlikely(pkt->opcode == MRT_OP_CONTROL)) {
 		begin(&frame, pkt, conn->data_tos);
+		mrv_frame_zero(&frame, pkt->len);
 		finish_on_pair(conn, &frame, pkt);
 		return;
 	}

@@ -225,18 +225,50 @@ TEST_F(unit, a_plane_is_not_blamed_for_what_was_lost_on_another)
 	EXPECT_EQ(home, sent(-1)->pair);
 }
 
-TEST_F(unit, a_plane_on_which_another_flow_is_heard_is_not_silent)
+/* One round trip, in which the peer hears every flow but the first. */
+static void round_trip_without_flow_0(void)
 {
-	u32 i, flow;
+	u32 flow;
+
+	advance(RTT);
+	for (flow = 1; flow < FLOWS; flow++)
+		peer_ack(.flow = flow, .cum = next_fsn(flow) - 1, .echo = host.now - RTT);
+}
+
+TEST_F(unit, a_plane_that_carries_other_flows_and_a_probe_is_not_silent)
+{
+	u32 i, answered = 0;
 
 	start();
 	for (i = 0; i < 200; i++) {
-		advance(RTT);
-		for (flow = 1; flow < FLOWS; flow++)
-			peer_ack(.flow = flow, .cum = next_fsn(flow) - 1, .echo = host.now - RTT);
+		round_trip_without_flow_0();
+		for (; answered < counter(TX_PORT_PROBES); answered++)
+			answer_probe();
 	}
-	EXPECT_GT(counter(ENTROPY_CHANGES), conn.cfg.port_migration_limit);
+	EXPECT_GT(counter(ENTROPY_CHANGES), conn.cfg.port_migration_limit + 1);
+	EXPECT_GT(answered, 0);
 	EXPECT_EQ(0, counter(PORT_FAILOVERS));
+}
+
+/* On a narrow plane, the other flows are those that happen to have short packets. */
+TEST_F(unit, a_plane_that_carries_other_flows_but_no_probe_is_left)
+{
+	u32 i, narrow;
+
+	start();
+	narrow = conn.flows[0].pair;
+	for (i = 0; i < 200 && !counter(PORT_FAILOVERS); i++)
+		round_trip_without_flow_0();
+	EXPECT_EQ(0, flows_on(narrow));
+}
+
+TEST_F(unit, a_probe_is_as_long_as_the_longest_data_packet)
+{
+	start();
+	run_until_failover(BIT(2));
+	round_trip(BIT(2));
+	ASSERT_GT(counter(TX_PORT_PROBES), 0);
+	EXPECT_EQ(MRT_MAX_DATA_HEADER + conn.mtu, mrt_header_len(&host.probe) + host.probe.len);
 }
 
 TEST_F(unit, a_dead_peer_is_tried_on_every_plane_and_blames_none)
