@@ -143,7 +143,9 @@ static int ping(struct sk_buff *skb, struct genl_info *info)
 		.qpn = optional(info, METAROCE_A_QPN, 0),
 		.len = optional(info, METAROCE_A_SIZE, 0),
 		.timeout_ms = optional(info, METAROCE_A_TIMEOUT_MS, MSEC_PER_SEC),
+		.rationed = !netlink_net_capable(skb, CAP_NET_ADMIN),
 	};
+	u32 port = optional(info, METAROCE_A_SRC_PORT, 0);
 	struct mrv_device *dev;
 	int err;
 
@@ -153,6 +155,11 @@ static int ping(struct sk_buff *skb, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "the size must be a multiple of 4");
 		return -EINVAL;
 	}
+	if (port && (port < MRT_ENTROPY_BASE || port > U16_MAX)) {
+		GENL_SET_ERR_MSG(info, "the source port must be from 49152 to 65535");
+		return -EINVAL;
+	}
+	ping.entropy = port;
 	ping.route.src = nla_get_in6_addr(info->attrs[METAROCE_A_SRC]);
 	ping.route.dst = nla_get_in6_addr(info->attrs[METAROCE_A_DST]);
 	dev = mra_named_device(info);
@@ -165,6 +172,8 @@ static int ping(struct sk_buff *skb, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "the source address is not one of the device's");
 	else if (err == -EINVAL)
 		GENL_SET_ERR_MSG(info, "too long for the route's MTU, or mixed IP versions");
+	else if (err == -EBUSY)
+		GENL_SET_ERR_MSG(info, "too many echo requests of unprivileged users are waiting");
 	return err ?: reply_to_ping(info, &ping);
 }
 
@@ -184,6 +193,7 @@ static const struct nla_policy policy[METAROCE_A_COUNT] = {
 	[METAROCE_A_SRC] = ADDRESS_POLICY,
 	[METAROCE_A_DST] = ADDRESS_POLICY,
 	[METAROCE_A_PLANE] = NLA_POLICY_MAX(NLA_U32, MRT_MAX_PORTS - 1),
+	[METAROCE_A_SRC_PORT] = { .type = NLA_U32 },
 	[METAROCE_A_SIZE] = NLA_POLICY_MAX(NLA_U32, MRT_MAX_MTU),
 	[METAROCE_A_TIMEOUT_MS] = NLA_POLICY_RANGE(NLA_U32, 1, METAROCE_MAX_PING_TIMEOUT_MS),
 	[METAROCE_A_PROFILE] = { .type = NLA_NUL_STRING, .len = METAROCE_PROFILE_NAME_LEN - 1 },

@@ -29,6 +29,17 @@ u8 mrs_arrival_plane(const struct mrv_device *dev)
 	return netif_is_lag_master(dev->netdev) ? __this_cpu_read(last_member) : 0;
 }
 
+/* The stack has checked only the bond's MTU, and a member can be given a smaller one. */
+static bool fits(const struct sk_buff *skb, const struct net_device *member)
+{
+	u32 len = skb->len - skb_network_offset(skb);
+
+	if (skb_is_gso(skb))
+		len = skb_network_header_len(skb) + sizeof(struct udphdr) +
+		      skb_shinfo(skb)->gso_size;
+	return len <= READ_ONCE(member->mtu);
+}
+
 static unsigned int divert(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
 {
 	struct mrv_plane *plane = priv;
@@ -38,6 +49,11 @@ static unsigned int divert(void *priv, struct sk_buff *skb, const struct nf_hook
 
 	if (mrs_transmitting_plane() != plane || !member)
 		return NF_ACCEPT;
+	if (unlikely(!fits(skb, member))) {
+		mrv_count_many(plane->dev, MRT_C_TX_DROPPED, packets);
+		kfree_skb(skb);
+		return NF_STOLEN;
+	}
 	skb->dev = member;
 	err = dev_queue_xmit(skb);
 	if (unlikely(net_xmit_eval(err)))

@@ -41,6 +41,12 @@ static int listen(struct mrv_device *dev, u16 port)
 	return 0;
 }
 
+/* A socket that lasts as long as the device, or NULL if the kernel has no IPv6. */
+struct sock *mrs_link_sock(struct mrv_device *dev, bool ipv4)
+{
+	return mrs_sockets_sock(container_of(dev, struct mrs_link, dev)->datagram_sockets, ipv4);
+}
+
 static void release(struct mrv_device *dev)
 {
 	struct mrs_link *link = container_of(dev, struct mrs_link, dev);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * The UDP sockets of one port, which the links of a namespace share. They only
- * receive.
+ * receive, though transmit.c names one to make the stack ignore a path MTU.
  *
  * They are plain sockets, because the stack splits a batch before it gives it to
  * a tunnel's. Each packet is taken off the queue again by the softirq that put
@@ -74,11 +74,9 @@ static void data_ready(struct sock *sk)
 		receive_one(sk);
 }
 
-static int enable(struct socket *sock, int level, int option)
+static int set_option(struct socket *sock, int level, int option, int value)
 {
-	int on = 1;
-
-	return sock->ops->setsockopt(sock, level, option, KERNEL_SOCKPTR(&on), sizeof(on));
+	return sock->ops->setsockopt(sock, level, option, KERNEL_SOCKPTR(&value), sizeof(value));
 }
 
 static int configure(struct socket *sock, u16 family, u16 port)
@@ -88,11 +86,13 @@ static int configure(struct socket *sock, u16 family, u16 port)
 	sock->sk->sk_ll_usec = 0;
 #endif
 	/* The ICRC covers the IP header, which GRO keeps for only one packet. */
-	if (port != ROCE_V2_UDP_DPORT && enable(sock, SOL_UDP, UDP_GRO))
+	if (port != ROCE_V2_UDP_DPORT && set_option(sock, SOL_UDP, UDP_GRO, 1))
 		return -EOPNOTSUPP;
 	if (family == AF_INET)
-		return 0;
-	return enable(sock, SOL_IPV6, IPV6_V6ONLY) ?: enable(sock, SOL_UDP, UDP_NO_CHECK6_RX);
+		return set_option(sock, SOL_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
+	return set_option(sock, SOL_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE) ?:
+	       set_option(sock, SOL_IPV6, IPV6_V6ONLY, 1) ?:
+	       set_option(sock, SOL_UDP, UDP_NO_CHECK6_RX, 1);
 }
 
 static int start_listener(struct listener *listener, struct net *net, u16 family, u16 port)
@@ -177,6 +177,13 @@ struct mrs_sockets *mrs_sockets_get(struct net *net, u16 port)
 		sockets->users++;
 	mutex_unlock(&sockets_lock);
 	return sockets;
+}
+
+struct sock *mrs_sockets_sock(struct mrs_sockets *sockets, bool ipv4)
+{
+	struct socket *sock = sockets->listeners[ipv4 ? 0 : 1].sock;
+
+	return sock ? sock->sk : NULL;
 }
 
 void mrs_sockets_put(struct mrs_sockets *sockets)

@@ -8,11 +8,13 @@
 /* link.c */
 int mrs_init(void);
 void mrs_exit(void);
+struct sock *mrs_link_sock(struct mrv_device *dev, bool ipv4);
 
 /* socket.c */
 struct mrs_sockets;
 struct mrs_sockets *mrs_sockets_get(struct net *net, u16 port);
 void mrs_sockets_put(struct mrs_sockets *sockets);
+struct sock *mrs_sockets_sock(struct mrs_sockets *sockets, bool ipv4);
 
 /* bond.c */
 int mrs_add_plane(struct mrv_plane *plane, struct net_device *netdev);

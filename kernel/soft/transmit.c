@@ -24,6 +24,7 @@ struct batch {
 	u32 count;
 	u32 max_count;
 	u16 entropy;
+	u16 port;
 	u8 tos;
 	bool may_chain;
 	bool transmitting;
@@ -102,9 +103,9 @@ static bool extends(struct batch *batch, struct mrv_plane *plane, const struct m
 }
 
 static bool begin(struct batch *batch, struct mrv_plane *plane, struct mrv_route *route,
-		  struct mrv_frame *frame)
+		  struct mrv_frame *frame, u16 port)
 {
-	struct dst_entry *dst = mrv_route_get(plane->dev, route);
+	struct dst_entry *dst = mrv_route_get(plane->dev, route, frame, port);
 	u32 headroom, longest;
 	struct net_device *netdev;
 	struct sk_buff *skb;
@@ -130,6 +131,7 @@ static bool begin(struct batch *batch, struct mrv_plane *plane, struct mrv_route
 		/* IPsec does not segment UDP. */
 		.max_count = dst_xfrm(dst) ? 1 : min_t(u32, longest / frame->len, MAX_SEGMENTS),
 		.entropy = frame->entropy,
+		.port = port,
 		.tos = frame->tos,
 		.may_chain = netdev->features & NETIF_F_FRAGLIST,
 	};
@@ -142,14 +144,14 @@ drop:
 	return false;
 }
 
-static void push_headers(const struct batch *batch, u16 port)
+static void push_headers(const struct batch *batch)
 {
 	const struct mrv_route *route = &batch->route;
 	u32 overhead = mrv_route_overhead(route);
 	struct sk_buff *skb = batch->head;
 	const struct udphdr udp = {
 		.source = htons(batch->entropy),
-		.dest = htons(port),
+		.dest = htons(batch->port),
 		.len = htons(sizeof(udp) + skb->len),
 	};
 
@@ -175,18 +177,39 @@ static void offload(const struct batch *batch)
 	}
 }
 
+/*
+ * The stack drops what exceeds the path MTU that it has learnt, which may be another
+ * path's (see mrv_route_mtu()), unless the packet belongs to a socket that probes.
+ */
+static void override_path_mtu(const struct batch *batch)
+{
+	u32 len = mrv_route_overhead(&batch->route) + batch->size;
+	struct sk_buff *skb = batch->head;
+	struct sock *sk;
+
+	if (likely(len <= dst_mtu(skb_dst(skb))) || len > mrv_route_mtu(&batch->route, skb_dst(skb)))
+		return;
+	sk = mrs_link_sock(batch->plane->dev, mrv_route_is_ipv4(&batch->route));
+	if (!sk)
+		return;
+	sock_hold(sk);
+	skb->sk = sk;
+	skb->destructor = sock_efree;
+}
+
 static void transmit(struct batch *batch)
 {
 	struct mrv_device *dev = batch->plane->dev;
 	struct sk_buff *skb = batch->head;
 	int err;
 
+	override_path_mtu(batch);
 	batch->head = NULL;
 	batch->transmitting = true;
 	if (skb->protocol == htons(ETH_P_IP))
-		err = ip_local_out(dev->net, NULL, skb);
+		err = ip_local_out(dev->net, skb->sk, skb);
 	else
-		err = ip6_local_out(dev->net, NULL, skb);
+		err = ip6_local_out(dev->net, skb->sk, skb);
 	batch->transmitting = false;
 	if (unlikely(net_xmit_eval(err)))
 		mrv_count_many(dev, MRT_C_TX_DROPPED, batch->count);
@@ -199,7 +222,7 @@ void mrs_flush(void)
 	if (!batch->head)
 		return;
 	rcu_read_lock();
-	push_headers(batch, READ_ONCE(batch->plane->dev->udp_port));
+	push_headers(batch);
 	offload(batch);
 	transmit(batch);
 	rcu_read_unlock();
@@ -215,7 +238,7 @@ void mrs_send(struct mrv_plane *plane, struct mrv_route *route, struct mrv_frame
 	}
 	mrs_flush();
 	rcu_read_lock();
-	begin(batch, plane, route, frame);
+	begin(batch, plane, route, frame, READ_ONCE(plane->dev->udp_port));
 	rcu_read_unlock();
 }
 
@@ -226,8 +249,8 @@ void mrs_send_datagram(struct mrv_plane *plane, struct mrv_route *route, struct 
 
 	mrs_flush();
 	rcu_read_lock();
-	if (begin(batch, plane, route, frame)) {
-		push_headers(batch, ROCE_V2_UDP_DPORT);
+	if (begin(batch, plane, route, frame, ROCE_V2_UDP_DPORT)) {
+		push_headers(batch);
 		put_unaligned(mrs_icrc(batch->head, &start, frame->len - MRT_CRC_LEN),
 			      (__le32 *)frame->crc);
 		transmit(batch);

@@ -25,6 +25,13 @@
 
 struct mrv_device;
 
+/* What routing rules and IPsec policies can tell packets of one route apart by. */
+struct mrv_selector {
+	u16 sport;
+	u16 dport;
+	u8 tos;
+};
+
 /* Where packets go. IPv4 addresses are mapped, as in a GID. */
 struct mrv_route {
 	struct in6_addr src;
@@ -32,6 +39,7 @@ struct mrv_route {
 	int ifindex;		/* of the netdev that has @src */
 	u8 hop_limit;		/* 0 for the stack's choice */
 
+	struct mrv_selector selector; /* that @cache was looked up with */
 	u32 cookie;
 	struct dst_entry *cache; /* until mrv_route_forget() */
 };
@@ -161,7 +169,9 @@ struct mrv_address *mrv_address_find(const struct net *net, const struct in6_add
 /* route.c */
 #define MRV_MAX_ENCAPSULATION (VLAN_ETH_HLEN + sizeof(struct ipv6hdr) + sizeof(struct udphdr))
 
-struct dst_entry *mrv_route_get(struct mrv_device *dev, struct mrv_route *route);
+struct dst_entry *mrv_route_get(struct mrv_device *dev, struct mrv_route *route,
+				const struct mrv_frame *frame, u16 dport);
+u32 mrv_route_mtu(const struct mrv_route *route, struct dst_entry *dst);
 void mrv_route_forget(struct mrv_route *route);
 void mrv_route_write(const struct mrv_route *route, struct dst_entry *dst, void *to, u8 tos,
 		     const struct udphdr *udp);

@@ -124,14 +124,15 @@ int mrv_conn_open(struct mrv_conn *conn, struct mrv_paths *paths, const struct i
 		  u32 peer_qpn, u32 mtu)
 {
 	struct mrt_conn *transport = &conn->transport;
-	int err;
+	int granted, err;
 
-	err = mrv_paths_open(conn, paths, grh->hop_limit, mtu);
+	err = mrv_paths_open(conn, paths, grh->hop_limit);
 	if (err)
 		return err;
 	mrv_tune(conn->engine.dev, &conn->tuning, &conn->routes->dst, &transport->cfg);
 	conn->data_tos = mrv_tos(grh->traffic_class >> 2 ?: transport->cfg.data_dscp);
-	err = mrt_conn_open(transport, peer_qpn, mtu, conn->engine.now);
+	granted = mrv_paths_mtu(conn, mtu);
+	err = granted < 0 ? granted : mrt_conn_open(transport, peer_qpn, granted, conn->engine.now);
 	if (err)
 		mrv_paths_close(conn);
 	return err;

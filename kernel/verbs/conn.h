@@ -68,7 +68,8 @@ void mrv_conn_release(struct mrv_conn *conn);
 /* paths.c */
 struct mrv_paths *mrv_paths_extend(const struct mrv_paths *old, const struct mrv_end *addresses,
 				   u32 count, const struct mrv_route *vector);
-int mrv_paths_open(struct mrv_conn *conn, struct mrv_paths *paths, u8 hop_limit, u32 mtu);
+int mrv_paths_open(struct mrv_conn *conn, struct mrv_paths *paths, u8 hop_limit);
+int mrv_paths_mtu(struct mrv_conn *conn, u32 mtu);
 void mrv_paths_close(struct mrv_conn *conn);
 
 /* host.c */

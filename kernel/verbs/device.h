@@ -119,8 +119,9 @@ struct mrv_device {
 	struct list_head groups;
 	spinlock_t profiles_lock;	/* @profiles */
 	struct list_head profiles;
-	spinlock_t pings_lock;		/* @pings */
+	spinlock_t pings_lock;		/* the two below */
 	struct list_head pings;
+	u64 next_ping_at;		/* the next turn for a rationed echo request */
 };
 
 #define mrv_for_each_plane(plane, dev) \
@@ -140,6 +141,8 @@ struct mrv_ping {
 	u32 qpn;
 	u32 len;
 	u32 timeout_ms;
+	u16 entropy;			/* 0 for the device's next */
+	bool rationed;			/* the sender is unprivileged */
 
 	u64 rtt;
 	struct mrt_echo_hdr answer;
@@ -208,7 +211,7 @@ struct mrv_address *mrv_address_add(struct mrv_device *dev, const struct in6_add
 void mrv_address_del(struct mrv_address *address);
 
 /* route.c */
-int mrv_route_check(struct mrv_device *dev, const struct mrv_route *route, u32 len);
+int mrv_route_room(struct mrv_device *dev, const struct mrv_route *route, u8 tos);
 
 /* ping.c */
 int mrv_ping(struct mrv_device *dev, struct mrv_ping *ping);

@@ -6,6 +6,8 @@
  * leaves by plane n, and the nth destination is the peer's port n. Where there
  * are more addresses than planes, they go round again.
  */
+#include <rdma/ib_addr.h>
+
 #include "conn.h"
 
 struct mrv_paths {
@@ -107,27 +109,21 @@ static void describe(struct mrv_paths *paths, u32 n, u32 planes, struct mrv_rout
 }
 
 /* Gives @conn its routes, and its pairs of ports if there are several routes. */
-int mrv_paths_open(struct mrv_conn *conn, struct mrv_paths *paths, u8 hop_limit, u32 mtu)
+int mrv_paths_open(struct mrv_conn *conn, struct mrv_paths *paths, u8 hop_limit)
 {
 	u32 i, count = paths->sources * (paths->pools ? paths->destinations : 1);
 	struct mrv_device *dev = conn->engine.dev;
 	u32 planes = fls(READ_ONCE(dev->transport.present_ports) | 1);
 	struct mrv_route *routes;
-	int err = 0;
 
 	if (!count)
 		return -EINVAL;
 	routes = kcalloc(count, sizeof(*routes), GFP_ATOMIC | __GFP_ACCOUNT);
 	if (!routes)
 		return -ENOMEM;
-	for (i = 0; i < count && !err; i++) {
+	for (i = 0; i < count; i++) {
 		describe(paths, i, planes, &routes[i]);
 		routes[i].hop_limit = hop_limit;
-		err = mrv_route_check(dev, &routes[i], MRT_MAX_DATA_HEADER + mtu + MRT_CRC_LEN);
-	}
-	if (err) {
-		kfree(routes);
-		return err;
 	}
 
 	conn->routes = routes;
@@ -135,6 +131,31 @@ int mrv_paths_open(struct mrv_conn *conn, struct mrv_paths *paths, u8 hop_limit,
 	conn->transport.num_pairs = count;
 	conn->transport.pairs = count > 1 ? paths->pairs : NULL;
 	return 0;
+}
+
+/*
+ * Returns the MTU that the connection gets when it asks for @mtu, or an error.
+ *
+ * rdma_cm derives its MTU from the netdev's, and leaves room for RoCE's headers
+ * only. Where that is too little for ours, both ends take the next smaller MTU.
+ */
+int mrv_paths_mtu(struct mrv_conn *conn, u32 mtu)
+{
+	u32 i, granted = mtu;
+
+	for (i = 0; i < conn->transport.num_pairs; i++) {
+		const struct mrv_route *route = &conn->routes[i];
+		int room = mrv_route_room(conn->engine.dev, route, conn->data_tos);
+
+		if (room < 0)
+			return room;
+		if (room >= MRT_MAX_DATA_HEADER + mtu + MRT_CRC_LEN)
+			continue;
+		if (ib_mtu_enum_to_int(iboe_get_mtu(room + mrv_route_overhead(route))) != mtu)
+			return -EINVAL;
+		granted = mtu / 2;
+	}
+	return granted;
 }
 
 void mrv_paths_close(struct mrv_conn *conn)

@@ -4,6 +4,10 @@
 
 #include "conn.h"
 
+/* Unprivileged users of a device share one echo request in this time. */
+#define RATION_NS	(5 * NSEC_PER_MSEC)
+#define MAX_WAIT_NS	NSEC_PER_SEC
+
 struct waiter {
 	struct list_head link;
 	struct completion answered;
@@ -41,7 +45,7 @@ static int exchange(struct mrv_device *dev, struct mrv_ping *ping, struct mrt_pa
 		.src_qp = MRV_PING_QPN,
 		.timestamp = waiter.sent_at,
 		.len = ping->len,
-		.entropy = mrt_next_entropy(&dev->transport),
+		.entropy = ping->entropy ?: mrt_next_entropy(&dev->transport),
 		.echo = {
 			.type = MRT_ECHO_REQUEST,
 			.id = get_random_u16(),
@@ -71,6 +75,25 @@ static int exchange(struct mrv_device *dev, struct mrv_ping *ping, struct mrt_pa
 	return left ? 0 : -ETIMEDOUT;
 }
 
+static int await_turn(struct mrv_device *dev)
+{
+	u64 now = ktime_get_ns();
+	ktime_t turn;
+	bool refused;
+
+	spin_lock_bh(&dev->pings_lock);
+	turn = max(dev->next_ping_at, now);
+	refused = turn - now > MAX_WAIT_NS;
+	if (!refused)
+		dev->next_ping_at = turn + RATION_NS;
+	spin_unlock_bh(&dev->pings_lock);
+	if (refused)
+		return -EBUSY;
+
+	set_current_state(TASK_INTERRUPTIBLE);
+	return schedule_hrtimeout(&turn, HRTIMER_MODE_ABS);
+}
+
 /* A drained plane is pinged too: that is how an operator finds it fit to restore. */
 int mrv_ping(struct mrv_device *dev, struct mrv_ping *ping)
 {
@@ -78,7 +101,7 @@ int mrv_ping(struct mrv_device *dev, struct mrv_ping *ping)
 	struct mrt_payload payload = { .piece = &piece };
 	struct mrv_address *address;
 	struct mrv_plane_info info;
-	int err;
+	int room, err;
 
 	if (!mrv_plane_describe(&dev->planes[ping->plane], &info))
 		return -ENXIO;
@@ -91,11 +114,16 @@ int mrv_ping(struct mrv_device *dev, struct mrv_ping *ping)
 	rcu_read_unlock();
 	if (!ping->route.ifindex)
 		return -EADDRNOTAVAIL;
-	err = mrv_route_check(dev, &ping->route, MRT_DATA_LEN + ping->len);
+	room = mrv_route_room(dev, &ping->route, mrv_tos(READ_ONCE(dev->config.ack_dscp)));
+	if (room < 0)
+		return room;
+	if (room < MRT_DATA_LEN + ping->len)
+		return -EINVAL;
+	err = ping->rationed ? await_turn(dev) : 0;
 	if (err)
 		return err;
 
-	piece.base = kzalloc(ping->len, GFP_KERNEL);
+	piece.base = kzalloc(ping->len, GFP_KERNEL_ACCOUNT);
 	if (!piece.base)
 		return -ENOMEM;
 	err = exchange(dev, ping, &payload);

@@ -259,6 +259,10 @@ static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		attr->qp_state = qp->state;
 		attr->sq_psn = qp->sq_psn;
 		attr->rq_psn = qp->rq_psn;
+		/* mrv_paths_mtu() may have granted less than was asked for. */
+		if (!mrv_is_datagram(qp) && qp->tag.conn->open &&
+		    qp->tag.conn->mtu < 128U << attr->path_mtu)
+			attr->path_mtu--;
 		spin_unlock_bh(&engine->lock);
 	} else {
 		*attr = (struct ib_qp_attr){ .qp_state = IB_QPS_ERR };

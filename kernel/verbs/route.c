@@ -4,54 +4,89 @@
 #include <net/ip.h>
 #include <net/ip6_checksum.h>
 #include <net/ip6_fib.h>
+#include <net/lwtunnel.h>
 #include <net/neighbour.h>
 #include <net/route.h>
 #include <net/udp.h>
 
 #include "device.h"
 
-static struct dst_entry *look_up4(struct net *net, const struct mrv_route *route)
+static struct dst_entry *look_up4(struct net *net, const struct mrv_route *route,
+				  const struct mrv_selector *selector)
 {
 	struct flowi4 flow = {
 		.flowi4_oif = route->ifindex,
+		.flowi4_tos = selector->tos & ~INET_ECN_MASK,
 		.flowi4_proto = IPPROTO_UDP,
 		.saddr = route->src.s6_addr32[3],
 		.daddr = route->dst.s6_addr32[3],
+		.fl4_sport = htons(selector->sport),
+		.fl4_dport = htons(selector->dport),
 	};
 	struct rtable *rt = ip_route_output_key(net, &flow);
 
 	return IS_ERR(rt) ? ERR_CAST(rt) : &rt->dst;
 }
 
-static struct dst_entry *look_up6(struct net *net, const struct mrv_route *route)
+static struct dst_entry *look_up6(struct net *net, const struct mrv_route *route,
+				  const struct mrv_selector *selector)
 {
 	struct flowi6 flow = {
 		.flowi6_oif = route->ifindex,
 		.flowi6_proto = IPPROTO_UDP,
+		.flowlabel = ip6_make_flowinfo(selector->tos, htonl(selector->sport)),
 		.saddr = route->src,
 		.daddr = route->dst,
+		.fl6_sport = htons(selector->sport),
+		.fl6_dport = htons(selector->dport),
 	};
 
 	return ipv6_stub->ipv6_dst_lookup_flow(net, NULL, &flow, NULL);
 }
 
-static struct dst_entry *look_up(struct net *net, const struct mrv_route *route)
+static struct dst_entry *look_up(struct net *net, const struct mrv_route *route,
+				 const struct mrv_selector *selector)
 {
-	return mrv_route_is_ipv4(route) ? look_up4(net, route) : look_up6(net, route);
+	return mrv_route_is_ipv4(route) ? look_up4(net, route, selector) :
+					  look_up6(net, route, selector);
 }
 
-/* Returns NULL if there is none. The reference stays with @route. */
-struct dst_entry *mrv_route_get(struct mrv_device *dev, struct mrv_route *route)
+static bool has_policies(struct net *net, const struct mrv_route *route)
 {
+#ifdef CONFIG_XFRM
+	if (READ_ONCE(net->xfrm.policy_count[XFRM_POLICY_OUT]))
+		return true;
+#endif
+	return mrv_route_is_ipv4(route) ? fib4_has_custom_rules(net) : fib6_has_custom_rules(net);
+}
+
+/* Without routing rules or IPsec policies, one lookup serves all flows and their acks. */
+static bool cache_applies(struct net *net, const struct mrv_route *route,
+			  const struct mrv_selector *selector)
+{
+	const struct mrv_selector *cached = &route->selector;
+
+	return !has_policies(net, route) ||
+	       (cached->sport == selector->sport && cached->dport == selector->dport &&
+		cached->tos == selector->tos);
+}
+
+/* The way for @frame to UDP port @dport, or NULL. The reference stays with @route. */
+struct dst_entry *mrv_route_get(struct mrv_device *dev, struct mrv_route *route,
+				const struct mrv_frame *frame, u16 dport)
+{
+	const struct mrv_selector selector = { frame->entropy, dport, frame->tos };
 	struct dst_entry *dst = route->cache;
 
-	if (likely(dst && dst_check(dst, route->cookie)))
+	if (likely(dst && cache_applies(dev->net, route, &selector) &&
+		   dst_check(dst, route->cookie)))
 		return dst;
 	mrv_route_forget(route);
-	dst = look_up(dev->net, route);
+	dst = look_up(dev->net, route, &selector);
 	if (IS_ERR(dst))
 		return NULL;
 	route->cache = dst;
+	route->selector = selector;
 	route->cookie = mrv_route_is_ipv4(route) ? 0 :
 			rt6_get_cookie(container_of(dst, struct rt6_info, dst));
 	return dst;
@@ -79,22 +114,50 @@ static bool has_source(struct net *net, const struct mrv_route *route)
 	return found;
 }
 
-/* Could packets with @len bytes of UDP payload leave by @route? */
-int mrv_route_check(struct mrv_device *dev, const struct mrv_route *route, u32 len)
+/* The MTU that the route was configured with, or 0. */
+static u32 own_mtu(const struct mrv_route *route, struct dst_entry *dst)
 {
-	struct dst_entry *dst;
+	const struct fib6_info *from;
+
+	if (mrv_route_is_ipv4(route))
+		return dst_metric_raw(dst, RTAX_MTU);
+	from = rcu_dereference(container_of(dst, struct rt6_info, dst)->from);
+	return from ? from->fib6_pmtu : 0;
+}
+
+/*
+ * The MTU of @dst, without what ICMP has taught the stack. The stack keeps one path
+ * MTU for a destination, so a single narrow path or plane would close all others,
+ * and for minutes after its repair. Only IPsec gives us no way round it.
+ */
+u32 mrv_route_mtu(const struct mrv_route *route, struct dst_entry *dst)
+{
 	u32 mtu;
+
+	if (dst_xfrm(dst))
+		return dst_mtu(dst);
+	rcu_read_lock();
+	mtu = min_not_zero(own_mtu(route, dst), READ_ONCE(READ_ONCE(dst->dev)->mtu));
+	rcu_read_unlock();
+	mtu = min(mtu, IP_MAX_MTU);
+	return mtu - lwtunnel_headroom(dst->lwtstate, mtu);
+}
+
+/* Returns the longest Meta-RoCE packet that can leave by @route, or why none can. */
+int mrv_route_room(struct mrv_device *dev, const struct mrv_route *route, u8 tos)
+{
+	const struct mrv_selector selector = { MRT_ENTROPY_BASE, READ_ONCE(dev->udp_port), tos };
+	struct dst_entry *dst;
+	int room;
 
 	if (ipv6_addr_v4mapped(&route->src) != mrv_route_is_ipv4(route))
 		return -EINVAL;
-	dst = look_up(dev->net, route);
+	dst = look_up(dev->net, route, &selector);
 	if (IS_ERR(dst))
 		return PTR_ERR(dst);
-	mtu = dst_mtu(dst);
+	room = mrv_route_mtu(route, dst) - mrv_route_overhead(route);
 	dst_release(dst);
-	if (!has_source(dev->net, route))
-		return -EADDRNOTAVAIL;
-	return mrv_route_overhead(route) + len > mtu ? -EINVAL : 0;
+	return has_source(dev->net, route) ? max(room, 0) : -EADDRNOTAVAIL;
 }
 
 /* Writes the IP header, without a checksum, and then @udp. */
@@ -182,7 +245,7 @@ u32 mrv_route_encapsulate(struct mrv_plane *plane, struct mrv_route *route,
 	u32 len = 0;
 
 	rcu_read_lock();
-	dst = mrv_route_get(dev, route);
+	dst = mrv_route_get(dev, route, frame, ntohs(udp.dest));
 	if (!dst || dst_xfrm(dst) || dst->lwtstate)
 		goto out;
 	netdev = READ_ONCE(dst->dev);

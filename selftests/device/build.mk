@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
-GUEST_TESTS += $(addprefix selftests/device/,links.sh netdev.sh devlink.sh incast.sh)
+GUEST_TESTS += $(addprefix selftests/device/,links.sh netdev.sh policy.sh devlink.sh incast.sh)

@@ -111,6 +111,23 @@ mtu()
 	pingpong h0 h1 4 ibv_ud_pingpong -s "$2"
 }
 
+# rdma_cm leaves room for RoCE's headers, which over IPv6 are 8 bytes shorter than ours.
+rdma_cm_at_mtu()
+{
+	local mtu n
+
+	for n in 0 1; do
+		ip -n "h$n" address add "fd02::$((n + 1))/64" dev direct nodad || exit
+		use_address "h$n" "fd02::$((n + 1))"
+	done
+	for mtu; do
+		ip -n h0 link set direct mtu "$mtu" && ip -n h1 link set direct mtu "$mtu" || exit
+		serve h1 cm rping -s -V -C 3 -S 20000 -a fd02::2
+		connect h0 rping -c -v -V -C 3 -S 20000 -a fd02::2
+		expect_match "$output" "^ping data: rdma-ping-2: "
+	done
+}
+
 # A slow link keeps the transfer going until it has been cut.
 outage()
 {
@@ -158,6 +175,7 @@ check "a connection outlasts a second without a link" outage
 check "netdev MTU 1500 gives 1024" mtu 1500 1024
 check "netdev MTU 4100 leaves no room for 4096" mtu 4100 2048
 check "netdev MTU 9000 gives 4096" mtu 9000 4096
+check "rdma_cm connects over IPv6 where only RoCE's headers would fit" rdma_cm_at_mtu 2144 4192 4199
 
 rdma link delete direct0
 rdma link delete direct1

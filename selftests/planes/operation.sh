@@ -197,7 +197,25 @@ doctor()
 
 	ip -n switch2 link set h1 mtu 1500 || exit
 	refuses 1 "^problem +mr0 mtu: plane 2 loses" metaroce doctor "$H1_IP4"
-	ip -n switch2 link set h1 mtu 4200
+	ip -n switch2 link set h1 mtu 4200 || exit
+	on h0 metaroce doctor "$H1_IP4" || exit
+
+	ip -n h0 link set plane1 mtu 1500 || exit
+	refuses 1 "^problem +mr0 mtu: plane 1 \(plane1\) has an MTU of 1500" metaroce doctor
+	ip -n h0 link set plane1 mtu 4200
+}
+
+# Together they get 200 a second. A slow machine only takes longer.
+unprivileged_pings_are_rationed()
+{
+	local begun=${EPOCHREALTIME/./} n
+
+	for n in 1 2; do
+		start "pinger$n" h0 "${NOBODY[@]}" metaroce ping -c 100 -i 1 "$H1_IP4"
+	done
+	succeeds pinger1
+	succeeds pinger2
+	expect $((${EPOCHREALTIME/./} - begun)) -ge $((799 * 5000)) "microseconds for 800 echoes"
 }
 
 doctor_without_a_device()
@@ -269,6 +287,7 @@ check "profiles are set, and bad ones change nothing" profiles
 check "the UDP port can be changed" another_udp_port
 check "doctor finds a missing provider, a wrong route, memlock and a small MTU" doctor
 check "doctor finds a port in use" doctor_without_a_device
+check "unprivileged users can ping, but not flood" unprivileged_pings_are_rationed
 check "a bad command line is explained" command_line
 check "pings do not keep a device from being deleted" pings_do_not_hold_a_device
 finish

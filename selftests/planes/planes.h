@@ -8,8 +8,9 @@
 #define PLANES		4
 #define ALL_PLANES	0xfU
 
-/* More than probes and neighbour discovery send in a round, and less than one full packet. */
+/* More than neighbour discovery sends in a round, and less than one full packet. */
 #define IDLE_BYTES	2000
+#define PROBE_BYTES	4220
 
 #define IN_H0		"nsenter --net=/run/netns/h0 "
 
@@ -42,6 +43,12 @@ static inline struct meter meter_start(const struct host *host)
 	return meter;
 }
 
+/* The host's probes, and its answers to those of its peer. */
+static inline uint64_t probes_sent(const struct host *host)
+{
+	return host_counter(host, "tx_port_probes") + host_counter(host, "rx_echo");
+}
+
 /*
  * Moves verified data, and returns the planes by which @pair->a sent it. The long
  * Write opens flows for them all: short messages may each be acked before the next.
@@ -53,13 +60,15 @@ static inline unsigned int round_of_traffic(const struct pair *pair)
 	};
 	struct span local = memory_new(pair->a.pd, 512 * KIB, 0);
 	struct span remote = memory_new(pair->b.pd, 512 * KIB, ACCESS_ALL);
+	uint64_t probes = probes_sent(pair->a.host);
 	struct meter meter = meter_start(pair->a.host);
 
 	transfer(pair, IBV_WR_RDMA_WRITE, local, remote);
 	stream(pair, 16, 48 * KIB, opcodes, ARRAY_SIZE(opcodes), ACCESS_ALL);
 	memory_free(local);
 	memory_free(remote);
-	return meter_read(&meter, IDLE_BYTES);
+	probes = probes_sent(pair->a.host) - probes;
+	return meter_read(&meter, IDLE_BYTES + probes * PROBE_BYTES);
 }
 
 static inline void await_planes(const struct pair *pair, unsigned int planes)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* "doctor": the usual reasons why a program cannot use a device, each with its cure. */
+#include <net/if.h>
 #include <stdarg.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -14,6 +16,9 @@
 #define ECHO_SHORTFALL	24		/* of an echo's headers, beside those of a Write */
 #define AMPLE_MEMLOCK	(64UL << 20)
 #define ECHO_TRIES	3
+#define FIRST_SOURCE_PORT 49152
+#define PATH_SAMPLES	32		/* source ports that are tried on each plane */
+#define WIDE_SAMPLES	10		/* the same, once the first has proved narrow */
 
 enum verdict { OK, WARNING, PROBLEM };
 
@@ -106,6 +111,30 @@ static struct ibv_context *open_device(struct exam *exam)
 	return context;
 }
 
+/* Returns 0 if the netdev has gone. */
+static int netdev_mtu(const char *name)
+{
+	int fd = socket(AF_INET, SOCK_DGRAM, 0);
+	struct ifreq request = {};
+
+	if (fd < 0)
+		err(EXIT_FAILURE, "socket");
+	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", name);
+	if (ioctl(fd, SIOCGIFMTU, &request))
+		request.ifr_mtu = 0;
+	close(fd);
+	return request.ifr_mtu;
+}
+
+static void check_member_mtu(struct exam *exam, json_object *plane, const char *bond)
+{
+	int own = netdev_mtu(text_of(plane, "netdev")), needed = netdev_mtu(bond);
+
+	if (own && own < needed)
+		report(exam, PROBLEM, "mtu", "plane %llu (%s) has an MTU of %d; give it %s's %d",
+		       number_of(plane, "plane"), text_of(plane, "netdev"), own, bond, needed);
+}
+
 static void check_planes(struct exam *exam, json_object *device)
 {
 	json_object *plane;
@@ -121,6 +150,7 @@ static void check_planes(struct exam *exam, json_object *device)
 
 		report(exam, fault ? WARNING : OK, "planes", "plane %llu (%s) is %s",
 		       number_of(plane, "plane"), text_of(plane, "netdev"), fault ?: "up");
+		check_member_mtu(exam, plane, text_of(device, "netdev"));
 	}
 }
 
@@ -168,17 +198,56 @@ static bool check_gids(struct exam *exam, struct ibv_context *context, const str
 	return found;
 }
 
-static bool is_answered(struct echo *echo, uint32_t size)
+static bool is_answered(struct echo *echo, uint32_t size, int tries)
 {
 	json_object *answer;
 	int error = ETIMEDOUT;
 
 	echo->size = size;
-	for (int i = 0; i < ECHO_TRIES && error == ETIMEDOUT; i++) {
+	for (int i = 0; i < tries && error == ETIMEDOUT; i++) {
 		error = echo_send(echo, &answer);
 		json_object_put(answer);
 	}
 	return !error;
+}
+
+/* The full packet is tried again at the end, so that random loss does not pass for this. */
+static bool path_is_narrow(struct echo *echo, uint32_t full)
+{
+	return !is_answered(echo, full, ECHO_TRIES) && is_answered(echo, 0, ECHO_TRIES) &&
+	       !is_answered(echo, full, ECHO_TRIES);
+}
+
+static bool some_path_is_wide(struct echo *echo, uint32_t full)
+{
+	for (int i = 0; i < WIDE_SAMPLES; i++) {
+		echo->source_port = FIRST_SOURCE_PORT + i;
+		if (is_answered(echo, full, 1))
+			return true;
+	}
+	return false;
+}
+
+/* Switches choose a packet's path by its source port. */
+static void check_paths(struct exam *exam, struct echo *echo, uint32_t mtu)
+{
+	uint32_t port, full = mtu + ECHO_SHORTFALL;
+
+	for (port = FIRST_SOURCE_PORT; port < FIRST_SOURCE_PORT + PATH_SAMPLES; port++) {
+		echo->source_port = port;
+		if (path_is_narrow(echo, full))
+			break;
+	}
+	if (port == FIRST_SOURCE_PORT + PATH_SAMPLES)
+		report(exam, OK, "peer", "answers on plane %u, with full packets too", echo->plane);
+	else if (port > FIRST_SOURCE_PORT || some_path_is_wide(echo, full))
+		report(exam, PROBLEM, "mtu",
+		       "on plane %u, the path of UDP source port %u loses packets of %u bytes, and others do not; a link on it has a smaller MTU",
+		       echo->plane, port, mtu);
+	else
+		report(exam, PROBLEM, "mtu",
+		       "plane %u loses packets of %u bytes; some link has a smaller MTU",
+		       echo->plane, mtu);
 }
 
 static void check_peer(struct exam *exam, json_object *device, struct echo *echo, uint32_t mtu)
@@ -187,19 +256,15 @@ static void check_peer(struct exam *exam, json_object *device, struct echo *echo
 
 	for_each(plane, member(device, "planes")) {
 		echo->plane = number_of(plane, "plane");
+		echo->source_port = 0;
 		if (!flag_of(plane, "up"))
 			continue;
-		if (!is_answered(echo, 0))
+		if (is_answered(echo, 0, ECHO_TRIES))
+			check_paths(exam, echo, mtu);
+		else
 			report(exam, PROBLEM, "peer",
 			       "no answer on plane %u; has the peer a device, and does UDP port %llu get through?",
 			       echo->plane, number_of(device, "udp_port"));
-		else if (!is_answered(echo, mtu + ECHO_SHORTFALL))
-			report(exam, PROBLEM, "mtu",
-			       "plane %u loses packets of %u bytes; some link has a smaller MTU",
-			       echo->plane, mtu);
-		else
-			report(exam, OK, "peer", "answers on plane %u, with full packets too",
-			       echo->plane);
 	}
 }
 

@@ -68,6 +68,7 @@ struct echo {
 	const char *device;
 	struct in6_addr source, destination;
 	uint32_t plane, qpn, size, timeout_ms;
+	uint32_t source_port;	/* 0 for any */
 };
 
 int echo_send(const struct echo *echo, json_object **answer);

@@ -15,6 +15,8 @@ int echo_send(const struct echo *echo, json_object **answer)
 	mnl_attr_put_u32(request, METAROCE_A_QPN, echo->qpn);
 	mnl_attr_put_u32(request, METAROCE_A_SIZE, echo->size);
 	mnl_attr_put_u32(request, METAROCE_A_TIMEOUT_MS, echo->timeout_ms);
+	if (echo->source_port)
+		mnl_attr_put_u32(request, METAROCE_A_SRC_PORT, echo->source_port);
 	error = netlink_exchange(request, answers);
 	*answer = json_object_get(json_object_array_get_idx(answers, 0)) ?: json_object_new_object();
 	json_object_put(answers);
