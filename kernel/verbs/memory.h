@@ -13,6 +13,7 @@
 
 /* A key is an index and, below it, a byte that its owner may change. */
 #define MRV_KEY_SHIFT		8
+#define MRV_KEY_BYTE		0xffU
 #define MRV_MAX_KEY_INDEX	0xffffff
 
 #define MRV_ACCESS_REMOTE	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | \

@@ -61,7 +61,8 @@ static struct mrv_key *hold_region(const struct ib_pd *pd, const struct metaroce
 
 static bool may_bind(const struct mrv_key *window, const struct metaroce_sqe *sqe)
 {
-	if (!mrv_same_index(window->value, sqe->new_rkey))
+	/* The window may have been destroyed since it was found. */
+	if (!window->value)
 		return false;
 	if (window->type == MRV_KEY_WINDOW_1)
 		return !(sqe->bind.access & IB_ZERO_BASED);
@@ -89,7 +90,8 @@ static bool bind(const struct mrv_qp *qp, const struct metaroce_sqe *sqe)
 	bound = may_bind(window, sqe);
 	if (bound) {
 		mrv_key_close(window);
-		window->value = sqe->new_rkey;
+		/* A bind chooses only the low byte, and programs may give no more. */
+		window->value = (window->value & ~MRV_KEY_BYTE) | (sqe->new_rkey & MRV_KEY_BYTE);
 		window->range = range;
 		window->region = region;
 		window->qp_id = qp->id;

@@ -211,6 +211,26 @@ TEST_F(window, bind_beyond_what_the_region_allows_fails)
 	}
 }
 
+TEST_F(window, type_2_bind_takes_only_the_low_byte_of_its_key)
+{
+	struct ibv_mw *mw = new_window(B, IBV_MW_TYPE_2);
+	struct request work = request(1, IBV_WR_BIND_MW, NOTHING, NOTHING);
+	struct span open = self->middle;
+
+	work.wr.bind_mw.mw = mw;
+	work.wr.bind_mw.rkey = 17;
+	work.wr.bind_mw.bind_info = (struct ibv_mw_bind_info){
+		open.buffer->mr, (uintptr_t)open.data, open.length, IBV_ACCESS_REMOTE_READ,
+	};
+	post(B->qp, work);
+	expect_success(B->send_cq, 1);
+
+	open.rkey = (mw->rkey & ~0xff) | 17;
+	transfer(PAIR, IBV_WR_RDMA_READ, self->local, open);
+	open.rkey = 17;
+	expect_denial(PAIR, IBV_WR_RDMA_READ, self->local, open);
+}
+
 TEST_F(window, type_2_cannot_be_bound_twice)
 {
 	struct ibv_mw *mw = new_window(B, IBV_MW_TYPE_2);
