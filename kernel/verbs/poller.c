@@ -8,6 +8,13 @@
 
 #include "qp.h"
 
+/*
+ * A poller gives its worker back after this many jiffies. When memory is short, all
+ * pollers share the workqueue's one rescuer, and a busy one must not keep it from
+ * the poller of a storage connection that would free some.
+ */
+#define SHIFT 2
+
 struct mrv_poller {
 	spinlock_t lock;	/* @engines */
 	struct list_head engines;
@@ -48,6 +55,7 @@ static struct mrv_engine *dequeue(struct mrv_poller *poller)
 static void poller_run(struct work_struct *work)
 {
 	struct mrv_poller *poller = container_of(work, struct mrv_poller, work);
+	unsigned long end = jiffies + SHIFT;
 	struct mrv_engine *engine;
 
 	do {
@@ -57,7 +65,10 @@ static void poller_run(struct work_struct *work)
 			enqueue(engine);
 		rcu_read_unlock();
 		cond_resched();
-	} while (engine);
+	} while (engine && time_before(jiffies, end));
+
+	if (engine)
+		queue_work(workqueue, work);
 }
 
 void mrv_poller_assign(struct mrv_engine *engine)
