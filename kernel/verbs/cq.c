@@ -118,6 +118,7 @@ static void purge(struct mrv_cq *cq, struct ib_qp *ibqp)
 		if (wc->qp != ibqp)
 			*(struct ib_wc *)mrv_ring_entry(ring, to++) = *wc;
 	}
+	cq->purges++;
 	ring->index = to;
 	mrv_ring_produce(ring, to);
 	spin_unlock_irqrestore(&cq->lock, flags);
@@ -208,20 +209,30 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	return err;
 }
 
+static int replace_ring(struct mrv_cq *cq, struct mrv_ring *other)
+{
+	u32 purges = 0;
+	int err;
+
+	do {
+		spin_lock_irq(&cq->lock);
+		if (purges != cq->purges)
+			other->filling = false;
+		purges = cq->purges;
+		err = mrv_ring_move(&cq->ring, other, mrv_ring_consumer(&cq->ring), cq->ring.index);
+		cq->ibcq.cqe = cq->ring.depth;
+		spin_unlock_irq(&cq->lock);
+	} while (mrv_ring_move_again(&err));
+	return err;
+}
+
 static int resize_cq(struct ib_cq *ibcq, int cqe, struct ib_udata *udata)
 {
 	struct mrv_cq *cq = mrv_cq(ibcq);
 	struct mrv_ring other = {};
 	int err;
 
-	err = make_ring(cq, &other, cqe, udata);
-	if (!err) {
-		spin_lock_irq(&cq->lock);
-		err = mrv_ring_move(&cq->ring, &other, mrv_ring_consumer(&cq->ring),
-				    cq->ring.index);
-		ibcq->cqe = cq->ring.depth;
-		spin_unlock_irq(&cq->lock);
-	}
+	err = make_ring(cq, &other, cqe, udata) ?: replace_ring(cq, &other);
 	mrv_ring_destroy(&other);
 	return err;
 }

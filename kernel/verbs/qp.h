@@ -51,6 +51,7 @@ struct mrv_cq {
 	struct ib_cq ibcq;
 	spinlock_t lock;	/* the fields below */
 	struct mrv_ring ring;	/* of struct ib_wc, if the consumer is the kernel */
+	u32 purges;		/* each moves entries, behind the back of a resize */
 	u8 armed;		/* IB_CQ_SOLICITED, IB_CQ_NEXT_COMP or 0 */
 	bool user;
 	bool overflowed;

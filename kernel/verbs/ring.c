@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The memory of rings, and mapping it. */
 #include <linux/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
 #include <rdma/uverbs_ioctl.h>
 
 #include "ring.h"
+
+/* The bytes that one call of mrv_ring_move() copies. */
+#define MOVE_STEP SZ_32K
 
 /* Owns the memory, which an mmap() in progress may need after the ring is gone. */
 struct mapping {
@@ -82,20 +86,54 @@ void mrv_ring_reset(struct mrv_ring *ring)
 	WRITE_ONCE(ring->shared->consumer, 0);
 }
 
-/* Copies the entries from @first to @end into @other, and exchanges the two rings. */
+/**
+ * mrv_ring_move() - Take one step towards replacing a ring
+ * @ring: the ring in use, whose lock the caller holds
+ * @other: its replacement
+ * @first: the first entry that is in use now
+ * @end: one past the last
+ *
+ * The lock keeps interrupts off, so a step copies only a few entries. Between
+ * steps the caller drops the lock, and the ring goes on being used.
+ *
+ * Return: 0 once the two rings are exchanged, -EAGAIN if another step must
+ * follow, or -EINVAL if the entries do not fit.
+ */
 int mrv_ring_move(struct mrv_ring *ring, struct mrv_ring *other, u32 first, u32 end)
 {
-	u32 i;
+	u32 left;
 
 	if (end - first > min(ring->depth, other->depth))
 		return -EINVAL;
-	for (i = first; i != end; i++)
-		memcpy(mrv_ring_entry(other, i), mrv_ring_entry(ring, i), ring->entry_size);
+	/* The consumer may have overtaken the copy. */
+	if (!other->filling || other->index - first > end - first)
+		other->index = first;
+	for (left = MOVE_STEP / ring->entry_size; left && other->index != end; left--) {
+		memcpy(mrv_ring_entry(other, other->index), mrv_ring_entry(ring, other->index),
+		       ring->entry_size);
+		other->index++;
+	}
+	other->filling = other->index != end;
+	if (other->filling)
+		return -EAGAIN;
+
 	other->index = ring->index;
 	mrv_ring_consume(other, first);
 	mrv_ring_produce(other, end);
 	swap(*ring, *other);
 	return 0;
+}
+
+/*
+ * Should another step follow the one that returned *@err? A process that keeps
+ * rewriting its index can make the steps endless, so it must stay killable.
+ */
+bool mrv_ring_move_again(int *err)
+{
+	if (*err == -EAGAIN && fatal_signal_pending(current))
+		*err = -EINTR;
+	cond_resched();
+	return *err == -EAGAIN;
 }
 
 /* The mapping holds references to the pages, so it needs no revoking. */

@@ -18,6 +18,7 @@ struct mrv_ring {
 	u32 depth;		/* how many entries may be in use */
 	u32 index;		/* of the next entry that we read, or write on a CQ */
 	bool wakeup;		/* METAROCE_RING_NEED_WAKEUP */
+	bool filling;		/* mrv_ring_move() has copied the entries before @index here */
 };
 
 int mrv_ring_init(struct mrv_ring *ring, u32 depth, u32 entry_size, struct ib_udata *udata,
@@ -25,6 +26,7 @@ int mrv_ring_init(struct mrv_ring *ring, u32 depth, u32 entry_size, struct ib_ud
 void mrv_ring_destroy(struct mrv_ring *ring);
 void mrv_ring_reset(struct mrv_ring *ring);
 int mrv_ring_move(struct mrv_ring *ring, struct mrv_ring *other, u32 first, u32 end);
+bool mrv_ring_move_again(int *err);
 int mrv_ring_mmap(struct ib_ucontext *ibuc, struct vm_area_struct *vma);
 void mrv_ring_mmap_free(struct rdma_user_mmap_entry *entry);
 

@@ -91,15 +91,18 @@ static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_sr
 	if (err)
 		goto out;
 
-	spin_lock_irq(&srq->lock);
-	limit = mask & IB_SRQ_LIMIT ? attr->srq_limit : srq->limit;
-	if (limit > (resize ? attr->max_wr : ring->depth))
-		err = -EINVAL;
-	else if (resize)
-		err = mrv_ring_move(ring, &other.ring, ring->index, mrv_ring_producer(ring));
-	if (!err)
-		srq->limit = limit;
-	spin_unlock_irq(&srq->lock);
+	do {
+		spin_lock_irq(&srq->lock);
+		limit = mask & IB_SRQ_LIMIT ? attr->srq_limit : srq->limit;
+		if (limit > (resize ? attr->max_wr : ring->depth))
+			err = -EINVAL;
+		else if (resize)
+			err = mrv_ring_move(ring, &other.ring, ring->index,
+					    mrv_ring_producer(ring));
+		if (!err)
+			srq->limit = limit;
+		spin_unlock_irq(&srq->lock);
+	} while (mrv_ring_move_again(&err));
 out:
 	mrv_ring_destroy(&other.ring);
 	return err;

@@ -63,6 +63,20 @@ TEST_F(cq, resize_keeps_unpolled_completions_in_order)
 	claim_completions(cq, 100, 106);
 }
 
+/* The driver copies so many in several steps. */
+TEST_F(cq, resize_keeps_thousands_of_completions_in_order)
+{
+	struct ibv_cq *cq = A->send_cq;
+
+	up_in_error(PAIR);
+	ASSERT_EQ(0, ibv_resize_cq(cq, 4096));
+	add_completions(A->qp, 0, 500);
+	claim_completions(cq, 0, 500);
+	add_completions(A->qp, 500, 4500);
+	ASSERT_EQ(0, ibv_resize_cq(cq, 10000));
+	claim_completions(cq, 500, 4500);
+}
+
 static bool stop_resizing;
 
 static void *keep_resizing(void *cq)

@@ -131,6 +131,26 @@ TEST_F(srq, resize_keeps_posted_receives_in_order)
 	EXPECT_EQ(query(B->srq).max_wr, fill(B->srq, 0));
 }
 
+/* The driver copies so many in several steps. */
+TEST_F(srq, resize_under_traffic_keeps_thousands_of_receives_in_order)
+{
+	struct ibv_srq_attr attr = { .max_wr = 2500 };
+	uint32_t posted, id;
+
+	ASSERT_EQ(0, ibv_modify_srq(B->srq, &attr, IBV_SRQ_MAX_WR));
+	posted = fill(B->srq, 0);
+	for (id = 0; id + 50 <= posted; id += 50) {
+		for (int i = 0; i < 50; i++)
+			post(A->qp, request(id + i, IBV_WR_SEND, NOTHING, NOTHING));
+		attr.max_wr = id % 100 ? posted : 2 * posted;
+		ASSERT_EQ(0, ibv_modify_srq(B->srq, &attr, IBV_SRQ_MAX_WR));
+		for (int i = 0; i < 50; i++) {
+			expect_success(B->recv_cq, id + i);
+			expect_success(A->send_cq, id + i);
+		}
+	}
+}
+
 TEST_F(srq, limit_fires_once_when_fewer_remain)
 {
 	struct ibv_srq_attr attr = { .srq_limit = 3 };
