@@ -65,6 +65,7 @@ struct mrv_frame {
 	u32 count;
 	u32 len;
 	u8 *crc;		/* the last four bytes */
+	struct page_frag *stock; /* for its headers and trailer, if it may borrow: see loan.c */
 	u16 entropy;
 	u8 tos;
 	bool control;		/* carries no data, and should not wait behind any */

@@ -64,11 +64,24 @@ static bool work(struct mrv_engine *engine)
 	return mrt_can_transmit(transport);
 }
 
+/* The transport does not mind a call of mrt_expire() before its deadline. */
+static void revisit(struct mrv_engine *engine)
+{
+	u64 at = engine->now + MRV_LOAN_POLL_MS * NSEC_PER_MSEC;
+	struct mrv_conn *conn = mrv_conn(engine);
+
+	if (at >= conn->timer_at)
+		return;
+	conn->timer_at = at;
+	hrtimer_start_range_ns(&conn->timer, at, TIMER_SLACK_NS, HRTIMER_MODE_ABS_SOFT);
+}
+
 static const struct mrv_engine_ops conn_ops = {
 	.sends_posted = sends_posted,
 	.recvs_posted = recvs_posted,
 	.fail = fail,
 	.work = work,
+	.revisit = revisit,
 };
 
 static enum hrtimer_restart expire(struct hrtimer *timer)

@@ -194,9 +194,9 @@ void mrv_device_init(struct mrv_device *dev, const struct mrv_backend *backend,
 	ratelimit_state_init(&dev->strangers, HZ / 10, 200);
 	ratelimit_set_flags(&dev->strangers, RATELIMIT_MSG_ON_RELEASE);
 
-	xa_init_flags(&dev->engines, XA_FLAGS_ALLOC);
-	xa_init_flags(&dev->keys, XA_FLAGS_ALLOC);
-	xa_init_flags(&dev->ahs, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_IRQ);
+	xa_init_flags(&dev->engines, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&dev->keys, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&dev->ahs, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT | XA_FLAGS_LOCK_IRQ);
 	/* The three would share a class, and only this lock is taken in softirqs. */
 	lockdep_set_class(&dev->ahs.xa_lock, &ahs_class);
 	/* A device that is added again does not meet its predecessor's packets. */

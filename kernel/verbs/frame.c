@@ -2,7 +2,8 @@
 /*
  * Headers, trailers and copied payloads are cut from a page per CPU, one after
  * another. So one packet's trailer and the next one's headers make a single
- * fragment, and a batch of copied packets makes only a few.
+ * fragment, and a batch of copied packets makes only a few. A packet that borrows
+ * its payload cuts its headers and trailer from a page of its request's instead.
  */
 #include <linux/mm.h>
 #include <net/sock.h>
@@ -27,35 +28,42 @@ static bool add_piece(struct mrv_frame *frame, const u8 *data, u32 len)
 	return true;
 }
 
+/* Appends the next @len bytes of @frag, which has them. */
+static u8 *cut(struct mrv_frame *frame, struct page_frag *frag, u32 len)
+{
+	u8 *at = page_address(frag->page) + frag->offset;
+	struct mrt_piece *last;
+
+	if (unlikely(frame->failed))
+		return NULL;
+	last = frame->count && frag->offset ? &frame->pieces[frame->count - 1] : NULL;
+	if (last && last->base + last->len == at) {
+		last->len += len;
+		frame->len += len;
+	} else if (!add_piece(frame, at, len)) {
+		return NULL;
+	}
+	frag->offset += len;
+	return at;
+}
+
 /* Appends at least @least and at most *@len contiguous bytes, and says how many. */
 static u8 *extend(struct mrv_frame *frame, u32 least, u32 *len)
 {
 	struct page_frag *frag = this_cpu_ptr(&stock);
-	struct mrt_piece *last;
-	u8 *at;
 
-	if (unlikely(frame->failed || !skb_page_frag_refill(least, frag, GFP_ATOMIC))) {
+	if (unlikely(!skb_page_frag_refill(least, frag, GFP_ATOMIC))) {
 		frame->failed = true;
 		return NULL;
 	}
-	at = page_address(frag->page) + frag->offset;
 	*len = min_t(u32, *len, frag->size - frag->offset);
-
-	last = frame->count && frag->offset ? &frame->pieces[frame->count - 1] : NULL;
-	if (last && last->base + last->len == at) {
-		last->len += *len;
-		frame->len += *len;
-	} else if (!add_piece(frame, at, *len)) {
-		return NULL;
-	}
-	frag->offset += *len;
-	return at;
+	return cut(frame, frag, *len);
 }
 
 /* Returns room for a header, which the caller must fill, or NULL. */
 u8 *mrv_frame_put(struct mrv_frame *frame, u32 len)
 {
-	return extend(frame, len, &len);
+	return frame->stock ? cut(frame, frame->stock, len) : extend(frame, len, &len);
 }
 
 void mrv_frame_copy(void *frame, void *data, u32 len)

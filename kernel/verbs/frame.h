@@ -9,6 +9,7 @@ static inline void mrv_frame_init(struct mrv_frame *frame, u16 entropy, u8 tos)
 {
 	frame->count = 0;
 	frame->len = 0;
+	frame->stock = NULL;
 	frame->entropy = entropy;
 	frame->tos = tos;
 	frame->control = false;

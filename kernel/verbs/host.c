@@ -18,7 +18,9 @@ static struct mrv_recv *to_recv(struct mrt_recv *recv)
 
 static void *alloc(struct mrt_conn *transport, size_t size)
 {
-	return kzalloc(size, GFP_ATOMIC | __GFP_NOWARN);
+	struct mrv_conn *conn = container_of(transport, struct mrv_conn, transport);
+
+	return mrv_engine_alloc(&conn->engine, size, __GFP_ZERO);
 }
 
 static void release(struct mrt_conn *transport, void *ptr)
@@ -29,14 +31,17 @@ static void release(struct mrt_conn *transport, void *ptr)
 /* Takes the first @len bytes of @req as a message of their own. */
 static struct mrt_msg *split(struct mrv_qp *qp, struct mrv_request *req, u32 len)
 {
+	size_t size = struct_size(req, sge, req->sqe.num_sge);
 	struct mrv_request *part;
 
 	qp->sq.rest = req;
-	part = kmemdup(req, struct_size(req, sge, req->sqe.num_sge), GFP_ATOMIC | __GFP_NOWARN);
+	part = mrv_engine_alloc(qp->engine, size, 0);
 	if (!part) {
 		mrv_sq_retry(qp);
 		return NULL;
 	}
+	memcpy(part, req, size);
+	INIT_LIST_HEAD(&part->loans);
 	part->last = false;
 	part->msg.len = len;
 

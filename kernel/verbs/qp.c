@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Creating and destroying QPs. */
+#include <linux/delay.h>
+#include <linux/memcontrol.h>
+
 #include "conn.h"
 
 #define CREATE_FLAGS (METAROCE_QP_TAG | METAROCE_QP_UNORDERED_SEND | METAROCE_QP_UNORDERED_RECV)
@@ -12,6 +15,8 @@ void mrv_qp_event(struct mrv_qp *qp, enum ib_event_type type)
 	struct ib_qp *ibqp = &qp->ibqp;
 	struct ib_event event = { .device = ibqp->device, .element.qp = ibqp, .event = type };
 
+	if (type == IB_EVENT_QP_LAST_WQE_REACHED && mrv_flush_defers_last_wqe(qp))
+		return;
 	if (ibqp->event_handler && !qp->silent)
 		ibqp->event_handler(&event, ibqp->qp_context);
 }
@@ -71,6 +76,8 @@ static void join_as_first(struct mrv_qp *qp, struct mrv_engine *engine)
 {
 	qp->ibqp.qp_num = engine->qpn;
 	mrv_engine_lock(engine);
+	if (qp->user)
+		engine->memcg = get_mem_cgroup_from_mm(current->mm);
 	if (!mrv_is_datagram(qp))
 		mrt_tag_add(&mrv_conn(engine)->transport, &qp->tag, 0);
 	join(qp, engine, 0);
@@ -167,6 +174,7 @@ static void detach(struct mrv_device *dev, struct mrv_qp *qp)
 	qp->silent = true;
 	if (!mrv_is_datagram(qp))
 		mrt_tag_remove(&qp->tag, engine->now);
+	mrv_flush_cancel(qp);
 	list_del(&qp->link);
 	last = list_empty(&engine->qps);
 	mrv_engine_unlock(engine);
@@ -177,6 +185,10 @@ static void detach(struct mrv_device *dev, struct mrv_qp *qp)
 		mrv_ud_destroy(engine);
 	else if (last)
 		mrv_conn_release(mrv_conn(engine));
+
+	/* The program may reuse the memory of its requests once we return. */
+	while (!mrv_loans_collect(&qp->sq.abandoned))
+		msleep(MRV_LOAN_POLL_MS);
 }
 
 static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
@@ -245,6 +257,28 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	return err;
 }
 
+static bool has_abandoned_loans(struct mrv_engine *engine)
+{
+	struct mrv_qp *qp;
+	bool found = false;
+
+	spin_lock_bh(&engine->lock);
+	list_for_each_entry(qp, &engine->qps, link)
+		found |= !mrv_loans_collect(&qp->sq.abandoned);
+	spin_unlock_bh(&engine->lock);
+	return found;
+}
+
+/* A reset gives the program the memory of its requests back, without completions. */
+static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
+{
+	int err = mrv_modify_qp(ibqp, attr, mask, udata);
+
+	while (has_abandoned_loans(mrv_qp(ibqp)->engine))
+		msleep(MRV_LOAN_POLL_MS);
+	return err;
+}
+
 static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		    struct ib_qp_init_attr *init)
 {
@@ -294,7 +328,7 @@ static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 const struct ib_device_ops mrv_qp_ops = {
 	.create_qp = create_qp,
 	.destroy_qp = destroy_qp,
-	.modify_qp = mrv_modify_qp,
+	.modify_qp = modify_qp,
 	.query_qp = query_qp,
 
 	INIT_RDMA_OBJ_SIZE(ib_qp, mrv_qp, ibqp),

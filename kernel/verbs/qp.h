@@ -11,6 +11,15 @@
 /* The packets that one turn of an engine may send. */
 #define MRV_BUDGET	64
 
+/* The entries of rings that one turn may flush. */
+#define MRV_FLUSH_BUDGET 256
+
+/* A packet that some queue has kept for this long is stuck, and holds up no completion. */
+#define MRV_LOAN_LIMIT	(5 * HZ)
+
+/* How often we look whether a loan is over. */
+#define MRV_LOAN_POLL_MS 1
+
 struct mrv_engine;
 struct mrv_qp;
 
@@ -21,6 +30,8 @@ struct mrv_engine_ops {
 	void (*fail)(struct mrv_qp *qp);
 	/* Sends up to MRV_BUDGET packets. True if there is more to do. */
 	bool (*work)(struct mrv_engine *engine);
+	/* Has the engine locked and unlocked again soon. Only for one that lends memory. */
+	void (*revisit)(struct mrv_engine *engine);
 };
 
 /*
@@ -32,12 +43,15 @@ struct mrv_engine {
 	spinlock_t lock;	/* all below, its QPs' queues, and the transport */
 	const struct mrv_engine_ops *ops;
 	struct mrv_device *dev;
+	struct mem_cgroup *memcg; /* of the process that created it; NULL for the kernel's */
 	struct list_head qps;
 	struct ib_qp_attr attr;	/* what its QPs share */
 	u64 now;		/* since the lock was taken */
 	u32 qpn;
 	u32 received;		/* counts packets of the peer's requests */
+	u32 flush_budget;	/* what this turn has left */
 	bool troubled;		/* a QP is @broken */
+	bool behind;		/* a QP owes completions: see flush.c */
 
 	/* Under the poller's lock */
 	struct mrv_poller *poller;
@@ -61,6 +75,9 @@ struct mrv_cq {
 /* A work request, or a part of one that is too long for a single message. */
 struct mrv_request {
 	struct mrt_msg msg;
+	struct list_head loans;	/* see loan.c */
+	struct list_head held;	/* in sq->held */
+	u32 transmissions;	/* of its packets, first or not */
 	u32 len;		/* of the whole */
 	u32 offset;		/* of this part */
 	bool last;
@@ -87,6 +104,11 @@ struct mrv_sq {
 	struct mrv_request *rest; /* of a request that is being split */
 	u8 part_status;		/* of an earlier part, for the last one to report */
 
+	/* See flush.c */
+	struct list_head held;	/* requests that have ended, and have not been completed */
+	struct list_head abandoned; /* the loans of requests that will never be */
+	bool flushing;
+
 	/* See doorbell.c */
 	bool polled;
 	u8 streak;
@@ -99,6 +121,7 @@ struct mrv_sq {
 struct mrv_rq {
 	struct mrv_ring ring;
 	u32 max_sge;
+	bool flushing;
 };
 
 struct mrv_srq {
@@ -123,6 +146,7 @@ struct mrv_qp {
 	enum ib_qp_state state;
 	bool user;
 	bool broken;		/* to be failed before the engine is unlocked */
+	bool owes_last_wqe;	/* the event, which follows the flush */
 	bool silent;		/* being reset or destroyed: completes nothing */
 };
 
@@ -175,6 +199,8 @@ void mrv_engine_init(struct mrv_engine *engine, struct mrv_device *dev,
 int mrv_qpn_alloc(struct mrv_device *dev, u32 *qpn);
 void mrv_engine_publish(struct mrv_engine *engine);
 void mrv_engine_retire(struct mrv_engine *engine);
+void *mrv_engine_alloc(struct mrv_engine *engine, size_t size, gfp_t gfp);
+struct page *mrv_engine_alloc_page(struct mrv_engine *engine);
 void mrv_engine_lock(struct mrv_engine *engine) __acquires(&engine->lock);
 void mrv_engine_unlock(struct mrv_engine *engine) __releases(&engine->lock);
 void mrv_fail_user_qps(struct mrv_device *dev);
@@ -212,7 +238,9 @@ u32 mrv_sq_waiting(struct mrv_qp *qp);
 struct mrv_request *mrv_sq_fetch(struct mrv_qp *qp);
 void mrv_sq_complete(struct mrv_qp *qp, struct mrv_request *req, enum mrt_status status);
 void mrv_sq_retry(struct mrv_qp *qp);
-void mrv_sq_flush(struct mrv_qp *qp);
+bool mrv_sq_release_one(struct mrv_qp *qp);
+void mrv_sq_stop(struct mrv_qp *qp);
+void mrv_sq_flush_one(struct mrv_qp *qp);
 
 /* rq.c */
 int mrv_rq_init(struct mrv_rq *rq, u32 depth, u32 max_sge, struct ib_udata *udata,
@@ -222,7 +250,19 @@ struct mrv_recv *mrv_rq_take(struct mrv_qp *qp, struct mrv_rq *rq);
 struct mrv_recv *mrv_recv_fetch(struct mrv_qp *qp);
 void mrv_recv_complete(struct mrv_qp *qp, struct mrv_recv *recv, enum mrt_status status,
 		       struct ib_wc *wc, bool solicited);
+void mrv_rq_flush_one(struct mrv_qp *qp);
+
+/* flush.c */
+void mrv_sq_flush(struct mrv_qp *qp);
 void mrv_rq_flush(struct mrv_qp *qp);
+bool mrv_flush_resume(struct mrv_engine *engine);
+bool mrv_flush_defers_last_wqe(struct mrv_qp *qp);
+void mrv_flush_cancel(struct mrv_qp *qp);
+
+/* loan.c: under the engine's lock, while @loans belongs to one. */
+struct page_frag *mrv_loans_extend(struct mrv_engine *engine, struct list_head *loans);
+bool mrv_loans_collect(struct list_head *loans);
+void mrv_loans_forget(struct list_head *loans);
 
 /* srq.c */
 extern const struct ib_device_ops mrv_srq_ops;

@@ -44,7 +44,7 @@ struct mrv_recv *mrv_rq_take(struct mrv_qp *qp, struct mrv_rq *rq)
 	if (unlikely(!valid))
 		rqe.num_sge = 0;
 
-	recv = kmalloc(struct_size(recv, sge, rqe.num_sge), GFP_ATOMIC | __GFP_NOWARN);
+	recv = mrv_engine_alloc(qp->engine, struct_size(recv, sge, rqe.num_sge), 0);
 	if (unlikely(!recv)) {
 		mrv_count(qp->engine->dev, MRT_C_NO_MEMORY);
 		return NULL;
@@ -91,19 +91,14 @@ void mrv_recv_complete(struct mrv_qp *qp, struct mrv_recv *recv, enum mrt_status
 	kfree(recv);
 }
 
-/* Completes what the engine has not taken, and asks for a doorbell from now on. */
-void mrv_rq_flush(struct mrv_qp *qp)
+/* Flushes the next entry of the ring, of which there must be one. */
+void mrv_rq_flush_one(struct mrv_qp *qp)
 {
 	struct ib_wc wc = { .opcode = IB_WC_RECV, .status = IB_WC_WR_FLUSH_ERR };
 	struct mrv_ring *ring = &qp->rq.ring;
-	u32 count;
+	const struct metaroce_rqe *entry = mrv_ring_entry(ring, ring->index);
 
-	mrv_ring_set_wakeup(ring, true);
-	for (count = mrv_rq_waiting(qp, &qp->rq); count; count--) {
-		const struct metaroce_rqe *entry = mrv_ring_entry(ring, ring->index);
-
-		wc.wr_id = READ_ONCE(entry->wr_id);
-		mrv_ring_consume(ring, ++ring->index);
-		mrv_cq_push(qp, qp->ibqp.recv_cq, &wc, false);
-	}
+	wc.wr_id = READ_ONCE(entry->wr_id);
+	mrv_ring_consume(ring, ++ring->index);
+	mrv_cq_push(qp, qp->ibqp.recv_cq, &wc, false);
 }

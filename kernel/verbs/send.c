@@ -8,14 +8,21 @@
 /* A shorter payload costs less to copy than to carry as a fragment of its own. */
 #define LEAST_BORROWED 2048
 
-static void begin(struct mrv_frame *frame, const struct mrt_pkt *pkt, u8 tos)
-{
-	u8 *head;
+/* A request that lends its memory needs a page of its own, and a short one is not worth it. */
+#define LEAST_LENDER SZ_16K
 
-	mrv_frame_init(frame, pkt->entropy, tos);
-	head = mrv_frame_put(frame, mrt_header_len(pkt));
+static void put_headers(struct mrv_frame *frame, const struct mrt_pkt *pkt)
+{
+	u8 *head = mrv_frame_put(frame, mrt_header_len(pkt));
+
 	if (likely(head))
 		mrt_build(pkt, head);
+}
+
+static void begin(struct mrv_frame *frame, const struct mrt_pkt *pkt, u8 tos)
+{
+	mrv_frame_init(frame, pkt->entropy, tos);
+	put_headers(frame, pkt);
 }
 
 static void finish(struct mrv_plane *plane, struct mrv_route *route, struct mrv_frame *frame,
@@ -43,6 +50,20 @@ static void finish_on_pair(struct mrv_conn *conn, struct mrv_frame *frame,
  * lost. The owner of memory that a peer reads is free to do that, and so is a
  * careless sender, whose retransmission must get through.
  */
+static void arrange_loan(struct mrv_frame *frame, const struct mrt_pkt *pkt, struct mrt_msg *msg)
+{
+	struct mrv_qp *qp = mrv_tag_qp(msg->tag);
+	struct mrv_request *req;
+
+	if (msg->kind != MRT_SEND && msg->kind != MRT_WRITE)
+		return;
+	req = container_of(msg, struct mrv_request, msg);
+	req->transmissions++;
+	if (qp->user && msg->len >= LEAST_LENDER && pkt->len >= LEAST_BORROWED &&
+	    !(pkt->data.flags & MRT_F_RETRANSMIT))
+		frame->stock = mrv_loans_extend(qp->engine, &req->loans);
+}
+
 static enum mrt_status add_payload(struct mrv_frame *frame, const struct mrt_pkt *pkt,
 				   struct mrt_msg *msg, u32 offset)
 {
@@ -58,9 +79,7 @@ static enum mrt_status add_payload(struct mrv_frame *frame, const struct mrt_pkt
 		       MRT_REMOTE_ACCESS : MRT_OK;
 	}
 	req = container_of(msg, struct mrv_request, msg);
-	return mrv_request_gather(qp, req, req->offset + offset, frame, pkt->len,
-				  pkt->len >= LEAST_BORROWED &&
-				  !(pkt->data.flags & MRT_F_RETRANSMIT));
+	return mrv_request_gather(qp, req, req->offset + offset, frame, pkt->len, frame->stock);
 }
 
 /*
@@ -88,7 +107,9 @@ enum mrt_status mrv_send_data(struct mrt_conn *transport, const struct mrt_pkt *
 
 	if (unlikely(pkt->data.flags & MRT_F_RETRANSMIT))
 		trace_metaroce_retransmit(conn, pkt);
-	begin(&frame, pkt, conn->data_tos);
+	mrv_frame_init(&frame, pkt->entropy, conn->data_tos);
+	arrange_loan(&frame, pkt, msg);
+	put_headers(&frame, pkt);
 	status = pkt->len ? add_payload(&frame, pkt, msg, offset) : MRT_OK;
 	if (likely(!status)) {
 		finish_on_pair(conn, &frame, pkt);

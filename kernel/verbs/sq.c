@@ -60,16 +60,21 @@ int mrv_sq_init(struct mrv_sq *sq, struct ib_qp_cap *cap, struct ib_udata *udata
 	cap->max_inline_data = sq->max_inline;
 	err = mrv_ring_init(&sq->ring, cap->max_send_wr, sizeof(struct metaroce_sqe) + room, udata,
 			    info);
-	if (!err)
-		mrv_sq_reset(sq);
-	return err;
+	if (err)
+		return err;
+	INIT_LIST_HEAD(&sq->held);
+	INIT_LIST_HEAD(&sq->abandoned);
+	mrv_sq_reset(sq);
+	return 0;
 }
 
 void mrv_sq_reset(struct mrv_sq *sq)
 {
+	mrv_flush_cancel(container_of(sq, struct mrv_qp, sq));
 	mrv_ring_reset(&sq->ring);
 	mrv_ring_set_wakeup(&sq->ring, true);
 	sq->completed = 0;
+	sq->part_status = MRT_OK;
 	sq->dry = true;
 	sq->polled = false;
 	sq->streak = 0;
@@ -176,11 +181,13 @@ struct mrv_request *mrv_sq_fetch(struct mrv_qp *qp)
 	}
 
 	tail = sqe.inline_length + sqe.num_sge * sizeof(struct metaroce_sge);
-	req = kmalloc(sizeof(*req) + tail, GFP_ATOMIC | __GFP_NOWARN);
+	req = mrv_engine_alloc(qp->engine, sizeof(*req) + tail, 0);
 	if (unlikely(!req)) {
 		mrv_sq_retry(qp);
 		return NULL;
 	}
+	INIT_LIST_HEAD(&req->loans);
+	req->transmissions = 0;
 	req->len = 0;
 	req->offset = 0;
 	req->last = true;
@@ -225,7 +232,7 @@ static void complete_entry(struct mrv_qp *qp, const struct metaroce_sqe *sqe, u3
 }
 
 /* Frees @req. Of a request that was split, the last part reports for all. */
-void mrv_sq_complete(struct mrv_qp *qp, struct mrv_request *req, enum mrt_status status)
+static void report(struct mrv_qp *qp, struct mrv_request *req, enum mrt_status status)
 {
 	struct mrv_sq *sq = &qp->sq;
 
@@ -238,12 +245,38 @@ void mrv_sq_complete(struct mrv_qp *qp, struct mrv_request *req, enum mrt_status
 	kfree(req);
 }
 
-/* Completes what the engine has not taken, and asks for a doorbell from now on. */
-void mrv_sq_flush(struct mrv_qp *qp)
+/* Takes @req, and completes it as soon as no packet can still read its memory. */
+void mrv_sq_complete(struct mrv_qp *qp, struct mrv_request *req, enum mrt_status status)
+{
+	/* If no packet was sent twice, the acks show that all have left. */
+	if (!list_empty(&req->loans) && !status && req->transmissions == req->msg.packets)
+		mrv_loans_forget(&req->loans);
+
+	if (likely(mrv_loans_collect(&req->loans) && list_empty(&qp->sq.held))) {
+		report(qp, req, status);
+		return;
+	}
+	req->msg.status = status;
+	list_add_tail(&req->held, &qp->sq.held);
+	qp->engine->behind = true;
+}
+
+/* Completes the first held request. False if there is none, or it must wait longer. */
+bool mrv_sq_release_one(struct mrv_qp *qp)
+{
+	struct mrv_request *req = list_first_entry_or_null(&qp->sq.held, struct mrv_request, held);
+
+	if (!req || !mrv_loans_collect(&req->loans))
+		return false;
+	list_del(&req->held);
+	report(qp, req, req->msg.status);
+	return true;
+}
+
+/* The engine takes no more requests, and asks for a doorbell from now on. */
+void mrv_sq_stop(struct mrv_qp *qp)
 {
 	struct mrv_sq *sq = &qp->sq;
-	struct metaroce_sqe sqe;
-	u32 count;
 
 	if (sq->rest)
 		mrv_sq_complete(qp, sq->rest, MRT_FLUSHED);
@@ -251,9 +284,14 @@ void mrv_sq_flush(struct mrv_qp *qp)
 	sq->dry = true;
 	sq->polled = false;
 	mrv_ring_set_wakeup(&sq->ring, true);
+}
 
-	for (count = mrv_sq_waiting(qp); count; count--) {
-		mrv_ring_read(&sqe, mrv_ring_entry(&sq->ring, sq->ring.index++), sizeof(sqe));
-		complete_entry(qp, &sqe, 0, MRT_FLUSHED);
-	}
+/* Flushes the next entry of the ring, of which there must be one. */
+void mrv_sq_flush_one(struct mrv_qp *qp)
+{
+	struct mrv_ring *ring = &qp->sq.ring;
+	struct metaroce_sqe sqe;
+
+	mrv_ring_read(&sqe, mrv_ring_entry(ring, ring->index++), sizeof(sqe));
+	complete_entry(qp, &sqe, 0, MRT_FLUSHED);
 }
