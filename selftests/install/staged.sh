@@ -95,6 +95,23 @@ packages()
 		'libibverbs1 \(<< '
 }
 
+# elsewhere GROUP...: tools/setup/packages, on a distribution that it does not know.
+elsewhere()
+{
+	echo ID=other >"$SCRATCH/os-release"
+	OS_RELEASE=$SCRATCH/os-release "$TOP/tools/setup/packages" "$@"
+}
+
+names_what_is_missing()
+{
+	mkdir "$SCRATCH/include" && echo '#error' >"$SCRATCH/include/stdio.h" || exit
+	CPPFLAGS=-I$SCRATCH/include refused "^  the header stdio.h " elsewhere build
+	CC=no-cc refused "^  the program no-cc " elsewhere build
+}
+
+check "another distribution that has everything is accepted" \
+	elsewhere build guest mpi apps wireshark conformance fuzz deb apt
+check "one that has not is told what is missing" names_what_is_missing
 check "make install-user honours DESTDIR and PREFIX" installs
 check "the example builds with pkg-config" example_builds
 check "make uninstall removes that, and nothing else" uninstalls

@@ -15,7 +15,8 @@ install: PARTS = module user
 install-user: PARTS = user
 install-module: PARTS = module
 install install-user install-module:
-	@! command -v dpkg-query >/dev/null || tools/setup/packages install
+	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS) $(RDMA_CORE:%=-I%/include)' \
+		tools/setup/packages $(PARTS:%=install-%)
 	@$(if $(filter user,$(PARTS)),$(MAKE) -s WERROR= installable)
 	@$(PLACE) $(PARTS)
 

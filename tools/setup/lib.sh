@@ -25,6 +25,13 @@ die()
 	exit 1
 }
 
+# Print the host's distribution and its release, such as debian-12.
+distribution()
+{
+	# shellcheck source=/dev/null
+	(. "${OS_RELEASE:-/etc/os-release}" && echo "${ID-}-${VERSION_ID-}") 2>/dev/null || echo unknown
+}
+
 as_root()
 {
 	if ((EUID == 0)); then
