@@ -54,7 +54,7 @@ class Watch:
 
 
 def emulator_tripped(log: str) -> bool:
-    """QEMU 7.2 can run a stale copy of code that another CPU has patched.
+    """QEMU 7.2 and 10.0 can run a stale copy of code that another CPU has patched.
 
     The first report is then of a breakpoint, and its dump of the code has none.
     """
