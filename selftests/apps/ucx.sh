@@ -12,7 +12,8 @@
 batch()
 {
 	local port=$((20000 + tap_count)) host
-	local command=(ucx_perftest -f -p "$port" -n "$ITERATIONS" -w 10)
+	# Debian 13's takes itself for a rank of MPI, unless its input is a terminal.
+	local command=(sh -c 'exec "$@" </dev/ptmx' - ucx_perftest -f -p "$port" -n "$ITERATIONS" -w 10)
 
 	for host in h0 h1; do
 		printf 'result %s\n' "${@:2}" |

@@ -42,7 +42,8 @@ programs()
 
 statistics()
 {
-	expect_match "$(rdma statistic show link mr1/1)" " rx_packets [1-9].* ud_rx_dropped [0-9]"
+	# Newer releases of iproute2 give each counter a line.
+	expect_match "$(rdma statistic show link mr1/1 | xargs)" " rx_packets [1-9].* ud_rx_dropped [0-9]"
 }
 
 lab_up
