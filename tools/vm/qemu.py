@@ -9,6 +9,7 @@ from pathlib import Path
 
 from initramfs import Initramfs
 
+PROGRAM = "qemu-system-x86_64"
 KVM = ["-accel", "kvm", "-cpu", "host"]
 # With "-cpu max" the kernel picks PCLMUL for CRCs, which emulates at half the
 # speed of the table and would distort every comparison.
@@ -29,10 +30,11 @@ def escape(path: Path) -> str:
     return str(path).replace(",", ",,")
 
 
-def machine(kernel: Path, initramfs: Path, console: Path, append: str = "") -> list[str]:
+def machine(kernel: Path, initramfs: Path, console: Path, append: str = "",
+            program: str = PROGRAM) -> list[str]:
     """A machine with no network card, which dies with us however we die."""
     # The default board's ACPI code for routing interrupts takes the debug kernel minutes.
-    return ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64",
+    return ["setpriv", "--pdeathsig", "KILL", program,
             "-machine", "q35,sata=off,smbus=off",
             "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
             "-kernel", str(kernel / "vmlinux"), "-initrd", str(initramfs),
