@@ -120,7 +120,7 @@ prepare_for_faults()
 	[[ ${DEBUG_KERNEL-} ]] || return 0
 	for host in h0 h1; do
 		printf "dev param set platform/metaroce-$(of "$host" DEVICE) name %s value %d cmode runtime\n" \
-			rto_max_us 1000000 min_timeout_ms 30000 fast_start_qwnd 16 |
+			min_timeout_ms 30000 fast_start_qwnd 16 |
 			on "$host" devlink --batch - || bail_out "cannot lengthen the timers"
 	done
 }

@@ -43,6 +43,7 @@ static void retire(struct mrt_conn *conn, struct mrt_packet *packet)
 	struct mrt_msg *msg = packet->msg;
 
 	mrt_rnr_acked(packet);
+	mrt_reach_acked(packet);
 	mrt_packet_put(conn, packet);
 	if (--msg->unacked)
 		return;
@@ -65,8 +66,17 @@ static void settle(struct mrt_tag *tag)
 	mrt_responder_expire(tag);
 }
 
+/* A timeout was in vain if the ack that covers the packet answers an earlier copy. */
+static bool was_lost(const struct mrt_packet *packet, u64 echoed)
+{
+	if (packet->loss == MRT_LOSS_HRNR)
+		return false;
+	return packet->loss == MRT_LOSS_SACK || echoed >= packet->sent_at;
+}
+
 /* Takes what @ack accounts for off the flow. Returns how many were delivered. */
-static u32 account(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct mrt_ack_hdr *ack)
+static u32 account(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct mrt_ack_hdr *ack,
+		   u64 echoed)
 {
 	u32 unsettled[MRT_MAX_TAGS / 32] = {};
 	struct mrt_packet *packet, *next;
@@ -85,8 +95,14 @@ static u32 account(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct
 
 		mrt_set_bit(unsettled, packet->msg->tag->id);
 		mrt_flow_unbind(conn, flow, packet);
-		conn->progress_at = conn->now;
+		mrt_progress(conn);
 		flow->timeouts = 0;
+		if (unlikely(packet->copies) && was_lost(packet, echoed)) {
+			conn->window.counts.repaired += packet->copies;
+			conn->window.pacing.after_silence |= conn->pace.silent;
+		}
+		conn->pace.unanswered = false;
+		conn->pace.silent = false;
 		if (refused) {
 			mrt_count(conn, MRT_C_RX_BRNR_BITS);
 			mrt_rnr_refused(packet, mrt_backoff_ns(ack->status));
@@ -102,17 +118,15 @@ static u32 account(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct
 	return acked;
 }
 
-static bool sent_before(const struct mrt_packet *packet, u32 time)
+/*
+ * Section 4.6: returns how many packets @ack shows to be lost. It answers a
+ * packet that was sent at @echoed.
+ */
+static u32 find_losses(struct mrt_conn *conn, struct mrt_tx_flow *flow,
+		       const struct mrt_ack_hdr *ack, u64 echoed)
 {
-	return (s32)(packet->sent_at - time) < 0;
-}
-
-/* Section 4.6: returns how many packets @pkt shows to be lost. */
-static u32 find_losses(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct mrt_pkt *pkt)
-{
-	bool answered = flow->probing && (s32)(pkt->timestamp - flow->probe_time) >= 0;
+	bool answered = flow->probing && echoed >= flow->probe_time;
 	u32 tolerance = flow->fwnd * conn->cfg.sack_tolerance_permille / 1000;
-	const struct mrt_ack_hdr *ack = &pkt->ack;
 	u16 limit = ack->max_fsn - tolerance;
 	struct mrt_packet *packet;
 	u32 lost = 0;
@@ -124,15 +138,15 @@ static u32 find_losses(struct mrt_conn *conn, struct mrt_tx_flow *flow, const st
 
 		if (!hole && !answered)
 			break;
-		if (packet->state == MRT_PACKET_LOST)
+		if (packet->state == MRT_PACKET_LOST || packet->state == MRT_PACKET_DEFERRED)
 			continue;
 		if (packet->state == MRT_PACKET_RESENT || !conn->cfg.sack_retransmit)
-			flow->stalled |= sent_before(packet, pkt->timestamp);
+			flow->stalled |= packet->sent_at < echoed;
 		if (packet->state == MRT_PACKET_RESENT)
 			continue;
 		if (hole && conn->cfg.sack_retransmit)
 			mrt_flow_lose(flow, packet, MRT_LOSS_SACK);
-		else if (answered && sent_before(packet, flow->probe_time))
+		else if (answered && packet->sent_at < flow->probe_time)
 			mrt_flow_lose(flow, packet, MRT_LOSS_TIMEOUT);
 		else
 			continue;
@@ -144,8 +158,9 @@ static u32 find_losses(struct mrt_conn *conn, struct mrt_tx_flow *flow, const st
 }
 
 static void handle_progress(struct mrt_conn *conn, struct mrt_tx_flow *flow,
-			    const struct mrt_pkt *pkt, u32 rtt)
+			    const struct mrt_pkt *pkt, u64 echoed)
 {
+	u32 rtt = conn->now - echoed ?: 1;
 	bool limited = mrt_flow_limited(conn, flow);
 	const struct mrt_ack_hdr *ack = &pkt->ack;
 	u32 acked, lost;
@@ -155,8 +170,8 @@ static void handle_progress(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 	if (!mrt_before(ack->cum_fsn, flow->peer_nxt))
 		flow->peer_nxt = ack->cum_fsn + 1;
 
-	acked = account(conn, flow, ack);
-	lost = find_losses(conn, flow, pkt);
+	acked = account(conn, flow, ack, echoed);
+	lost = find_losses(conn, flow, ack, echoed);
 
 	/* Section 6.3.3: the windows move before the round trip does. */
 	mrt_window_acked(conn, flow, acked, ack->cnp, limited, rtt);
@@ -182,13 +197,21 @@ static struct mrt_packet *find_packet(struct mrt_tx_flow *flow, u16 fsn)
  * it again, or the copies would multiply.
  */
 static void handle_hrnr(struct mrt_conn *conn, struct mrt_tx_flow *flow,
-			struct mrt_packet *packet, const struct mrt_pkt *pkt)
+			struct mrt_packet *packet, u32 backoff, u64 echoed)
 {
-	mrt_hrnr_hold(conn, mrt_backoff_ns(pkt->ack.status));
-	if (mrt_is_response(packet->msg) || (s32)(pkt->timestamp - packet->sent_at) < 0)
+	bool no_room = !backoff && packet->msg->kind == MRT_WRITE && packet->msg->len;
+
+	conn->pace.silent = false;
+	if (!no_room)
+		mrt_hrnr_hold(conn, backoff);
+	if (mrt_is_response(packet->msg) || echoed < packet->sent_at)
 		return;
-	mrt_flow_lose(flow, packet, MRT_LOSS_HRNR);
 	flow->timeouts = 0;
+	if (no_room) {
+		mrt_reach_exceeded(packet);
+		return;
+	}
+	mrt_flow_lose(flow, packet, MRT_LOSS_HRNR);
 	flow->probing = true;
 	flow->probe_time = conn->now;
 }
@@ -245,14 +268,15 @@ static void handle_error(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 		mrt_request_fail(unanswered, MRT_REMOTE_OPERATION);
 	/* The packet was placed, and so gave its turn to a message that failed. */
 	if (mrt_before(msg->msn, culprit->msn)) {
-		conn->progress_at = conn->now;
+		mrt_progress(conn);
 		mrt_flow_unbind(conn, flow, packet);
 		retire(conn, packet);
 	}
 	settle(tag);
 }
 
-static void handle_nak(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct mrt_pkt *pkt)
+static void handle_nak(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct mrt_pkt *pkt,
+		       u64 echoed)
 {
 	struct mrt_packet *packet = find_packet(flow, pkt->ack.cum_fsn);
 	u8 status = pkt->ack.status;
@@ -268,7 +292,7 @@ static void handle_nak(struct mrt_conn *conn, struct mrt_tx_flow *flow, const st
 	if (!packet)
 		return;
 	if (hrnr)
-		handle_hrnr(conn, flow, packet, pkt);
+		handle_hrnr(conn, flow, packet, mrt_backoff_ns(status), echoed);
 	else if (status == MRT_NAK_FLOW)
 		handle_flow_nak(conn, flow->id, pkt->rate);
 	else
@@ -277,7 +301,8 @@ static void handle_nak(struct mrt_conn *conn, struct mrt_tx_flow *flow, const st
 
 void mrt_handle_ack(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 {
-	u32 rtt = (u32)conn->now - pkt->timestamp ?: 1;
+	u32 rtt = mrt_timestamp(conn) - pkt->timestamp;
+	u64 echoed = conn->now - rtt;
 	struct mrt_tx_flow *flow;
 
 	mrt_count(conn, MRT_C_RX_ACKS);
@@ -287,13 +312,19 @@ void mrt_handle_ack(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 		return;
 	}
 	flow = &conn->flows[pkt->flow];
+	if (unlikely(conn->former.exists) && mrt_former_ack(conn, flow, pkt, rtt)) {
+		mrt_count(conn, MRT_C_RX_BEFORE_RESET);
+		return;
+	}
 	if (!acceptable(conn, flow, pkt, rtt))
 		return;
 
+	if (unlikely(conn->newcomer.active))
+		mrt_newcomer_answered(conn, echoed);
 	if (is_cumulative(pkt->ack.status))
-		handle_progress(conn, flow, pkt, rtt);
+		handle_progress(conn, flow, pkt, echoed);
 	else
-		handle_nak(conn, flow, pkt);
+		handle_nak(conn, flow, pkt, echoed);
 	mrt_flow_schedule(conn, flow);
 
 	flow->failures = 0;

@@ -7,7 +7,8 @@
  * packet of the round must have waited, for as long as it takes to deliver
  * cfg.backlog of ours, or a share of a large window. Jitter and stalls leave that
  * minimum alone. A buffer too small to show such a queue gives itself away by the
- * rate of loss.
+ * rate of loss, and a long queue of the packets of others makes frequent loss
+ * congestion too.
  *
  * Growth is in proportion to the round trip, so that near and far senders gain
  * rate alike. After a few rounds without any sign of a queue it doubles with
@@ -20,8 +21,14 @@
  *
  * The first bursts of an incast overshoot the hint many times over. The marks
  * and losses that follow bring the window to the hint, and no lower.
+ *
+ * A longer route and a queue of our own both raise the round trip. But behind its
+ * own queue a connection keeps its rate, so one that has lost half of it, with no
+ * mark or loss to blame, takes the round trip that it now sees for its base.
+ *
+ * Where even the least window is too much, crowd.c paces the connection.
  */
-#include "internal.h"
+#include "adaptive.h"
 
 #define C_RANDOM	MRT_C_CC_0	/* rounds whose losses were taken as random */
 #define C_CONGESTED	MRT_C_CC_1	/* rounds whose losses were taken as congestion */
@@ -29,9 +36,7 @@
 #define C_REBASED	MRT_C_CC_3	/* times that the base round trip was forgotten */
 
 #define LOSS_HORIZON	256		/* packets */
-#define HEAVY_LOSS	(MRT_ONE / 4)
-#define FREQUENT_LOSS	(MRT_ONE / 32)
-#define SOME_LOSS	(MRT_ONE / 500)
+#define FIRST_HORIZON	16
 #define SHORT_BURST	4
 #define BACKLOG_SHARE	16
 #define CLEAR_ROUNDS	4
@@ -39,18 +44,8 @@
 #define GAMMA_STEP	(MRT_ONE / 8)
 #define MAX_GAMMA	(4 * MRT_ONE)
 #define MAX_EPSILON	(MRT_MAX_QWND / 2)
-
-struct adaptive {
-	u32 loss;		/* the share of packets that are resent, in MRT_ONE */
-	u32 clear_rounds;	/* in a row, up to CLEAR_ROUNDS */
-	bool marked;		/* ever */
-};
-
-static struct adaptive *state_of(struct mrt_conn *conn)
-{
-	BUILD_BUG_ON(sizeof(struct adaptive) > sizeof(conn->window.scratch));
-	return (struct adaptive *)conn->window.scratch;
-}
+#define SLOW_ROUNDS	2
+#define LONG_QUEUE_RTOS	4
 
 /*
  * Whole bursts save a host work, but lose a window's worth of acks with one
@@ -76,11 +71,46 @@ static void adaptive_init(struct mrt_conn *conn)
 
 static void track_loss(struct adaptive *state, const struct mrt_cc_counts *counts)
 {
-	u32 sent = counts->delivered + counts->retransmitted;
-	u32 horizon = max_t(u32, sent, LOSS_HORIZON);
+	u32 sent = counts->delivered + counts->repaired;
+	u32 horizon = max(sent, clamp_t(u32, state->horizon + sent, FIRST_HORIZON, LOSS_HORIZON));
 
 	state->loss = div_u64((u64)state->loss * (horizon - sent) +
-			      (u64)counts->retransmitted * MRT_ONE, horizon);
+			      (u64)counts->repaired * MRT_ONE, horizon);
+	state->horizon = min_t(u32, state->horizon + sent, LOSS_HORIZON);
+}
+
+static bool is_twice_the_base(const struct mrt_window *win, const struct mrt_cc_signals *signals)
+{
+	return signals->min_rtt / 2 > (u64)win->base_rtt + win->omega;
+}
+
+static bool route_has_grown(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+{
+	const struct mrt_cc_counts *counts = &signals->counts;
+	struct adaptive *state = mrt_adaptive_state(conn);
+	u64 rate = div64_u64((u64)counts->delivered * 1000 * NSEC_PER_MSEC, signals->elapsed);
+
+	rate = min_t(u64, rate, U32_MAX);
+	state->rate = state->rate - state->rate / 4 + rate / 4;
+	state->best_rate = max(state->best_rate, state->rate);
+	if (!is_twice_the_base(&conn->window, signals) || rate >= state->best_rate / 2 ||
+	    counts->marked || conn->window.gap ||
+	    (u64)counts->repaired * MRT_ONE > (u64)counts->delivered * FREQUENT_LOSS)
+		state->slow_rounds = 0;
+	else
+		state->slow_rounds++;
+	return state->slow_rounds >= SLOW_ROUNDS;
+}
+
+static void rebase(struct mrt_conn *conn, u32 base_rtt)
+{
+	struct adaptive *state = mrt_adaptive_state(conn);
+
+	conn->window.base_rtt = base_rtt;
+	state->rate = 0;
+	state->best_rate = 0;
+	state->slow_rounds = 0;
+	mrt_count(conn, C_REBASED);
 }
 
 /* Little's law: how many of our packets stood in a queue throughout the round. */
@@ -92,7 +122,7 @@ static u64 backlog_of(const struct mrt_window *win, const struct mrt_cc_signals 
 
 static void set_growth(struct mrt_conn *conn, const struct mrt_cc_signals *signals, bool clear)
 {
-	struct adaptive *state = state_of(conn);
+	struct adaptive *state = mrt_adaptive_state(conn);
 	struct mrt_window *win = &conn->window;
 	u32 epsilon = conn->cfg.epsilon;
 	u64 scaled = div_u64((u64)epsilon * win->base_rtt, mrt_us(conn->cfg.default_rtt_us));
@@ -122,7 +152,7 @@ static void set_gamma(struct mrt_conn *conn, const struct mrt_cc_signals *signal
 	u32 least = mrt_from_permille(conn->cfg.gamma_permille);
 	struct mrt_window *win = &conn->window;
 	u64 bits = (u64)counts->delivered * conn->mtu * 8;
-	bool starved = counts->retransmitted || state_of(conn)->clear_rounds == CLEAR_ROUNDS;
+	bool starved = counts->retransmitted || mrt_adaptive_state(conn)->clear_rounds == CLEAR_ROUNDS;
 
 	if (queued)
 		win->gamma = max(win->gamma - GAMMA_STEP, least);
@@ -134,21 +164,23 @@ static void set_gamma(struct mrt_conn *conn, const struct mrt_cc_signals *signal
 static void adaptive_evaluate(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
 {
 	const struct mrt_cc_counts *counts = &signals->counts;
-	struct adaptive *state = state_of(conn);
+	struct adaptive *state = mrt_adaptive_state(conn);
 	struct mrt_window *win = &conn->window;
-	bool congested, queued;
+	bool crowded, congested, queued;
 	u64 backlog, allowed;
 
 	/* The route may have changed, and after a pause we have no queue on it. */
-	if (signals->elapsed > (u64)IDLE_ROUNDS * signals->srtt && !counts->retransmitted) {
-		win->base_rtt = signals->min_rtt;
-		mrt_count(conn, C_REBASED);
-	}
+	if (route_has_grown(conn, signals) ||
+	    (signals->elapsed > (u64)IDLE_ROUNDS * signals->srtt && !counts->retransmitted))
+		rebase(conn, signals->min_rtt);
 
 	track_loss(state, counts);
+	crowded = mrt_crowd_is_present(conn, signals);
 	backlog = backlog_of(win, signals);
 	allowed = max(conn->cfg.backlog, signals->qwnd / BACKLOG_SHARE);
-	congested = backlog > allowed || state->loss > HEAVY_LOSS;
+	congested = backlog > allowed || state->loss > HEAVY_LOSS || crowded ||
+		    (state->loss > FREQUENT_LOSS && is_twice_the_base(win, signals) &&
+		     signals->min_rtt - win->base_rtt > LONG_QUEUE_RTOS * mrt_us(conn->cfg.rto_min_us));
 	queued = congested || counts->marked;
 	if (counts->retransmitted)
 		mrt_count(conn, congested ? C_CONGESTED : C_RANDOM);
@@ -157,10 +189,14 @@ static void adaptive_evaluate(struct mrt_conn *conn, const struct mrt_cc_signals
 	set_growth(conn, signals, !queued && 2 * backlog <= allowed);
 	set_gamma(conn, signals, queued);
 	set_bursts(conn, state->loss);
+	mrt_crowd_set_gap(conn, signals);
+	if (crowded || win->gap)
+		win->epsilon = win->gap ? 0 : 1;
 }
 
 const struct mrt_cc_ops mrt_adaptive = {
 	.name = "adaptive",
+	.paces = true,
 	.init = adaptive_init,
 	.evaluate = adaptive_evaluate,
 };

@@ -19,6 +19,14 @@ struct mrt_cc_counts {
 	u32 marked;
 	u32 retransmitted;
 	u32 timed_out;
+	u32 repaired;		/* retransmissions that an ack has shown to be needed */
+};
+
+/* What has become of paced packets since the last evaluation. */
+struct mrt_cc_pacing {
+	u64 lost_at;		/* when the latest one that was lost had left */
+	u32 losses;
+	bool after_silence;	/* an ack has ended a long silence, and shown that it was loss */
 };
 
 /*
@@ -27,6 +35,7 @@ struct mrt_cc_counts {
  */
 struct mrt_cc_signals {
 	struct mrt_cc_counts counts;
+	struct mrt_cc_pacing pacing;
 	u64 elapsed;		/* since the last evaluation */
 	u32 qwnd;
 	u32 qwnd_max;
@@ -40,11 +49,13 @@ struct mrt_cc_signals {
 
 /*
  * An algorithm acts through the first part of struct mrt_window, and through
- * mrt_window_set(). It may count what it likes in MRT_C_CC_0 to MRT_C_CC_3.
+ * mrt_window_set() and mrt_pace_set(). It may count what it likes in
+ * MRT_C_CC_0 to MRT_C_CC_3.
  */
 struct mrt_cc_ops {
 	const char *name;
-	/* Both are optional. Evaluation comes with an ack, about once a round trip. */
+	bool paces;		/* so a newcomer may start with a gap: see peer.c */
+	/* Both are optional. Evaluation comes once a round trip, or with each ack if paced. */
 	void (*init)(struct mrt_conn *conn);
 	void (*evaluate)(struct mrt_conn *conn, const struct mrt_cc_signals *signals);
 };
@@ -67,6 +78,7 @@ struct mrt_window {
 	bool trust_hint;	/* see mrt_window_overshot() */
 	u64 scratch[4];
 
+	u32 gap;		/* ns between packets, or 0: see mrt_pace_set() */
 	u32 qwnd;		/* the sum of all FWND */
 	s32 fraction;		/* in MRT_ONE */
 	u32 qwnd_max;
@@ -74,6 +86,7 @@ struct mrt_window {
 	u32 min_rtt;		/* since the last evaluation */
 	u64 evaluated_at;
 	struct mrt_cc_counts counts;
+	struct mrt_cc_pacing pacing;
 
 	u64 fast_start_at;
 	bool fast_start;

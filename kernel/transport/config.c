@@ -29,7 +29,7 @@ const struct mrt_setting mrt_settings[MRT_NUM_SETTINGS] = {
 	SETTING(rtt_shift, 3, 0, 8, MRT_QP),
 	SETTING(flow_rtt_shift, 3, 0, 8, MRT_QP),
 	SETTING(rto_min_us, 5000, 10, 1000000, MRT_QP),
-	SETTING(rto_max_us, 500000, 1000, 1000000, MRT_QP),
+	SETTING(rto_max_us, 2000000, 1000, 2000000, MRT_QP),
 	SETTING(rto_offset_us, 1000, 0, 100000, MRT_QP),
 	SETTING(rto_burst, 2, 1, 256, MRT_QP),
 	SETTING(rto_linear_retries, 4, 0, 255, MRT_QP),
@@ -48,11 +48,13 @@ const struct mrt_setting mrt_settings[MRT_NUM_SETTINGS] = {
 	SETTING(brnr_backoff, 10, 0, 15, MRT_DEVICE),
 	SETTING(hrnr_backoff, 10, 0, 15, MRT_DEVICE),
 	SETTING(max_responses, 256, 1, 1024, MRT_DEVICE),
-	SETTING(qp_store_kib, 8192, 0, 65536, MRT_DEVICE),
+	SETTING(qp_store_kib, 1048576, 0, 1048576, MRT_DEVICE),
 	SETTING(store_kib, 262144, 0, 1048576, MRT_DEVICE),
 	SETTING(data_dscp, 24, 0, 63, MRT_DEVICE),
 	SETTING(ack_dscp, 46, 0, 63, MRT_DEVICE),
 	SETTING(max_target_gbps, 0, 0, 65535, MRT_DEVICE),
+	SETTING(undeclared_padding, 0, 0, 1, MRT_QP),
+	SETTING(store_timeout_ms, 30000, 1, 3600000, MRT_DEVICE),
 };
 
 const struct mrt_setting *mrt_setting_find(const char *name)

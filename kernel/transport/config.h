@@ -74,6 +74,8 @@ struct mrt_config {
 	u32 data_dscp;
 	u32 ack_dscp;
 	u32 max_target_gbps;	/* 0 for no cap on the rate hint */
+	u32 undeclared_padding;	/* forgive it at the end of a Send: section 5.2.5 */
+	u32 store_timeout_ms;
 };
 
 #define MRT_NUM_SETTINGS (sizeof(struct mrt_config) / sizeof(u32))

@@ -7,7 +7,9 @@
  *
  *  - each flow's retransmission timeout and eager tail retransmission,
  *  - each tag's BRNR backoff, WQE timeout and doubt about the end of a Send,
- *  - the HRNR backoff,
+ *  - each tag's kept packets, when many are to be placed or their sender is gone,
+ *  - tags that have yet to fail with their connection,
+ *  - the HRNR backoff, the gap between paced packets, and a newcomer's wait,
  *  - the bound on time without progress (section 10.4),
  *  - a retry after a failed allocation,
  *  - the moment when the connection counts as idle, and returns its memory.
@@ -18,6 +20,9 @@
 
 /* Long enough for a sender in timeouts to keep its place among dev->senders. */
 #define IDLE_RTOS 16
+
+/* No further tag fails in one call once so many requests and receives have been flushed. */
+#define FLUSH_BUDGET 1024
 
 void *mrt_alloc(struct mrt_conn *conn, size_t size)
 {
@@ -46,6 +51,8 @@ static void tag_clear(struct mrt_tag *tag)
 	INIT_LIST_HEAD(&tag->requests);
 	INIT_LIST_HEAD(&tag->reads);
 	INIT_LIST_HEAD(&tag->refused);
+	INIT_LIST_HEAD(&tag->reach.unacked);
+	INIT_LIST_HEAD(&tag->reach.deferred);
 	INIT_LIST_HEAD(&tag->recvs);
 	INIT_LIST_HEAD(&tag->completing);
 	INIT_LIST_HEAD(&tag->responses);
@@ -75,11 +82,13 @@ int mrt_conn_open(struct mrt_conn *conn, u32 peer_qpn, u32 mtu, u64 now)
 	conn->flows = mrt_alloc(conn, conn->cfg.tx_flows * sizeof(*conn->flows));
 	if (!conn->flows)
 		return -ENOMEM;
-	conn->now = now;
+	mrt_set_time(conn, now);
 	conn->peer_qpn = peer_qpn;
 	conn->mtu = mtu;
 	conn->num_flows = conn->cfg.tx_flows;
 	conn->open = true;
+	conn->newcomer.active = true;
+	mrt_former_open(conn);
 	for (i = 0; i < conn->num_flows; i++)
 		mrt_flow_init(conn, &conn->flows[i], i);
 	mrt_window_init(conn);
@@ -90,7 +99,8 @@ int mrt_conn_open(struct mrt_conn *conn, u32 peer_qpn, u32 mtu, u64 now)
 
 /*
  * Flushes every tag and returns to the state after mrt_conn_init(), with the
- * tags still in place. The connection then holds no memory.
+ * tags still in place. The connection then holds no memory, and remembers only
+ * what it needs to tell this life's packets from those of the next.
  */
 void mrt_conn_reset(struct mrt_conn *conn)
 {
@@ -105,6 +115,8 @@ void mrt_conn_reset(struct mrt_conn *conn)
 	conn->ops->free(conn, conn->flows);
 	conn->ops->free(conn, conn->rx_flows);
 	conn->ops->free(conn, conn->spare_inbound);
+	mrt_newcomer_leave(conn);
+	mrt_former_close(conn);
 	conn_clear(conn);
 }
 
@@ -150,6 +162,7 @@ void mrt_tag_expect(struct mrt_tag *tag, u16 msn, u16 csn)
 	tag->rx_unseen_msn = msn;
 	tag->rx_csn = csn;
 	tag->taken_csn = csn;
+	conn->history.request_msns |= mrt_msn_bit(msn);
 	if (mrt_test_bit(conn->missed_tags, tag->id)) {
 		conn->missed_tags[tag->id / 32] &= ~BIT(tag->id % 32);
 		mrt_send_cancel(conn, tag->id, csn - 1, conn->missed_entropy);
@@ -159,6 +172,7 @@ void mrt_tag_expect(struct mrt_tag *tag, u16 msn, u16 csn)
 /* Starts sending requests: RTS. */
 void mrt_tag_start(struct mrt_tag *tag, u16 msn, u16 csn)
 {
+	tag->first_msn = msn;
 	tag->next_msn = msn;
 	tag->next_csn = csn;
 	tag->sending = true;
@@ -176,13 +190,52 @@ void mrt_tag_fail(struct mrt_tag *tag, enum mrt_status unreported)
 	mrt_flows_abandon(tag);
 	mrt_requests_flush(tag);
 	mrt_responder_flush(tag);
+	if (conn->newcomer.packets && !conn->outstanding)
+		mrt_newcomer_leave(conn);
 	conn->ops->tag_failed(tag, unreported);
 }
 
 void mrt_tag_abort(struct mrt_tag *tag, u64 now)
 {
-	tag->conn->now = now;
+	mrt_set_time(tag->conn, now);
 	mrt_tag_fail(tag, MRT_FLUSHED);
+}
+
+/* The peer has fallen silent. The oldest request says so, or else an event. */
+void mrt_tag_give_up(struct mrt_tag *tag)
+{
+	mrt_tag_fail(tag, mrt_requests_blame(tag, MRT_RETRY_EXCEEDED) ? MRT_FLUSHED :
+								      MRT_RETRY_EXCEEDED);
+}
+
+/* Roughly. Failing it also walks the packets of all the other tags. */
+static u32 flush_cost(struct mrt_tag *tag)
+{
+	struct mrt_msg *oldest = list_first_entry_or_null(&tag->requests, struct mrt_msg, link);
+
+	return (oldest ? (u16)(tag->next_msn - oldest->msn) : 0) + tag->kept +
+	       (u16)(tag->taken_csn - tag->rx_csn) + tag->conn->outstanding / 16;
+}
+
+/* All tags together can hold half a million entries, so the timer may have to go on. */
+static void fail_doomed_tags(struct mrt_conn *conn)
+{
+	struct mrt_tag *tag;
+	u32 spent = 0;
+
+	list_for_each_entry(tag, &conn->tags, link) {
+		if (!tag->doom || tag->failed)
+			continue;
+		if (spent >= FLUSH_BUDGET) {
+			mrt_arm(conn, conn->now);
+			return;
+		}
+		spent += flush_cost(tag);
+		if (tag->doom == MRT_RETRY_EXCEEDED)
+			mrt_tag_give_up(tag);
+		else
+			mrt_tag_fail(tag, tag->doom);
+	}
 }
 
 /* Section 5.3.4 */
@@ -191,7 +244,8 @@ void mrt_conn_fail(struct mrt_conn *conn, enum mrt_status status)
 	struct mrt_tag *tag;
 
 	list_for_each_entry(tag, &conn->tags, link)
-		mrt_tag_fail(tag, status);
+		tag->doom = tag->doom ?: status;
+	fail_doomed_tags(conn);
 }
 
 void mrt_wake_all(struct mrt_conn *conn)
@@ -208,16 +262,19 @@ void mrt_wake_all(struct mrt_conn *conn)
  */
 static void give_up(struct mrt_conn *conn)
 {
-	bool unreachable = conn->outstanding;
 	struct mrt_tag *tag;
 
 	mrt_count(conn, MRT_C_RETRY_EXCEEDED);
-	list_for_each_entry(tag, &conn->tags, link) {
-		if (!unreachable && list_empty(&tag->reads))
-			continue;
-		mrt_tag_fail(tag, mrt_requests_blame(tag, MRT_RETRY_EXCEEDED) ?
-				  MRT_FLUSHED : MRT_RETRY_EXCEEDED);
-	}
+	mrt_progress(conn);
+	list_for_each_entry(tag, &conn->tags, link)
+		if (!tag->doom && (conn->outstanding || !list_empty(&tag->reads)))
+			tag->doom = MRT_RETRY_EXCEEDED;
+}
+
+/* With a gap between packets there is time for fewer tries, and each is less likely to arrive. */
+static u64 patience(const struct mrt_conn *conn)
+{
+	return conn->window.gap ? 2 * conn->timeout : conn->timeout;
 }
 
 static void expire_idle(struct mrt_conn *conn)
@@ -239,26 +296,31 @@ void mrt_expire(struct mrt_conn *conn, u64 now)
 	struct mrt_tag *tag;
 	u32 i;
 
-	conn->now = now;
+	mrt_set_time(conn, now);
 	conn->deadline = MRT_NEVER;
 	if (!conn->open)
 		return;
 
 	if ((conn->outstanding || conn->reads) && conn->timeout != MRT_NEVER &&
-	    mrt_due(conn, conn->progress_at + conn->timeout))
+	    mrt_waited(conn, conn->progress_at, patience(conn)))
 		give_up(conn);
+	fail_doomed_tags(conn);
 	if (conn->hrnr_until && mrt_due(conn, conn->hrnr_until))
 		mrt_hrnr_release(conn);
 	if (conn->retry_at && mrt_due(conn, conn->retry_at)) {
 		conn->retry_at = 0;
 		mrt_wake_all(conn);
 	}
+	mrt_due(conn, conn->newcomer.wait_until);
+	mrt_pace_expire(conn);
 	for (i = 0; i < conn->num_flows; i++)
 		mrt_flow_expire(conn, &conn->flows[i]);
 	list_for_each_entry(tag, &conn->tags, link) {
 		mrt_rnr_expire(tag);
 		mrt_requests_expire(tag);
+		mrt_drain_expire(tag);
 		mrt_responder_expire(tag);
+		mrt_store_expire(tag);
 	}
 	expire_idle(conn);
 }

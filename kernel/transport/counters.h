@@ -73,7 +73,9 @@
 	X(CC_1, cc_1)							\
 	X(CC_2, cc_2)							\
 	X(CC_3, cc_3)							\
-	X(NO_MEMORY, no_memory)
+	X(NO_MEMORY, no_memory)						\
+	X(RX_BEFORE_RESET, rx_before_reset)				\
+	X(RX_STORE_EXPIRED, rx_store_expired)
 
 #define MRT_COUNTER_ID(id, name) MRT_C_##id,
 

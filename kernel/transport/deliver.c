@@ -6,10 +6,14 @@
  * All that a packet unblocks is delivered before that packet is acked. Its
  * sender completes messages in order, so it never completes one that is still
  * in the store.
+ *
+ * One packet can unblock hundreds of megabytes. The tag is then @draining: the
+ * timer places them, a part at a time, and that packet's ack waits for the end.
  */
 #include "internal.h"
 
-#define FIRST_INBOUND_SIZE 8
+#define FIRST_INBOUND_SIZE	8
+#define DRAIN_BUDGET		256	/* packets */
 
 static struct mrt_inbound **slot_of(struct mrt_tag *tag, u16 msn)
 {
@@ -52,7 +56,7 @@ struct mrt_inbound *mrt_inbound_new(struct mrt_tag *tag, u16 msn)
 		in = mrt_alloc(tag->conn, sizeof(*in));
 	if (!in)
 		return NULL;
-	INIT_LIST_HEAD(&in->kept);
+	INIT_LIST_HEAD(&in->shelves);
 	in->msn = msn;
 	return in;
 }
@@ -77,11 +81,27 @@ void mrt_inbound_free(struct mrt_tag *tag, struct mrt_inbound *in)
 		conn->ops->free(conn, in->response);
 		conn->waiting_reads--;
 	}
-	mrt_store_discard(conn, in);
+	mrt_store_discard(tag, in);
 	if (conn->spare_inbound)
 		conn->ops->free(conn, in);
 	else
 		conn->spare_inbound = in;
+}
+
+/* Writes packet @posn of the Write @in to memory. */
+enum mrt_status mrt_inbound_place(struct mrt_tag *tag, struct mrt_inbound *in, u32 posn,
+				  struct mrt_payload *payload)
+{
+	struct mrt_conn *conn = tag->conn;
+	u32 len = mrt_inbound_len_at(conn, in, posn);
+	enum mrt_status status = MRT_OK;
+
+	if (len)
+		status = conn->ops->place_write(tag, in->rkey, in->addr + posn * conn->mtu, payload,
+						len);
+	in->placed += !status;
+	conn->store_earned += len;
+	return status;
 }
 
 static void complete_recvs(struct mrt_tag *tag)
@@ -179,11 +199,14 @@ void mrt_inbound_fail(struct mrt_tag *tag, struct mrt_inbound *in, enum mrt_stat
 		tag->nak_status = MRT_NAK_OPERATION;
 
 	if (status == MRT_INVALID_REQUEST) {
+		mrt_tag_fail(tag, status);
 		mrt_conn_fail(tag->conn, status);
 	} else if (in->recv && in->kind == MRT_SEND) {
 		in->recv->status = status;
 		mrt_tag_fail(tag, MRT_FLUSHED);
 	} else {
+		if (in->recv && status == MRT_REMOTE_ACCESS)
+			in->recv->status = MRT_LOCAL_ACCESS;
 		mrt_tag_fail(tag, status == MRT_LOCAL_LENGTH ? MRT_INVALID_REQUEST : status);
 	}
 }
@@ -224,30 +247,59 @@ static void passed(struct mrt_tag *tag)
 	}
 }
 
-/* Delivers every message whose turn has come. May fail the tag. */
-void mrt_deliver(struct mrt_tag *tag)
+/* False if it stopped because it had placed @budget kept packets. */
+static bool deliver_up_to(struct mrt_tag *tag, u32 budget)
 {
-	enum mrt_status status;
+	enum mrt_status status = MRT_OK;
 	struct mrt_inbound *in;
 
 	while ((in = mrt_inbound_find(tag, tag->rx_msn))) {
-		status = mrt_store_place(tag, in);
+		while (!status && mrt_store_has_next(in)) {
+			if (!budget--)
+				return false;
+			status = mrt_store_place_next(tag, in);
+		}
 		if (!status) {
 			if (!mrt_inbound_whole(in) ||
 			    (mrt_is_atomic(in->kind) && !list_empty(&tag->completing)))
-				return;
+				break;
 			status = execute(tag, in);
 		}
 		if (status) {
 			mrt_inbound_fail(tag, in, status);
-			return;
+			break;
 		}
 		tag->rx_csn += in->consumes;
 		mrt_inbound_free(tag, in);
-		tag->rx_msn++;
-		tag->doubt_until = 0;
+		tag->conn->history.request_msns |= mrt_msn_bit(++tag->rx_msn);
+		tag->in_doubt = false;
 		passed(tag);
 	}
+	return true;
+}
+
+/* Delivers every message whose turn has come, unless a drain will. May fail the tag. */
+void mrt_deliver(struct mrt_tag *tag)
+{
+	if (!tag->draining)
+		deliver_up_to(tag, U32_MAX);
+}
+
+/* The same, for a caller that can withhold an ack if this leaves the tag @draining. */
+void mrt_drain(struct mrt_tag *tag)
+{
+	tag->draining = !deliver_up_to(tag, DRAIN_BUDGET);
+	if (tag->draining)
+		mrt_arm(tag->conn, tag->conn->now);
+}
+
+void mrt_drain_expire(struct mrt_tag *tag)
+{
+	if (!tag->draining)
+		return;
+	mrt_drain(tag);
+	if (!tag->draining && !tag->failed)
+		mrt_accept_withheld(tag);
 }
 
 static void flush_recv(struct mrt_tag *tag, struct mrt_recv *recv)
@@ -308,7 +360,8 @@ void mrt_responder_flush(struct mrt_tag *tag)
 			mrt_inbound_free(tag, in);
 	}
 	flush_unclaimed(tag, tag->taken_csn);
-	tag->doubt_until = 0;
+	tag->in_doubt = false;
+	tag->draining = false;
 	tag->cancel_entropy = 0;
 	mrt_responder_trim(tag);
 }

@@ -26,7 +26,11 @@
  */
 #include "internal.h"
 
-#define MAX_RTO_DOUBLINGS 10
+#define MAX_RTO_DOUBLINGS	10
+#define HURRIED_TIMEOUTS	3
+#define HURRY_RTOS		16
+#define QUEUED_RTOS		4
+#define PACED_PROBES		2U
 
 struct mrt_packet *mrt_packet_get(struct mrt_conn *conn)
 {
@@ -132,6 +136,12 @@ u32 mrt_flow_resend_room(const struct mrt_conn *conn, const struct mrt_tx_flow *
 	return flow->probing ? flow->num_lost : clamp_t(int, room, 0, flow->num_lost);
 }
 
+/* The packets for which an ack can be expected. */
+static u32 in_network(const struct mrt_tx_flow *flow)
+{
+	return flow->outstanding - flow->num_lost - flow->num_deferred;
+}
+
 static void list_if(bool wanted, struct list_head *item, struct list_head *list)
 {
 	if (!wanted)
@@ -153,7 +163,7 @@ void mrt_flow_schedule(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 		flow->moved = false;
 	}
 	conn->travelling -= flow->travelling;
-	flow->travelling = flow->probing ? 0 : flow->outstanding - flow->num_lost;
+	flow->travelling = flow->probing ? 0 : in_network(flow);
 	conn->travelling += flow->travelling;
 
 	borrowing = borrows(conn, flow);
@@ -165,22 +175,29 @@ void mrt_flow_schedule(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 void mrt_flow_bind(struct mrt_conn *conn, struct mrt_tx_flow *flow, struct mrt_packet *packet)
 {
 	if (!conn->outstanding++)
-		conn->progress_at = conn->now;
+		mrt_progress(conn);
 	flow->outstanding++;
 	flow->responses += mrt_is_response(packet->msg);
 	flow->tail_sent = false;
+	packet->copies = 0;
+	packet->flow = flow->id;
 	packet->fsn = flow->nxt++;
 	packet->state = MRT_PACKET_SENT;
 	list_add_tail(&packet->link, &flow->packets);
 }
 
+/* The caller puts a packet that it defers on the list of those. */
 void mrt_flow_set_state(struct mrt_tx_flow *flow, struct mrt_packet *packet,
 			enum mrt_packet_state state)
 {
 	if (packet->state == MRT_PACKET_LOST) {
 		list_del(&packet->lost);
 		flow->num_lost--;
+	} else if (unlikely(packet->state == MRT_PACKET_DEFERRED)) {
+		list_del(&packet->lost);
+		flow->num_deferred--;
 	}
+	flow->num_deferred += state == MRT_PACKET_DEFERRED;
 	if (state == MRT_PACKET_LOST) {
 		list_add_tail(&packet->lost, &flow->lost);
 		flow->num_lost++;
@@ -229,6 +246,7 @@ void mrt_flows_abandon(struct mrt_tag *tag)
 			if (!is_doomed(packet, tag))
 				continue;
 			mrt_flow_unbind(conn, flow, packet);
+			list_del(&packet->order);
 			conn->ops->free(conn, packet);
 		}
 		mrt_flow_schedule(conn, flow);
@@ -237,6 +255,7 @@ void mrt_flows_abandon(struct mrt_tag *tag)
 		if (!is_doomed(packet, tag))
 			continue;
 		list_del(&packet->link);
+		list_del(&packet->order);
 		conn->ops->free(conn, packet);
 	}
 	if (tag->failed)
@@ -261,8 +280,14 @@ static u64 flow_rto(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 	else
 		rto = min(3 * mrt_us(cfg->default_rtt_us), conn->first_rto);
 	rto = max(rto, mrt_us(cfg->rto_min_us));
-	if (flow->timeouts > cfg->rto_linear_retries)
-		rto <<= min_t(u32, flow->timeouts - cfg->rto_linear_retries, MAX_RTO_DOUBLINGS);
+	if (unlikely(conn->now < conn->hurry_until) && rtt->srtt &&
+	    flow->timeouts < HURRIED_TIMEOUTS)
+		rto = min(rto, 2ULL * max(rtt->srtt, conn->rtt.srtt) + 4ULL * rtt->mdev);
+	if (flow->timeouts > cfg->rto_linear_retries) {
+		u32 shift = min_t(u32, flow->timeouts - cfg->rto_linear_retries, MAX_RTO_DOUBLINGS);
+
+		rto = max(rto, min(rto << shift, mrt_longest_backoff(conn)));
+	}
 	return min(rto, mrt_us(cfg->rto_max_us));
 }
 
@@ -271,9 +296,19 @@ static u64 tail_time(const struct mrt_conn *conn, const struct mrt_tx_flow *flow
 {
 	const struct mrt_rtt *rtt = best_rtt(conn, flow);
 
-	if (!conn->cfg.eager_tail || !rtt->srtt || flow->tail_sent)
+	if (!conn->cfg.eager_tail || !rtt->srtt || flow->tail_sent || conn->window.gap)
 		return MRT_NEVER;
 	return flow->last_tx + max_t(u64, 2ULL * rtt->srtt, mrt_us(conn->cfg.rto_min_us) / 2);
+}
+
+/*
+ * Paced packets can follow each other for longer than the connection may last. If
+ * each put the timer off, a flow on a dead path would never time out and leave it.
+ */
+static bool keeps_timer(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+{
+	return mrt_is_paced(conn) && !flow->probing && in_network(flow) > 1 &&
+	       mrt_since_progress(conn) > flow_rto(conn, flow);
 }
 
 void mrt_flow_sent(struct mrt_conn *conn, struct mrt_tx_flow *flow)
@@ -281,8 +316,46 @@ void mrt_flow_sent(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 	conn->last_tx = conn->now;
 	flow->last_tx = conn->now;
 	flow->sent_pair = flow->pair;
-	flow->rto_at = conn->now + flow_rto(conn, flow);
+	if (likely(!keeps_timer(conn, flow)) || flow->rto_at == MRT_NEVER)
+		flow->rto_at = conn->now + flow_rto(conn, flow);
 	mrt_arm(conn, min(flow->rto_at, tail_time(conn, flow)));
+}
+
+/* Has a deferred packet sent again. Its flow may have had no timer meanwhile. */
+void mrt_flow_undefer(struct mrt_conn *conn, struct mrt_packet *packet)
+{
+	struct mrt_tx_flow *flow = &conn->flows[packet->flow];
+
+	if (flow->num_deferred == flow->outstanding) {
+		flow->rto_at = conn->now + flow_rto(conn, flow);
+		mrt_arm(conn, flow->rto_at);
+	}
+	mrt_flow_lose(flow, packet, MRT_LOSS_HRNR);
+	mrt_flow_schedule(conn, flow);
+}
+
+/* Section 4.5.2: the timer is never put off, but by a transmission. */
+static void hasten_timeout(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+{
+	if (!flow->outstanding)
+		return;
+	flow->rto_at = min(flow->rto_at, flow->last_tx + flow_rto(conn, flow));
+	mrt_arm(conn, flow->rto_at);
+}
+
+/*
+ * The peer's store is filling up, or full, behind a packet that only a timeout
+ * can repair. For a while, a flow's first timeouts go by the round trip alone,
+ * without the floor and the offset that allow for stalls of a host.
+ */
+void mrt_flows_hurry(struct mrt_conn *conn)
+{
+	bool hurrying = conn->now < conn->hurry_until;
+	u32 i;
+
+	conn->hurry_until = conn->now + HURRY_RTOS * mrt_us(conn->cfg.rto_min_us);
+	for (i = 0; !hurrying && i < conn->num_flows; i++)
+		hasten_timeout(conn, &conn->flows[i]);
 }
 
 static void smooth(struct mrt_rtt *rtt, u32 sample, u32 shift)
@@ -308,20 +381,21 @@ void mrt_flow_measure(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 sampl
 	smooth(&flow->rtt, sample, conn->cfg.flow_rtt_shift);
 	smooth(&conn->rtt, sample, conn->cfg.rtt_shift);
 	flow->ack_too_old = false;
-	if (!flow->outstanding)
-		return;
-	flow->rto_at = min(flow->rto_at, flow->last_tx + flow_rto(conn, flow));
-	mrt_arm(conn, flow->rto_at);
+	hasten_timeout(conn, flow);
 }
 
-/* Section 4.2.3 */
+/*
+ * Section 4.2.3, which guards against a wrap of FSNs. They stand still in a long
+ * silence, so that adds to the limit: the round trip may have grown by so much.
+ */
 u64 mrt_flow_max_ack_age(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
 	u64 most = 2 * mrt_us(conn->cfg.rto_max_us);
+	u64 age = conn->cfg.max_ack_age * ((u64)flow->rtt.srtt + flow->rtt.mdev);
 
 	if (!flow->rtt.srtt)
 		return most;
-	return min(most, conn->cfg.max_ack_age * ((u64)flow->rtt.srtt + flow->rtt.mdev));
+	return min(most, age + (conn->pace.silent ? mrt_since_progress(conn) : 0));
 }
 
 /*
@@ -340,13 +414,14 @@ static void doubt_rtt(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 /* Resends the first few packets. Returns how many. */
 u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 {
+	u32 most = min(conn->cfg.rto_burst, conn->pace.silent ? PACED_PROBES : U32_MAX), lost = 0;
 	struct mrt_packet *packet;
-	u32 lost = 0;
 
 	list_for_each_entry(packet, &flow->packets, link) {
-		if (conn->hrnr_until && !mrt_is_response(packet->msg))
+		if (packet->state == MRT_PACKET_DEFERRED ||
+		    (conn->hrnr_until && !mrt_is_response(packet->msg)))
 			continue;
-		if (lost < conn->cfg.rto_burst) {
+		if (lost < most) {
 			mrt_flow_lose(flow, packet, MRT_LOSS_TIMEOUT);
 			lost++;
 		} else {
@@ -371,17 +446,18 @@ u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 static bool surely_lost(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
 	return mrt_window_overshot(conn) && conn->rtt.srtt && !conn->hrnr_until &&
-	       !flow->ack_too_old && flow->num_lost < flow->outstanding &&
-	       conn->now - conn->progress_at < 2 * flow_rto(conn, flow);
+	       !flow->ack_too_old && in_network(flow) &&
+	       mrt_since_progress(conn) < 2 * flow_rto(conn, flow);
 }
 
 static u32 lose_all(struct mrt_tx_flow *flow)
 {
-	u32 lost = flow->outstanding - flow->num_lost;
+	u32 lost = in_network(flow);
 	struct mrt_packet *packet;
 
 	list_for_each_entry(packet, &flow->packets, link)
-		mrt_flow_lose(flow, packet, MRT_LOSS_TIMEOUT);
+		if (packet->state != MRT_PACKET_DEFERRED)
+			mrt_flow_lose(flow, packet, MRT_LOSS_TIMEOUT);
 	flow->stalled = false;
 	flow->probing = false;
 	flow->tail_sent = true;
@@ -390,8 +466,13 @@ static u32 lose_all(struct mrt_tx_flow *flow)
 
 static void time_out(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 {
-	u32 lost = surely_lost(conn, flow) ? lose_all(flow) : mrt_flow_probe(conn, flow);
+	bool paced = conn->window.gap && !conn->hrnr_until;
+	u32 lost, nth = flow->timeouts + 1;
 
+	if (!conn->hrnr_until && nth > conn->cfg.rto_linear_retries &&
+	    mrt_since_progress(conn) > nth * mrt_us(conn->cfg.rto_min_us))
+		mrt_pace_silence(conn);
+	lost = paced || surely_lost(conn, flow) ? lose_all(flow) : mrt_flow_probe(conn, flow);
 	if (lost) {
 		if (flow->ack_too_old)
 			doubt_rtt(conn, flow);
@@ -427,11 +508,23 @@ static void resend_tail(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 	mrt_flow_lose(flow, last, MRT_LOSS_TAIL);
 }
 
+/* No ack can be overdue while a flow's packets only wait for their turn. */
+static bool awaits_ack(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+{
+	if (flow->outstanding == flow->num_deferred || (borrows(conn, flow) && !flow->travelling))
+		return false;
+	if (!mrt_is_paced(conn) || !flow->num_lost)
+		return true;
+	return !flow->probing && in_network(flow);
+}
+
 void mrt_flow_expire(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 {
-	/* No ack can be overdue while all of a flow's packets await their turn. */
-	if (!flow->outstanding || (borrows(conn, flow) && !flow->travelling))
+	if (!awaits_ack(conn, flow))
 		return;
+	if (conn->newcomer.active && flow->rto_at <= conn->now &&
+	    mrt_newcomer_is_queued(conn, flow->last_tx, QUEUED_RTOS * flow_rto(conn, flow)))
+		flow->rto_at = conn->now + flow_rto(conn, flow);
 	if (mrt_due(conn, flow->rto_at))
 		time_out(conn, flow);
 	else if (mrt_due(conn, tail_time(conn, flow)))

@@ -12,6 +12,7 @@ enum mrt_packet_state {
 	MRT_PACKET_SENT,
 	MRT_PACKET_LOST,	/* on its flow's list for retransmission */
 	MRT_PACKET_RESENT,	/* only a timeout sends it again: snd.cur has passed */
+	MRT_PACKET_DEFERRED,	/* the peer had no room for it: see reach.c */
 };
 
 /* Why a packet is retransmitted. */
@@ -25,15 +26,18 @@ enum mrt_loss {
 /* The binding of one (flow, FSN) to one (tag, MSN, POSN), until it is acked. */
 struct mrt_packet {
 	struct list_head link;	/* in flow->packets, tag->refused or tag->moved */
-	struct list_head lost;
+	struct list_head lost;	/* in flow->lost or tag->reach.deferred */
+	struct list_head order;	/* in tag->reach.unacked, if it is of a request */
 	struct mrt_msg *msg;
-	u32 sent_at;
+	u64 sent_at;
 	u16 fsn;
 	u16 posn;
+	u16 flow;
 	u8 state;
 	u8 loss;
+	u8 copies;		/* sent again under this FSN, up to U8_MAX */
 	u8 rnr_round;
-	bool first_in_line;	/* no earlier request was unacked when it left */
+	bool first_in_line;	/* no earlier packet of its tag was unacked when it left */
 };
 
 /* Bit n of each vector stands for FSN @nxt + n. */
@@ -51,7 +55,7 @@ struct mrt_rx_flow {
 
 /* A message of the peer's, from its first packet until it is delivered. */
 struct mrt_inbound {
-	struct list_head kept;	/* early packets, by POSN */
+	struct list_head shelves; /* of early packets, by POSN */
 	struct mrt_recv *recv;
 	struct mrt_msg *response; /* of a read or an atomic, until it is run */
 	u64 addr;
@@ -60,6 +64,7 @@ struct mrt_inbound {
 	u32 imm;
 	u32 packets;		/* 0 until the end of a Send is known */
 	u32 placed;		/* packets */
+	u32 kept;		/* likewise */
 	u32 highest;		/* one past the highest POSN acked */
 	u16 msn;
 	u8 kind;
@@ -74,6 +79,8 @@ enum mrt_verdict {
 	MRT_ACCEPT,
 	MRT_ACCEPT_LAST,	/* and its message is whole */
 	MRT_DROP,		/* unacked, so it will come again */
+	MRT_WITHHOLD,		/* it is placed, and mrt_accept_withheld() will ack it */
+	MRT_FULL,		/* no room in the store: an HRNR without a backoff */
 	MRT_REFUSE,		/* BRNR */
 	MRT_BUSY,		/* HRNR */
 	MRT_NAK,		/* its tag has failed */
@@ -105,6 +112,65 @@ static inline bool mrt_due(struct mrt_conn *conn, u64 when)
 	return false;
 }
 
+/* Every call from the host starts here. */
+static inline void mrt_set_time(struct mrt_conn *conn, u64 now)
+{
+	if (unlikely(now > conn->deadline))
+		conn->absence += now - max(conn->deadline, conn->now);
+	conn->now = now;
+}
+
+/*
+ * A clock that stands still while our timer is overdue, as in a guest that is
+ * paused. Whatever gives up on the peer goes by it, because the peer has had no
+ * chance to answer us in that time.
+ */
+static inline u64 mrt_running_time(const struct mrt_conn *conn)
+{
+	return conn->now - conn->absence;
+}
+
+/*
+ * True once @limit has passed since the running time @since. Until then the
+ * timer runs in steps, because only a step that is overdue shows a pause.
+ */
+static inline bool mrt_waited(struct mrt_conn *conn, u64 since, u64 limit)
+{
+	u64 waited = mrt_running_time(conn) - since;
+
+	if (waited >= limit)
+		return true;
+	mrt_arm(conn, conn->now + min(limit - waited, limit / 4 + 1));
+	return false;
+}
+
+static inline void mrt_progress(struct mrt_conn *conn)
+{
+	conn->progress_at = mrt_running_time(conn);
+}
+
+static inline u64 mrt_since_progress(const struct mrt_conn *conn)
+{
+	return mrt_running_time(conn) - conn->progress_at;
+}
+
+/* The time, as our packets carry it. */
+static inline u32 mrt_timestamp(const struct mrt_conn *conn)
+{
+	return conn->now + conn->former.stamp_flip;
+}
+
+/* Roughly microseconds, in a word that other connections can read without a lock. */
+static inline u32 mrt_peer_time(u64 time)
+{
+	return time >> 10;
+}
+
+static inline u64 mrt_msn_bit(u16 msn)
+{
+	return BIT_ULL(msn / MRT_MSN_WINDOW);
+}
+
 static inline u64 mrt_us(u32 us)
 {
 	return (u64)us * NSEC_PER_USEC;
@@ -115,6 +181,12 @@ static inline u64 mrt_ms(u32 ms)
 	return (u64)ms * NSEC_PER_MSEC;
 }
 
+/* Timeouts double no further than this, so that an outage is not outlasted by much. */
+static inline u64 mrt_longest_backoff(const struct mrt_conn *conn)
+{
+	return min(mrt_us(conn->cfg.rto_max_us), mrt_ms(500));
+}
+
 static inline u32 mrt_packets_in(const struct mrt_conn *conn, u32 len)
 {
 	return len ? (len - 1) / conn->mtu + 1 : 1;
@@ -123,6 +195,11 @@ static inline u32 mrt_packets_in(const struct mrt_conn *conn, u32 len)
 static inline bool mrt_is_response(const struct mrt_msg *msg)
 {
 	return msg->kind >= MRT_READ_RESPONSE;
+}
+
+static inline bool mrt_opcode_is_response(u8 opcode)
+{
+	return opcode == MRT_OP_READ_RESPONSE || opcode == MRT_OP_ATOMIC_RESPONSE;
 }
 
 static inline bool mrt_is_atomic(u8 kind)
@@ -154,11 +231,23 @@ static inline bool mrt_inbound_whole(const struct mrt_inbound *in)
 	return in->packets && in->placed >= in->packets;
 }
 
+/* The payload of packet @posn of a Write. */
+static inline u32 mrt_inbound_len_at(const struct mrt_conn *conn, const struct mrt_inbound *in,
+				     u32 posn)
+{
+	return min(in->len - posn * conn->mtu, conn->mtu);
+}
+
 static inline u16 mrt_flow_una(const struct mrt_tx_flow *flow)
 {
 	if (list_empty(&flow->packets))
 		return flow->nxt;
 	return list_first_entry(&flow->packets, struct mrt_packet, link)->fsn;
+}
+
+static inline bool mrt_is_paced(const struct mrt_conn *conn)
+{
+	return conn->window.gap || conn->pace.silent;
 }
 
 static inline bool mrt_ports_changed(const struct mrt_conn *conn)
@@ -179,6 +268,7 @@ static inline bool mrt_window_overshot(const struct mrt_conn *conn)
 /* conn.c */
 void *mrt_alloc(struct mrt_conn *conn, size_t size);
 void mrt_tag_fail(struct mrt_tag *tag, enum mrt_status unreported);
+void mrt_tag_give_up(struct mrt_tag *tag);
 void mrt_conn_fail(struct mrt_conn *conn, enum mrt_status status);
 void mrt_wake_all(struct mrt_conn *conn);
 
@@ -195,16 +285,48 @@ void mrt_flow_unbind(struct mrt_conn *conn, struct mrt_tx_flow *flow, struct mrt
 void mrt_flow_lose(struct mrt_tx_flow *flow, struct mrt_packet *packet, enum mrt_loss loss);
 void mrt_flow_set_state(struct mrt_tx_flow *flow, struct mrt_packet *packet,
 			enum mrt_packet_state state);
+void mrt_flow_undefer(struct mrt_conn *conn, struct mrt_packet *packet);
 void mrt_flow_sent(struct mrt_conn *conn, struct mrt_tx_flow *flow);
 void mrt_flow_measure(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 sample);
 u64 mrt_flow_max_ack_age(const struct mrt_conn *conn, const struct mrt_tx_flow *flow);
 u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow);
 void mrt_flow_expire(struct mrt_conn *conn, struct mrt_tx_flow *flow);
 void mrt_flow_resume(struct mrt_conn *conn, struct mrt_tx_flow *flow);
+void mrt_flows_hurry(struct mrt_conn *conn);
 void mrt_flows_abandon(struct mrt_tag *tag);
 struct mrt_packet *mrt_packet_get(struct mrt_conn *conn);
 void mrt_packet_put(struct mrt_conn *conn, struct mrt_packet *packet);
 void mrt_packets_free(struct mrt_conn *conn, struct list_head *list);
+
+/* former.c */
+void mrt_former_close(struct mrt_conn *conn);
+void mrt_former_open(struct mrt_conn *conn);
+bool mrt_former_data(const struct mrt_conn *conn, const struct mrt_pkt *pkt);
+bool mrt_former_ack(struct mrt_conn *conn, const struct mrt_tx_flow *flow,
+		    const struct mrt_pkt *pkt, u32 rtt);
+
+/* pace.c */
+u64 mrt_vary(const struct mrt_conn *conn, u64 time);
+bool mrt_pace_allows(const struct mrt_conn *conn);
+void mrt_pace_sent(struct mrt_conn *conn);
+void mrt_pace_silence(struct mrt_conn *conn);
+void mrt_pace_set(struct mrt_conn *conn, u32 gap);
+void mrt_pace_expire(struct mrt_conn *conn);
+
+/* peer.c */
+bool mrt_newcomer_admit(struct mrt_conn *conn);
+void mrt_newcomer_sent(struct mrt_conn *conn, u32 packets);
+void mrt_newcomer_leave(struct mrt_conn *conn);
+void mrt_newcomer_answered(struct mrt_conn *conn, u64 echoed);
+bool mrt_newcomer_is_queued(const struct mrt_conn *conn, u64 sent, u64 lately);
+bool mrt_peer_fetch_crowd(struct mrt_conn *conn);
+void mrt_peer_publish_crowd(struct mrt_conn *conn);
+
+/* reach.c */
+bool mrt_reach_admits(struct mrt_tag *tag, const struct mrt_msg *msg);
+void mrt_reach_acked(struct mrt_packet *packet);
+void mrt_reach_exceeded(struct mrt_packet *packet);
+void mrt_reach_release_all(struct mrt_tag *tag);
 
 /* ports.c */
 void mrt_ports_init(struct mrt_conn *conn);
@@ -249,6 +371,7 @@ void mrt_send_cancel(struct mrt_conn *conn, u8 tag, u16 posted_csn, u16 entropy)
 void mrt_cancel_hrnr(struct mrt_conn *conn);
 void mrt_peer_sending(struct mrt_conn *conn, bool sending);
 void mrt_expect_data(struct mrt_conn *conn);
+void mrt_accept_withheld(struct mrt_tag *tag);
 
 /* reply.c */
 void mrt_reply_nak(const struct mrt_pkt *pkt, u8 status, struct mrt_pkt *reply);
@@ -263,19 +386,26 @@ struct mrt_inbound *mrt_inbound_find(struct mrt_tag *tag, u16 msn);
 struct mrt_inbound *mrt_inbound_new(struct mrt_tag *tag, u16 msn);
 void mrt_inbound_add(struct mrt_tag *tag, struct mrt_inbound *in);
 void mrt_inbound_free(struct mrt_tag *tag, struct mrt_inbound *in);
+enum mrt_status mrt_inbound_place(struct mrt_tag *tag, struct mrt_inbound *in, u32 posn,
+				  struct mrt_payload *payload);
 void mrt_inbound_arrived(struct mrt_tag *tag, struct mrt_inbound *in);
 void mrt_inbound_fail(struct mrt_tag *tag, struct mrt_inbound *in, enum mrt_status status);
 void mrt_deliver(struct mrt_tag *tag);
+void mrt_drain(struct mrt_tag *tag);
+void mrt_drain_expire(struct mrt_tag *tag);
 void mrt_response_acked(struct mrt_msg *msg);
 void mrt_responder_flush(struct mrt_tag *tag);
 void mrt_responder_trim(struct mrt_tag *tag);
 
 /* store.c */
+bool mrt_store_could_hold(const struct mrt_conn *conn, u32 len);
 bool mrt_store_has_room(const struct mrt_conn *conn, u32 len);
-bool mrt_store_keep(struct mrt_conn *conn, struct mrt_inbound *in, u16 posn,
-		    struct mrt_payload *payload, u32 len);
-enum mrt_status mrt_store_place(struct mrt_tag *tag, struct mrt_inbound *in);
-void mrt_store_discard(struct mrt_conn *conn, struct mrt_inbound *in);
+enum mrt_verdict mrt_store_keep(struct mrt_tag *tag, struct mrt_inbound *in, u16 posn,
+				struct mrt_payload *payload);
+bool mrt_store_has_next(const struct mrt_inbound *in);
+enum mrt_status mrt_store_place_next(struct mrt_tag *tag, struct mrt_inbound *in);
+void mrt_store_discard(struct mrt_tag *tag, struct mrt_inbound *in);
+void mrt_store_expire(struct mrt_tag *tag);
 
 /* window.c */
 void mrt_window_init(struct mrt_conn *conn);

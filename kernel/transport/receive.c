@@ -36,7 +36,7 @@ static void note_activity(struct mrt_conn *conn)
 {
 	conn->last_rx = conn->now;
 	/* For the return to idle. mrt_expire() works out when that really is. */
-	mrt_arm(conn, conn->now + mrt_us(conn->cfg.rto_max_us));
+	mrt_arm(conn, conn->now + mrt_longest_backoff(conn));
 }
 
 /* A reader knows who is about to send, even if their first packets are all lost. */
@@ -260,17 +260,13 @@ static void count_resent(struct mrt_conn *conn, u8 flags, bool needed)
 		mrt_count(conn, needed ? MRT_C_RX_TIMEOUTS_NEEDED : MRT_C_RX_TIMEOUTS_SPURIOUS);
 }
 
-static bool is_response(const struct mrt_pkt *pkt)
-{
-	return pkt->opcode == MRT_OP_READ_RESPONSE || pkt->opcode == MRT_OP_ATOMIC_RESPONSE;
-}
-
 static void miss_tag(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 {
 	u16 *msn = &conn->absent_msn[pkt->tag];
 
 	mrt_set_bit(conn->missed_tags, pkt->tag);
 	conn->missed_entropy = pkt->entropy;
+	conn->history.request_msns |= mrt_msn_bit(pkt->data.msn);
 	/* The peer counts from elsewhere, and would discard an ack with the CDMSN that we have. */
 	if ((u16)(pkt->data.msn - *msn) >= MAX_CDMSN_LAG)
 		*msn = pkt->data.msn;
@@ -284,13 +280,13 @@ static enum mrt_verdict dispatch(struct mrt_conn *conn, struct mrt_tag *tag,
 	/* Section 5.2.2. With no tag left, the QP itself is gone. */
 	if (!tag && list_empty(&conn->tags))
 		return MRT_BUSY;
-	if (tag ? tag->failed : is_response(pkt))
+	if (tag ? tag->failed : mrt_opcode_is_response(pkt->opcode))
 		return MRT_NAK;
 	if (!tag) {
 		miss_tag(conn, pkt);
 		return MRT_REFUSE;
 	}
-	if (is_response(pkt))
+	if (mrt_opcode_is_response(pkt->opcode))
 		return mrt_handle_response(tag, pkt, payload);
 	return mrt_handle_request(tag, pkt, payload, backoff);
 }
@@ -315,7 +311,18 @@ static bool receive_new(struct mrt_conn *conn, struct mrt_rx_flow *flow,
 		if (flow->span)
 			mrt_count(conn, MRT_C_RX_OUT_OF_ORDER);
 		mrt_peer_sending(conn, pkt->rate);
+		/* A response that we await can be queued behind the peer's own requests. */
+		if (!conn->outstanding)
+			mrt_progress(conn);
 		return gap || verdict == MRT_ACCEPT_LAST || (data->flags & MRT_F_ACK_REQ);
+	case MRT_WITHHOLD:
+		apply_una(flow, data);
+		count_resent(conn, data->flags, true);
+		conn->counters[MRT_C_RX_BYTES] += pkt->len;
+		return false;
+	case MRT_FULL:
+		nak_packet(conn, pkt, MRT_ACK_HRNR, data->msn);
+		return data->flags & MRT_F_ACK_REQ;
 	case MRT_REFUSE:
 		record(flow, data, flow->refused);
 		flow->backoff = backoff;
@@ -327,7 +334,7 @@ static bool receive_new(struct mrt_conn *conn, struct mrt_rx_flow *flow,
 	case MRT_NAK:
 		/* Its sender abandons it, and enough of those would close the window. */
 		apply_una(flow, data);
-		if (tag && tag->nak_status && !is_response(pkt))
+		if (tag && tag->nak_status && !mrt_opcode_is_response(pkt->opcode))
 			nak_packet(conn, pkt, tag->nak_status, tag->nak_msn);
 		else
 			nak_packet(conn, pkt, MRT_NAK_OPERATION, data->msn);
@@ -338,6 +345,20 @@ static bool receive_new(struct mrt_conn *conn, struct mrt_rx_flow *flow,
 	}
 }
 
+/* Acks the packet that started a drain, unless its sender has given it up meanwhile. */
+void mrt_accept_withheld(struct mrt_tag *tag)
+{
+	struct mrt_rx_flow *flow = &tag->conn->rx_flows[tag->gate_flow];
+	const struct mrt_data_hdr data = { .fsn = tag->gate_fsn, .una = flow->nxt };
+	u16 bit = data.fsn - flow->nxt;
+
+	if (bit >= MRT_SACK_BITS || seen(flow, bit))
+		return;
+	record(flow, &data, flow->acked);
+	flow->tag = tag->id;
+	send_ack(tag->conn, flow);
+}
+
 static void receive_data(struct mrt_conn *conn, const struct mrt_pkt *pkt,
 			 struct mrt_payload *payload)
 {
@@ -345,6 +366,11 @@ static void receive_data(struct mrt_conn *conn, const struct mrt_pkt *pkt,
 	struct mrt_rx_flow *flow;
 	bool ack = true;
 
+	if (unlikely(conn->now < conn->former.until) && mrt_former_data(conn, pkt)) {
+		mrt_count(conn, MRT_C_RX_BEFORE_RESET);
+		nak_packet(conn, pkt, MRT_ACK_HRNR | conn->cfg.hrnr_backoff, data->msn);
+		return;
+	}
 	if (pkt->flow >= conn->cfg.rx_flows) {
 		nak_packet(conn, pkt, MRT_NAK_FLOW, data->msn);
 		return;
@@ -357,6 +383,8 @@ static void receive_data(struct mrt_conn *conn, const struct mrt_pkt *pkt,
 
 	mrt_count(conn, MRT_C_RX_PACKETS);
 	note_activity(conn);
+	conn->history.heard_at = conn->now;
+	conn->history.timestamp = pkt->timestamp;
 	flow->timestamp = pkt->timestamp;
 	flow->entropy = pkt->entropy;
 	flow->tag = pkt->tag;
@@ -403,6 +431,9 @@ static void receive_closed(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 
 	if (!mrt_opcode_is_data(pkt->opcode))
 		return;
+	/* Its sender can be reset with us, and leave more like it in the network. */
+	if (!conn->former.exists)
+		conn->history.request_msns |= mrt_msn_bit(pkt->data.msn);
 	if (tag && tag->failed) {
 		nak_packet(conn, pkt, MRT_NAK_OPERATION, pkt->data.msn);
 		return;
@@ -415,7 +446,7 @@ static void receive_closed(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 void mrt_receive(struct mrt_conn *conn, const struct mrt_pkt *pkt,
 		 struct mrt_payload *payload, u64 now)
 {
-	conn->now = now;
+	mrt_set_time(conn, now);
 	if (unlikely(!conn->open))
 		receive_closed(conn, pkt);
 	else if (unlikely(pkt->src_qp != conn->peer_qpn))

@@ -65,10 +65,10 @@ static void start(struct mrt_tag *tag, struct mrt_msg *msg)
 	struct mrt_conn *conn = tag->conn;
 
 	list_add_tail(&msg->link, &tag->requests);
-	msg->started = conn->now;
+	msg->started = mrt_running_time(conn);
 	msg->msn = tag->next_msn;
 	if (conn->cfg.wqe_timeout_ms)
-		mrt_arm(conn, conn->now + mrt_ms(conn->cfg.wqe_timeout_ms));
+		mrt_waited(conn, msg->started, mrt_ms(conn->cfg.wqe_timeout_ms));
 	if (msg->kind == MRT_LOCAL && !msg->status)
 		msg->status = conn->ops->run_local(msg);
 	if (msg->status) {
@@ -86,7 +86,8 @@ static void start(struct mrt_tag *tag, struct mrt_msg *msg)
 		msg->awaited = mrt_packets_in(conn, msg->len);
 		list_add_tail(&msg->reading, &tag->reads);
 		if (!conn->reads++ && !conn->outstanding)
-			conn->progress_at = conn->now;
+			mrt_progress(conn);
+		conn->history.response_msns |= mrt_msn_bit(msg->msn);
 		conn->empty_reads += mrt_is_empty_write(msg);
 		if (msg->awaited > 1)
 			mrt_expect_data(conn);
@@ -94,6 +95,8 @@ static void start(struct mrt_tag *tag, struct mrt_msg *msg)
 		msg->packets = mrt_packets_in(conn, msg->len);
 	}
 	msg->unacked = msg->packets;
+	msg->first_place = tag->reach.next_place;
+	tag->reach.next_place += msg->packets;
 	tag->current_request = msg;
 }
 
@@ -247,7 +250,7 @@ void mrt_requests_expire(struct mrt_tag *tag)
 	u64 limit = mrt_ms(tag->conn->cfg.wqe_timeout_ms);
 	struct mrt_msg *msg = oldest(tag);
 
-	if (limit && msg && mrt_due(tag->conn, msg->started + limit)) {
+	if (limit && msg && mrt_waited(tag->conn, msg->started, limit)) {
 		mrt_request_fail(msg, MRT_WQE_TIMEOUT);
 		mrt_requests_complete(tag);
 	}
@@ -311,7 +314,7 @@ enum mrt_verdict mrt_handle_response(struct mrt_tag *tag, const struct mrt_pkt *
 		return tag->failed ? MRT_NAK : MRT_ACCEPT;
 	}
 
-	tag->conn->progress_at = tag->conn->now;
+	mrt_progress(tag->conn);
 	if (--msg->awaited)
 		return MRT_ACCEPT;
 	release_read_slot(msg);

@@ -5,7 +5,8 @@
  *
  * Ordering. Sends, and Writes to memory with relaxed ordering, are placed as
  * they come. Other Writes and Reads take effect in their turn, and an early
- * packet of such a Write waits in the store.
+ * packet of such a Write waits in the store. If that is full, its sender is told
+ * so, and keeps the packet until there can be room: see reach.c.
  *
  * Errors wait for their turn too, so that earlier messages still succeed. Until
  * then the faulty packet is postponed, as is one that finds no room.
@@ -36,28 +37,59 @@ static enum mrt_verdict refuse(struct mrt_tag *tag, const struct mrt_pkt *pkt)
 	return MRT_REFUSE;
 }
 
-static bool long_ago(const struct mrt_conn *conn, u64 time)
+static bool is_long(const struct mrt_conn *conn, u64 time)
 {
-	return conn->now - time >= STUCK_RTOS * mrt_us(conn->cfg.rto_min_us);
+	return time >= STUCK_RTOS * mrt_us(conn->cfg.rto_min_us);
 }
 
 /*
- * A refusal frees the sender's window, so it is best, but section 4.10.2 allows
- * it only while no packet of the message is acked. A dropped packet keeps its
- * place in that window. If packets that lost their FSN are waiting for such a
- * place, and a timeout has not helped, refusing is the only way out.
+ * Could @pkt be its sender's oldest unacked packet? A refusal of that one counts
+ * against rnr_retry, so it is only for a missing receive.
  */
-static enum mrt_verdict postpone(struct mrt_tag *tag, const struct mrt_pkt *pkt, u8 *backoff)
+static bool is_first_in_line(struct mrt_tag *tag, const struct mrt_pkt *pkt)
 {
-	bool unacked = !mrt_inbound_find(tag, pkt->data.msn);
-	bool stuck = (pkt->data.flags & MRT_F_TIMEOUT) &&
-		     (tag->refusing || long_ago(tag->conn, tag->accepted_at));
+	const struct mrt_inbound *in;
+	u16 msn;
+
+	/* Of a Write in its turn, that packet would need no room. */
+	if (pkt->data.msn == tag->rx_msn)
+		return !pkt->data.posn || tag->draining;
+	for (msn = tag->rx_msn; msn != pkt->data.msn; msn++) {
+		in = mrt_inbound_find(tag, msn);
+		if (!in || !(in->packets || in->doubtful) ||
+		    in->placed + in->kept < (in->packets ?: in->highest))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * What to say to a packet that cannot be taken yet. @why is MRT_FULL or MRT_DROP.
+ *
+ * A refusal frees the sender's window, but halts its tag, and section 4.10.2
+ * allows it only while no packet of the message is acked. Any other packet keeps
+ * its place in that window. If packets that lost their FSN are waiting for such
+ * a place, and a timeout has not helped, refusing is the only way out.
+ *
+ * A sender that knows nothing of our store answers each HRNR with a new copy,
+ * which puts off the timeout that may be needed to fill the gap. So copies get
+ * an HRNR only while other packets are being taken.
+ */
+static enum mrt_verdict postpone(struct mrt_tag *tag, const struct mrt_pkt *pkt,
+				 enum mrt_verdict why, u8 *backoff)
+{
+	bool idle = is_long(tag->conn, tag->conn->now - tag->accepted_at);
+	bool timed_out = pkt->data.flags & MRT_F_TIMEOUT;
+	bool stuck = timed_out && (tag->refusing || idle);
+	bool unacked = !mrt_inbound_find(tag, pkt->data.msn) && pkt->data.msn != tag->rx_msn;
 
 	mrt_count(tag->conn, MRT_C_RX_POSTPONED);
-	if (!stuck && (!unacked || pkt->data.msn == tag->rx_msn))
-		return MRT_DROP;
-	*backoff = tag->recv_wanted ? tag->rnr_backoff : room_backoff(tag->conn);
-	return refuse(tag, pkt);
+	if ((stuck || (unacked && (why != MRT_FULL || tag->refusing))) &&
+	    !is_first_in_line(tag, pkt)) {
+		*backoff = tag->recv_wanted ? tag->rnr_backoff : room_backoff(tag->conn);
+		return refuse(tag, pkt);
+	}
+	return idle && (pkt->data.flags & MRT_F_RETRANSMIT) ? MRT_DROP : why;
 }
 
 static u8 kind_of(u8 opcode)
@@ -170,15 +202,17 @@ void mrt_recv_posted(struct mrt_tag *tag, u32 available)
  * An earlier message that we have not seen, or have refused, may take long. A
  * Write behind it starts only if the store could hold all of it.
  */
-static bool has_room(struct mrt_tag *tag, const struct mrt_inbound *in)
+static enum mrt_verdict find_room(struct mrt_tag *tag, const struct mrt_inbound *in)
 {
 	if (in->msn == tag->rx_msn || in->kind != MRT_WRITE || !in->ordered)
-		return true;
+		return MRT_ACCEPT;
 	if (tag->recv_wanted)
-		return false;
-	if (in->msn == tag->rx_unseen_msn && !tag->refusing)
-		return mrt_store_has_room(tag->conn, 0);
-	return mrt_store_has_room(tag->conn, in->len);
+		return MRT_DROP;
+	if ((in->msn == tag->rx_unseen_msn && !tag->refusing) ||
+	    mrt_store_has_room(tag->conn, in->len))
+		return MRT_ACCEPT;
+	mrt_count(tag->conn, MRT_C_RX_STORE_FULL);
+	return mrt_store_could_hold(tag->conn, in->len) ? MRT_FULL : MRT_DROP;
 }
 
 /* Those that wait for their turn must not keep out the one whose turn it is. */
@@ -199,17 +233,19 @@ static bool hrnr_will_pass(const struct mrt_conn *conn, const struct mrt_pkt *pk
 {
 	if (!(pkt->data.flags & MRT_F_RETRANSMIT))
 		return true;
-	return conn->responses >= conn->cfg.max_responses && !long_ago(conn, conn->progress_at);
+	return conn->responses >= conn->cfg.max_responses &&
+	       !is_long(conn, mrt_since_progress(conn));
 }
 
-/* Finds what a new message needs. MRT_DROP means that it must be postponed. */
+/* Finds what a new message needs. With MRT_DROP or MRT_FULL it must be postponed. */
 static enum mrt_verdict admit(struct mrt_tag *tag, struct mrt_inbound *in,
 			      const struct mrt_pkt *pkt)
 {
 	bool responds = in->kind != MRT_SEND && in->kind != MRT_WRITE;
+	enum mrt_verdict verdict = find_room(tag, in);
 
-	if (!has_room(tag, in))
-		return MRT_DROP;
+	if (verdict != MRT_ACCEPT)
+		return verdict;
 	if (responds && !has_response_slot(tag, in))
 		return hrnr_will_pass(tag->conn, pkt) ? MRT_BUSY : MRT_REFUSE;
 	if (in->consumes) {
@@ -269,7 +305,8 @@ static enum mrt_status take_send(struct mrt_tag *tag, struct mrt_inbound *in,
 	if (offset > capacity || pkt->len > conn->mtu)
 		return bad_length(conn);
 	len = min(pkt->len, capacity - offset);
-	if (!mrt_length_fits(pkt, len))
+	/* Nothing but the buffer says how long a Send is, so an excess can be its own bytes. */
+	if (conn->cfg.undeclared_padding ? !mrt_length_fits(pkt, len) : pkt->len != len)
 		return bad_length(conn);
 
 	short_packet = pkt->len < conn->mtu;
@@ -293,50 +330,45 @@ static enum mrt_status take_send(struct mrt_tag *tag, struct mrt_inbound *in,
 	return MRT_OK;
 }
 
-/* The payload that a packet of this Write, Read or atomic must have. */
+/* Does the packet fit this Write, Read or atomic? */
 static enum mrt_status check_packet(struct mrt_conn *conn, const struct mrt_inbound *in,
-				    const struct mrt_pkt *pkt, u32 *len)
+				    const struct mrt_pkt *pkt)
 {
 	const struct mrt_data_hdr *data = &pkt->data;
 
-	*len = 0;
 	if (in->kind != MRT_WRITE)
 		return in->placed || data->posn ? MRT_INVALID_REQUEST : MRT_OK;
 	if (data->addr != in->addr || data->rkey != in->rkey || data->length != in->len)
 		return MRT_INVALID_REQUEST;
-	if (data->posn >= in->packets)
+	if (data->posn >= in->packets ||
+	    !mrt_length_fits(pkt, mrt_inbound_len_at(conn, in, data->posn)))
 		return bad_length(conn);
-	*len = min(in->len - data->posn * conn->mtu, conn->mtu);
-	return mrt_length_fits(pkt, *len) ? MRT_OK : bad_length(conn);
+	return MRT_OK;
 }
 
-/* Sets *@full if the packet is early and the store has no room for it. */
+/* Sets *@verdict if the packet is early, and so for the store. */
 static enum mrt_status take_rdma(struct mrt_tag *tag, struct mrt_inbound *in,
-				 const struct mrt_pkt *pkt, struct mrt_payload *payload, bool *full)
+				 const struct mrt_pkt *pkt, struct mrt_payload *payload,
+				 enum mrt_verdict *verdict)
 {
-	struct mrt_conn *conn = tag->conn;
+	enum mrt_status status = check_packet(tag->conn, in, pkt);
 	u16 posn = pkt->data.posn;
-	enum mrt_status status;
-	u32 len;
 
-	status = check_packet(conn, in, pkt, &len);
 	if (status)
 		return status;
-	if (len && in->ordered && (in->msn != tag->rx_msn || posn != in->placed)) {
-		*full = !mrt_store_keep(conn, in, posn, payload, len);
-		return MRT_OK;
-	}
-	if (len)
-		status = conn->ops->place_write(tag, in->rkey, in->addr + posn * conn->mtu,
-						payload, len);
-	in->placed += !status;
+	if (in->kind != MRT_WRITE)
+		in->placed++;
+	else if (in->ordered && (in->msn != tag->rx_msn || posn != in->placed || tag->draining))
+		*verdict = mrt_store_keep(tag, in, posn, payload);
+	else
+		status = mrt_inbound_place(tag, in, posn, payload);
 	return status;
 }
 
 static void resolve_doubt(struct mrt_tag *tag, struct mrt_inbound *in)
 {
 	tag->conn->peer_omits_last = true;
-	tag->doubt_until = 0;
+	tag->in_doubt = false;
 	in->doubtful = false;
 	in->packets = in->highest;
 	mrt_deliver(tag);
@@ -362,6 +394,13 @@ static bool holds_acked_work(struct mrt_tag *tag)
 	return false;
 }
 
+static u64 doubt_limit(const struct mrt_conn *conn)
+{
+	if (conn->peer_marks_last)
+		return max(2 * mrt_longest_backoff(conn), mrt_ms(conn->cfg.min_timeout_ms) / 4);
+	return conn->peer_omits_last ? 0 : DOUBT_RTOS * mrt_us(conn->cfg.rto_min_us);
+}
+
 /* Starts the wait of the first message in line, or ends it. */
 void mrt_responder_expire(struct mrt_tag *tag)
 {
@@ -369,14 +408,12 @@ void mrt_responder_expire(struct mrt_tag *tag)
 	struct mrt_inbound *in;
 
 	while ((in = in_doubt(tag))) {
-		if (!tag->doubt_until && conn->peer_marks_last)
-			tag->doubt_until = conn->now + max(2 * mrt_us(conn->cfg.rto_max_us),
-							   mrt_ms(conn->cfg.min_timeout_ms) / 4);
-		else if (!tag->doubt_until && !conn->peer_omits_last)
-			tag->doubt_until = conn->now + DOUBT_RTOS * mrt_us(conn->cfg.rto_min_us);
+		if (!tag->in_doubt)
+			tag->doubt_since = mrt_running_time(conn);
+		tag->in_doubt = true;
 		/* A Write or an invalidation that its sender may complete cannot wait. */
 		if ((conn->peer_marks_last || !holds_acked_work(tag)) &&
-		    !mrt_due(conn, tag->doubt_until))
+		    !mrt_waited(conn, tag->doubt_since, doubt_limit(conn)))
 			break;
 		resolve_doubt(tag, in);
 	}
@@ -393,6 +430,9 @@ static enum mrt_verdict reject(struct mrt_tag *tag, struct mrt_inbound *in,
 	list_for_each_entry(msg, &tag->responses, link)
 		if (mrt_before(msg->msn, in->msn))
 			return MRT_DROP;
+	/* A message with an immediate reports its bad key through its receive, if it has one. */
+	if (status == MRT_REMOTE_ACCESS && in->consumes && !mrt_inbound_find(tag, in->msn))
+		in->recv = in->recv ?: find_recv(tag, tag->rx_csn);
 	commit(tag, in);
 	mrt_inbound_fail(tag, in, status);
 	return MRT_NAK;
@@ -404,7 +444,6 @@ static enum mrt_verdict take(struct mrt_tag *tag, struct mrt_inbound *in, bool f
 {
 	enum mrt_status status = MRT_OK;
 	enum mrt_verdict verdict;
-	bool full = false;
 
 	if (first)
 		status = describe(tag, in, pkt);
@@ -419,11 +458,11 @@ static enum mrt_verdict take(struct mrt_tag *tag, struct mrt_inbound *in, bool f
 	if (in->kind == MRT_SEND)
 		status = take_send(tag, in, pkt, payload);
 	else
-		status = take_rdma(tag, in, pkt, payload, &full);
+		status = take_rdma(tag, in, pkt, payload, &verdict);
 	if (status)
 		return reject(tag, in, status);
-	if (full)
-		return MRT_DROP;
+	if (verdict != MRT_ACCEPT)
+		return verdict;
 
 	if (carries_imm(pkt->opcode) || pkt->opcode == MRT_OP_SEND_INV) {
 		in->flags = carries_imm(pkt->opcode) ? MRT_MSG_IMM : MRT_MSG_INVALIDATE;
@@ -436,6 +475,23 @@ static enum mrt_verdict take(struct mrt_tag *tag, struct mrt_inbound *in, bool f
 	return MRT_ACCEPT;
 }
 
+/*
+ * Delivers what @pkt, of the message in turn, has unblocked. True if its ack must
+ * wait for a drain. That of a Read or an atomic cannot, because a sender may take
+ * the response for it.
+ */
+static bool starts_drain(struct mrt_tag *tag, const struct mrt_pkt *pkt)
+{
+	if (tag->draining || kind_of(pkt->opcode) > MRT_WRITE) {
+		mrt_deliver(tag);
+		return false;
+	}
+	tag->gate_flow = pkt->flow;
+	tag->gate_fsn = pkt->data.fsn;
+	mrt_drain(tag);
+	return tag->draining;
+}
+
 /* *@backoff matters with MRT_REFUSE, and comes in as the device's default. */
 enum mrt_verdict mrt_handle_request(struct mrt_tag *tag, const struct mrt_pkt *pkt,
 				    struct mrt_payload *payload, u8 *backoff)
@@ -445,16 +501,23 @@ enum mrt_verdict mrt_handle_request(struct mrt_tag *tag, const struct mrt_pkt *p
 	struct mrt_inbound *in;
 	bool first, whole;
 
+	if (unlikely(tag->draining) && pkt->flow == tag->gate_flow && pkt->data.fsn == tag->gate_fsn)
+		return MRT_DROP;
+	/*
+	 * It may be from a peer that has yet to be reset, and then must leave its
+	 * flow as it is. Only behind a refusal can its sender need the window freed.
+	 */
 	if ((u16)(msn - tag->rx_msn) >= MRT_MSN_WINDOW) {
 		mrt_count(tag->conn, MRT_C_RX_BAD_MSN);
-		return MRT_REFUSE;
+		return tag->refusing ? MRT_REFUSE : MRT_BUSY;
 	}
+	tag->heard_at = mrt_running_time(tag->conn);
 	in = mrt_inbound_find(tag, msn);
 	first = !in;
 	if (first)
 		in = mrt_inbound_new(tag, msn);
 	if (!in)
-		return postpone(tag, pkt, backoff);
+		return postpone(tag, pkt, MRT_DROP, backoff);
 
 	verdict = take(tag, in, first, pkt, payload);
 	if (verdict == MRT_NAK)
@@ -465,14 +528,15 @@ enum mrt_verdict mrt_handle_request(struct mrt_tag *tag, const struct mrt_pkt *p
 		if (verdict == MRT_BUSY)
 			return verdict;
 		*backoff = tag->rnr_backoff;
-		return verdict == MRT_DROP ? postpone(tag, pkt, backoff) : refuse(tag, pkt);
+		return verdict == MRT_REFUSE ? refuse(tag, pkt) :
+					       postpone(tag, pkt, verdict, backoff);
 	}
 
 	whole = mrt_inbound_whole(in);
 	if (whole)
 		mrt_inbound_arrived(tag, in);
-	if (msn == tag->rx_msn)
-		mrt_deliver(tag);
+	if (msn == tag->rx_msn && starts_drain(tag, pkt))
+		return MRT_WITHHOLD;
 	mrt_responder_expire(tag);
 	if (tag->failed)
 		return MRT_NAK;

@@ -25,6 +25,7 @@ void mrt_rnr_requeue(struct mrt_packet *packet)
 		/* If it was the probe, nothing would open the tag again. */
 		if (tag->rnr_state == MRT_RNR_PROBING && packet->msg->msn == tag->probe_msn)
 			tag->rnr_state = MRT_RNR_PROBE;
+		mrt_reach_release_all(tag);
 		after = tag->refused.prev;
 		while (after != &tag->refused &&
 		       precedes(packet, list_entry(after, struct mrt_packet, link)))
@@ -32,6 +33,20 @@ void mrt_rnr_requeue(struct mrt_packet *packet)
 	}
 	list_add(&packet->link, after);
 	mrt_tag_wake(tag);
+}
+
+/*
+ * The peer also refuses for want of room, which is no fault of the application's:
+ * a packet behind others, or the repeat of a Read or atomic when it has too many
+ * to answer. So one refusal a round counts, of the tag's oldest unacked packet.
+ */
+static bool counts_against_retries(const struct mrt_packet *packet)
+{
+	const struct mrt_msg *msg = packet->msg;
+
+	if (msg->awaited && packet->copies)
+		return false;
+	return packet->first_in_line && packet->rnr_round == msg->tag->rnr_round;
 }
 
 void mrt_rnr_refused(struct mrt_packet *packet, u32 backoff)
@@ -43,12 +58,7 @@ void mrt_rnr_refused(struct mrt_packet *packet, u32 backoff)
 	if (mrt_is_response(msg))
 		return;
 
-	/*
-	 * A message behind others can be refused for want of room, which is no
-	 * fault of the application's. One refusal a round counts, of a message
-	 * that was first in line.
-	 */
-	if (packet->first_in_line && packet->rnr_round == tag->rnr_round) {
+	if (counts_against_retries(packet)) {
 		tag->rnr_round++;
 		if (tag->rnr_retry != MRT_RNR_FOREVER && tag->rnr_count++ >= tag->rnr_retry)
 			mrt_request_fail(msg, MRT_RNR_EXCEEDED);
@@ -94,24 +104,16 @@ bool mrt_rnr_admits(const struct mrt_tag *tag)
 	       tag->rnr_state != MRT_RNR_PROBING;
 }
 
-/* Earlier reads may still await their responses. */
-static bool is_first_unacked(const struct mrt_msg *wanted)
-{
-	const struct mrt_msg *msg;
-
-	list_for_each_entry(msg, &wanted->tag->requests, link)
-		if (msg->unacked)
-			return msg == wanted;
-	return false;
-}
-
 void mrt_rnr_sent(struct mrt_tag *tag, struct mrt_packet *packet)
 {
+	bool oldest = list_is_first(&packet->order, &tag->reach.unacked);
+
 	packet->rnr_round = tag->rnr_round;
-	packet->first_in_line = list_is_first(&packet->msg->link, &tag->requests);
+	packet->first_in_line = oldest && list_is_first(&packet->msg->link, &tag->requests);
 	if (likely(!is_probe(tag, packet->msg)))
 		return;
-	packet->first_in_line = is_first_unacked(packet->msg);
+	/* Earlier reads may still await their responses. */
+	packet->first_in_line = oldest;
 	if (tag->rnr_state == MRT_RNR_PROBE)
 		mrt_count(tag->conn, MRT_C_TX_BRNR_PROBES);
 	tag->rnr_state = MRT_RNR_PROBING;

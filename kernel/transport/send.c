@@ -41,6 +41,9 @@ u32 mrt_tag_next_payload(struct mrt_tag *tag)
 
 bool mrt_can_transmit(const struct mrt_conn *conn)
 {
+	if (unlikely(conn->now < conn->newcomer.wait_until) ||
+	    (unlikely(mrt_is_paced(conn)) && !mrt_pace_allows(conn)))
+		return false;
 	if (!list_empty(&conn->resend_flows))
 		return true;
 	if (unlikely(!list_empty(&conn->borrowing_flows)))
@@ -107,7 +110,7 @@ static void burst_begin(struct mrt_conn *conn, struct burst *burst, struct mrt_t
 	pkt->ce = false;
 	pkt->dest_qp = conn->peer_qpn;
 	pkt->src_qp = conn->qpn;
-	pkt->timestamp = conn->now;
+	pkt->timestamp = mrt_timestamp(conn);
 	pkt->rate = mrt_desired_rate(conn);
 	pkt->data.una = mrt_flow_una(flow);
 }
@@ -149,6 +152,8 @@ static void burst_end(struct mrt_conn *conn, struct burst *burst)
 {
 	struct mrt_msg *msg = burst->faulty;
 
+	if (unlikely(mrt_is_paced(conn)))
+		mrt_pace_sent(conn);
 	mrt_flow_sent(conn, burst->flow);
 	list_del_init(&burst->flow->ready);
 	list_del_init(&burst->flow->resend);
@@ -169,6 +174,9 @@ static u8 count_retransmission(struct mrt_conn *conn, struct mrt_tx_flow *flow, 
 	u8 flags = MRT_F_ACK_REQ | MRT_F_RETRANSMIT;
 
 	mrt_count(conn, MRT_C_TX_RETRANSMITS);
+	/* The peer had this one, so congestion control has no loss to hear of. */
+	if (loss == MRT_LOSS_HRNR)
+		return flags;
 	flow->counts.retransmitted++;
 	conn->window.counts.retransmitted++;
 	if (loss == MRT_LOSS_SACK) {
@@ -198,6 +206,7 @@ static u32 resend_burst(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 bud
 		if (conn->hrnr_until && !mrt_is_response(packet->msg))
 			continue;
 		mrt_flow_set_state(flow, packet, MRT_PACKET_RESENT);
+		packet->copies += packet->copies < U8_MAX;
 		emit(conn, &burst, packet, count_retransmission(conn, flow, packet->loss));
 		sent++;
 	}
@@ -228,6 +237,10 @@ static struct mrt_packet *new_packet(struct mrt_conn *conn, struct mrt_msg *msg)
 	}
 	packet->msg = msg;
 	packet->posn = msg->next_posn++;
+	if (mrt_is_response(msg))
+		INIT_LIST_HEAD(&packet->order);
+	else
+		list_add_tail(&packet->order, &msg->tag->reach.unacked);
 	return packet;
 }
 
@@ -255,7 +268,7 @@ static struct mrt_packet *next_request_packet(struct mrt_tag *tag)
 	packet = take_first(&tag->refused);
 	if (!packet) {
 		msg = mrt_request_next(tag);
-		packet = msg ? new_packet(tag->conn, msg) : NULL;
+		packet = msg && mrt_reach_admits(tag, msg) ? new_packet(tag->conn, msg) : NULL;
 		if (!packet)
 			return NULL;
 		if (msg->next_posn == msg->packets)
@@ -307,6 +320,10 @@ static u32 new_burst(struct mrt_conn *conn, u32 budget)
 	u32 room, sent = 0;
 	bool ask, always;
 
+	/* Many connections are woken with nothing to send, and those must not queue up. */
+	if (unlikely(conn->newcomer.active) && !conn->outstanding &&
+	    (tag->current_response || mrt_tag_has_more(tag)) && !mrt_newcomer_admit(conn))
+		return 0;
 	flow = mrt_window_pick(conn, &room);
 	if (!flow)
 		return 0;
@@ -325,6 +342,8 @@ static u32 new_burst(struct mrt_conn *conn, u32 budget)
 		}
 		emit(conn, &burst, packet, MRT_F_ACK_REQ);
 		sent++;
+		if (unlikely(conn->newcomer.active))
+			mrt_newcomer_sent(conn, sent);
 		burst_end(conn, &burst);
 	}
 
@@ -349,8 +368,8 @@ u32 mrt_transmit(struct mrt_conn *conn, u32 budget, u64 now)
 {
 	struct mrt_tx_flow *flow;
 
-	conn->now = now;
-	budget = min(budget, conn->cfg.burst);
+	mrt_set_time(conn, now);
+	budget = mrt_is_paced(conn) ? 1 : min(budget, conn->cfg.burst);
 	if (unlikely(mrt_ports_changed(conn) || conn->ports.silent))
 		mrt_ports_refresh(conn);
 	flow = list_first_entry_or_null(&conn->resend_flows, struct mrt_tx_flow, resend);

@@ -4,120 +4,206 @@
  *
  * They are copies, because a packet's pages can be its sender's own. The limits
  * count memory rather than payload, so that small packets cannot exceed them.
+ *
+ * A connection needs what its path delivers while a loss is repaired, which can
+ * be next to nothing or hundreds of megabytes. Its allowance starts small, and
+ * grows by every byte that it places in order. It never takes the last of the
+ * device's memory, so that a connection that comes later finds some.
  */
 #include "internal.h"
 
-struct mrt_kept {
+#define FIRST_ALLOWANCE	(8 << 20)
+
+/* A connection holds at most so many times what the device has left. */
+#define SHARE_OF_FREE	4
+
+#define LEAST_CHARGE	1024
+#define SHELF_SLOTS	60	/* which make a shelf 512 bytes */
+
+/* The kept packets among SHELF_SLOTS POSNs in a row. It exists while it has any. */
+struct mrt_shelf {
 	struct list_head link;
-	u8 *data;
-	u32 len;
-	u16 posn;
+	u32 first_posn;
+	u32 count;
+	u8 *data[];
 };
 
-/* Also bounds the number of packets, and so the walk to insert one. */
-#define LEAST_CHARGE 1024
-
-static u32 charge_for(u32 len)
+static u32 packet_charge(u32 len)
 {
-	return max_t(u32, roundup_pow_of_two(len), LEAST_CHARGE) + sizeof(struct mrt_kept);
+	return max_t(u32, roundup_pow_of_two(len), LEAST_CHARGE);
 }
 
-/* Would a message of @len bytes leave half of the store free? */
+static u32 shelf_size(const struct mrt_inbound *in)
+{
+	return sizeof(struct mrt_shelf) + min_t(u32, in->packets, SHELF_SLOTS) * sizeof(u8 *);
+}
+
+/* The most that @conn may hold, while the whole device holds @device bytes. */
+static u64 allowance(const struct mrt_conn *conn, u32 device)
+{
+	u32 total = conn->cfg.store_kib * 1024, others = device - conn->kept_bytes;
+	u64 most = min_t(u64, conn->cfg.qp_store_kib * 1024, FIRST_ALLOWANCE + conn->store_earned);
+
+	if (others >= total)
+		return 0;
+	return min_t(u64, most, (total - others) / (SHARE_OF_FREE + 1) * SHARE_OF_FREE);
+}
+
+static bool fits_in_half(const struct mrt_conn *conn, u32 held, u32 len)
+{
+	u64 charge = (u64)mrt_packets_in(conn, len) * packet_charge(min(len, conn->mtu));
+
+	return held + charge <= allowance(conn, atomic_read(&conn->dev->kept_bytes)) / 2;
+}
+
+/* Would a message of @len > 0 bytes leave half of the allowance free, if it were alone? */
+bool mrt_store_could_hold(const struct mrt_conn *conn, u32 len)
+{
+	return fits_in_half(conn, 0, len);
+}
+
+/* And beside what is there now? */
 bool mrt_store_has_room(const struct mrt_conn *conn, u32 len)
 {
-	u64 charge = (u64)mrt_packets_in(conn, len) * charge_for(clamp_t(u32, len, 1, conn->mtu));
-
-	return conn->kept_bytes + charge <= conn->cfg.qp_store_kib * 512ULL &&
-	       atomic_read(&conn->dev->kept_bytes) + charge <= conn->cfg.store_kib * 512ULL;
+	return fits_in_half(conn, conn->kept_bytes, len);
 }
 
-static void uncharge(struct mrt_conn *conn, u32 len)
+static void uncharge(struct mrt_conn *conn, u32 bytes)
 {
-	conn->kept_bytes -= charge_for(len);
-	atomic_sub(charge_for(len), &conn->dev->kept_bytes);
+	conn->kept_bytes -= bytes;
+	atomic_sub(bytes, &conn->dev->kept_bytes);
 }
 
-static bool charge(struct mrt_conn *conn, u32 len)
+static bool charge(struct mrt_conn *conn, u32 bytes)
 {
-	u32 device = atomic_add_return(charge_for(len), &conn->dev->kept_bytes);
+	u32 device = atomic_add_return(bytes, &conn->dev->kept_bytes);
 
-	conn->kept_bytes += charge_for(len);
-	if (conn->kept_bytes <= conn->cfg.qp_store_kib * 1024 &&
-	    device <= conn->cfg.store_kib * 1024)
+	conn->kept_bytes += bytes;
+	if (conn->kept_bytes <= allowance(conn, device))
 		return true;
-	uncharge(conn, len);
+	uncharge(conn, bytes);
 	mrt_count(conn, MRT_C_RX_STORE_FULL);
 	return false;
 }
 
-static void release(struct mrt_conn *conn, struct mrt_kept *kept)
+static struct mrt_shelf *to_shelf(struct list_head *link)
 {
-	uncharge(conn, kept->len);
-	conn->ops->free(conn, kept->data);
-	conn->ops->free(conn, kept);
+	return list_entry(link, struct mrt_shelf, link);
 }
 
-/* Copies a packet of @len > 0 bytes. False if there is no room. */
-bool mrt_store_keep(struct mrt_conn *conn, struct mrt_inbound *in, u16 posn,
-		    struct mrt_payload *payload, u32 len)
-{
-	struct list_head *after = in->kept.prev;
-	struct mrt_kept *kept;
-
-	if (!charge(conn, len))
-		return false;
-	kept = mrt_alloc(conn, sizeof(*kept));
-	if (!kept) {
-		uncharge(conn, len);
-		return false;
-	}
-	kept->len = len;
-	kept->posn = posn;
-	kept->data = mrt_alloc(conn, len);
-	if (!kept->data) {
-		release(conn, kept);
-		return false;
-	}
-	mrt_payload_copy(payload, kept->data, len);
-
-	while (after != &in->kept && list_entry(after, struct mrt_kept, link)->posn > posn)
-		after = after->prev;
-	list_add(&kept->link, after);
-	mrt_count(conn, MRT_C_RX_KEPT);
-	return true;
-}
-
-/* Places the packets that follow on from what is in memory. It is @in's turn. */
-enum mrt_status mrt_store_place(struct mrt_tag *tag, struct mrt_inbound *in)
+/* Copies packet @posn of the Write @in. Returns MRT_ACCEPT, MRT_FULL, or MRT_DROP for no memory. */
+enum mrt_verdict mrt_store_keep(struct mrt_tag *tag, struct mrt_inbound *in, u16 posn,
+				struct mrt_payload *payload)
 {
 	struct mrt_conn *conn = tag->conn;
-	enum mrt_status status = MRT_OK;
-	struct mrt_kept *kept, *next;
+	u32 len = mrt_inbound_len_at(conn, in, posn), slot = posn % SHELF_SLOTS, bytes;
+	struct list_head *after = in->shelves.prev;
+	struct mrt_shelf *shelf = NULL;
+	u8 *data;
 
-	list_for_each_entry_safe(kept, next, &in->kept, link) {
-		struct mrt_piece piece = { kept->data, kept->len };
-		struct mrt_payload payload = { .piece = &piece };
+	while (after != &in->shelves && to_shelf(after)->first_posn > posn)
+		after = after->prev;
+	if (after != &in->shelves && to_shelf(after)->first_posn == posn - slot)
+		shelf = to_shelf(after);
+	/* Only a faulty sender repeats a POSN. */
+	if (posn < in->placed || (shelf && shelf->data[slot]))
+		return MRT_ACCEPT;
 
-		if (status || kept->posn > in->placed)
-			break;
-		/* Only a faulty sender repeats a POSN. */
-		if (kept->posn == in->placed) {
-			status = conn->ops->place_write(tag, in->rkey,
-							in->addr + kept->posn * conn->mtu,
-							&payload, kept->len);
-			in->placed++;
+	bytes = packet_charge(len) + (shelf ? 0 : shelf_size(in));
+	if (!charge(conn, bytes))
+		return MRT_FULL;
+	data = mrt_alloc(conn, len);
+	if (data && !shelf) {
+		shelf = mrt_alloc(conn, shelf_size(in));
+		if (shelf) {
+			shelf->first_posn = posn - slot;
+			list_add(&shelf->link, after);
 		}
-		list_del(&kept->link);
-		release(conn, kept);
 	}
+	if (!data || !shelf) {
+		conn->ops->free(conn, data);
+		uncharge(conn, bytes);
+		return MRT_DROP;
+	}
+
+	mrt_payload_copy(payload, data, len);
+	shelf->data[slot] = data;
+	shelf->count++;
+	in->kept++;
+	tag->kept++;
+	mrt_count(conn, MRT_C_RX_KEPT);
+	return MRT_ACCEPT;
+}
+
+/* Frees one packet, and its shelf if that was the last. */
+static void release(struct mrt_tag *tag, struct mrt_inbound *in, struct mrt_shelf *shelf, u32 slot)
+{
+	struct mrt_conn *conn = tag->conn;
+
+	uncharge(conn, packet_charge(mrt_inbound_len_at(conn, in, shelf->first_posn + slot)));
+	conn->ops->free(conn, shelf->data[slot]);
+	shelf->data[slot] = NULL;
+	in->kept--;
+	tag->kept--;
+	if (--shelf->count)
+		return;
+	uncharge(conn, shelf_size(in));
+	list_del(&shelf->link);
+	conn->ops->free(conn, shelf);
+}
+
+/* Is the packet here that follows on from what is in memory? */
+bool mrt_store_has_next(const struct mrt_inbound *in)
+{
+	const struct mrt_shelf *shelf;
+
+	if (likely(!in->kept))
+		return false;
+	shelf = to_shelf(in->shelves.next);
+	return shelf->first_posn <= in->placed && shelf->data[in->placed % SHELF_SLOTS];
+}
+
+/* Places that packet. It is @in's turn. */
+enum mrt_status mrt_store_place_next(struct mrt_tag *tag, struct mrt_inbound *in)
+{
+	struct mrt_shelf *shelf = to_shelf(in->shelves.next);
+	u32 slot = in->placed % SHELF_SLOTS;
+	struct mrt_piece piece = { shelf->data[slot], mrt_inbound_len_at(tag->conn, in, in->placed) };
+	struct mrt_payload payload = { .piece = &piece };
+	enum mrt_status status = mrt_inbound_place(tag, in, in->placed, &payload);
+
+	release(tag, in, shelf, slot);
 	return status;
 }
 
-void mrt_store_discard(struct mrt_conn *conn, struct mrt_inbound *in)
+void mrt_store_discard(struct mrt_tag *tag, struct mrt_inbound *in)
 {
-	struct mrt_kept *kept, *next;
+	while (in->kept) {
+		struct mrt_shelf *shelf = to_shelf(in->shelves.next);
+		u32 slot, left = shelf->count;
 
-	list_for_each_entry_safe(kept, next, &in->kept, link)
-		release(conn, kept);
-	INIT_LIST_HEAD(&in->kept);
+		for (slot = 0; left; slot++) {
+			if (shelf->data[slot]) {
+				release(tag, in, shelf, slot);
+				left--;
+			}
+		}
+	}
+}
+
+/*
+ * Kept packets have been acked, and will not come again. So those of a peer that
+ * has died can be dropped only by failing their tag.
+ */
+void mrt_store_expire(struct mrt_tag *tag)
+{
+	struct mrt_conn *conn = tag->conn;
+	u64 limit = mrt_ms(conn->cfg.store_timeout_ms);
+
+	if (conn->timeout != MRT_NEVER)
+		limit = max(limit, conn->timeout);
+	if (!tag->kept || !mrt_waited(conn, tag->heard_at, limit))
+		return;
+	mrt_count(conn, MRT_C_RX_STORE_EXPIRED);
+	mrt_tag_give_up(tag);
 }

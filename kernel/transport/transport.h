@@ -28,6 +28,7 @@
 #define MRT_RNR_FOREVER		7
 #define MRT_MAX_PORTS		16
 #define MRT_MAX_PAIRS		64
+#define MRT_PEERS		256
 
 /* The messages of a tag that can be under way, at either end. */
 #define MRT_MSN_WINDOW		1024
@@ -47,6 +48,8 @@ enum mrt_status {
 	MRT_RETRY_EXCEEDED,
 	MRT_RNR_EXCEEDED,
 	MRT_WQE_TIMEOUT,
+	MRT_LOCAL_ACCESS,	/* of a receive whose message had a bad key */
+	MRT_NUM_STATUSES
 };
 
 enum mrt_kind {
@@ -90,7 +93,8 @@ struct mrt_msg {
 	struct list_head link;	/* in tag->requests or tag->responses */
 	struct list_head reading; /* in tag->reads */
 	struct mrt_recv *recv;	/* of the Read with immediate that it answers */
-	u64 started;
+	u64 started;		/* in running time */
+	u32 first_place;	/* of its first packet: see reach.c */
 	u32 packets;
 	u32 next_posn;		/* the first that has never been sent */
 	u32 unacked;		/* packets, sent or not */
@@ -184,6 +188,23 @@ struct mrt_ops {
 		       const struct mrt_tx_flow *flow, u8 pair);
 };
 
+/* How the senders on an overfull link are paced. Times are those of mrt_peer_time(). */
+struct mrt_crowd {
+	u32 gap;		/* in ns, for each connection; 0 for none */
+	u32 updated_at;
+	u32 widened_at;
+	u32 queued_at;		/* when the queue was last seen to be there */
+};
+
+/* What the connections of one device to one host share: see peer.c. */
+struct mrt_peer {
+	atomic_t newcomer_packets;
+	u32 answered_at;	/* when a newcomer last got its answer */
+	u32 echoed;		/* when the packet that drew that answer was sent */
+	u32 key;		/* of the host that @crowd is about */
+	struct mrt_crowd crowd;
+};
+
 /* What the connections of one device share. */
 struct mrt_device {
 	/* The host's */
@@ -196,6 +217,7 @@ struct mrt_device {
 	atomic_t entropy;	/* section 7.1 */
 	atomic_t senders;	/* section 6.3.1 */
 	atomic_t kept_bytes;
+	struct mrt_peer peers[MRT_PEERS]; /* by conn->peer_key */
 };
 
 enum mrt_rnr_state {
@@ -204,6 +226,18 @@ enum mrt_rnr_state {
 	MRT_RNR_PROBE,		/* one packet may go */
 	MRT_RNR_PROBING,	/* and has gone */
 	MRT_RNR_CANCELLED,	/* open up to @posted_csn, and then a probe */
+};
+
+/* How far a tag's Writes may run ahead of its oldest unacked packet: see reach.c. */
+struct mrt_reach {
+	struct list_head unacked; /* the packets of its requests, by place */
+	struct list_head deferred; /* those for which the peer had no room, by place */
+	u64 cut_at;		/* when @limit was last cut anew */
+	u32 next_place;
+	u32 limit;		/* in packets; 0 for none */
+	u32 floor;		/* of that cut */
+	u32 credit;		/* packets acked since @limit last grew */
+	bool blocked;		/* a new packet waits for @limit */
 };
 
 /* One stream of messages in each direction: a verbs QP. */
@@ -221,6 +255,7 @@ struct mrt_tag {
 	u8 id;
 	bool sending;		/* may take requests */
 	bool failed;
+	u8 doom;		/* the enum mrt_status with which it is about to fail, or 0 */
 	u8 nak_status;		/* once failed: 0, or the NAK for @nak_msn */
 	u16 nak_msn;
 
@@ -230,7 +265,9 @@ struct mrt_tag {
 	struct list_head refused; /* packets that need a new FSN, in order */
 	struct mrt_msg *pending; /* taken from the host, and not started */
 	struct mrt_msg *current_request; /* has packets that were never sent */
+	struct mrt_reach reach;
 	u64 rnr_until;
+	u16 first_msn;
 	u16 next_msn;
 	u16 next_csn;
 	u16 posted_csn;
@@ -252,7 +289,11 @@ struct mrt_tag {
 	struct list_head moved;	/* response packets that need a new FSN */
 	struct mrt_msg *current_response;
 	u64 accepted_at;	/* when we last took a packet of a request */
-	u64 doubt_until;	/* see responder.c */
+	u64 heard_at;		/* when one last came, in running time */
+	u64 doubt_since;	/* if @in_doubt, in running time */
+	u32 kept;		/* its packets in the store */
+	u16 gate_flow;		/* while @draining, the packet whose ack waits for that */
+	u16 gate_fsn;
 	u16 inbound_size;
 	u16 inbound_count;
 	u16 rx_msn;		/* CDMSN + 1 */
@@ -262,6 +303,8 @@ struct mrt_tag {
 	u16 refused_msn;	/* the last that we refused, if @refusing */
 	u16 cancel_entropy;	/* 0 unless we owe an RNR-Cancel */
 	bool refusing;
+	bool in_doubt;		/* about the end of a Send: see responder.c */
+	bool draining;		/* the timer is placing a long run of kept packets */
 	bool recv_wanted;	/* that RNR-Cancel waits for a receive */
 };
 
@@ -280,10 +323,10 @@ struct mrt_tx_flow {
 	struct list_head borrow; /* in conn->borrowing_flows */
 	u64 last_tx;
 	u64 rto_at;
+	u64 probe_time;		/* if @probing */
 	struct mrt_rtt rtt;
 	struct mrt_cc_counts counts;
 	struct mrt_cc_counts past_counts; /* of earlier evaluations, for the operator */
-	u32 probe_time;		/* if @probing */
 	u16 id;
 	u16 entropy;
 	u16 nxt;
@@ -292,6 +335,7 @@ struct mrt_tx_flow {
 	u16 outstanding;
 	u16 responses;		/* those of them that belong to one */
 	u16 num_lost;
+	u16 num_deferred;
 	u16 travelling;		/* its part of conn->travelling */
 	u16 timeouts;		/* in a row */
 	u8 pair;		/* see ports.c for these four */
@@ -327,12 +371,54 @@ struct mrt_ports {
 	u8 probes;
 };
 
+/* Until a connection's first answer: see peer.c. */
+struct mrt_newcomer {
+	u64 waiting_since;
+	u64 wait_until;
+	u32 packets;		/* its part of peer->newcomer_packets */
+	bool active;
+};
+
+/* See pace.c. */
+struct mrt_pace {
+	struct mrt_crowd crowd;	/* as this connection last knew it */
+	u64 since;		/* when the algorithm set a gap */
+	u64 next_at;
+	u64 retry_at;
+	bool unanswered;	/* nothing has been acked since the last packet left */
+	bool silent;		/* nor for several timeouts */
+};
+
+/*
+ * What a life of a connection, from its opening to its reset, has seen of the
+ * peer's data. Bit n of a set stands for the MSNs from n * MRT_MSN_WINDOW on.
+ */
+struct mrt_history {
+	u64 request_msns;
+	u64 response_msns;
+	u64 heard_at;		/* when the last packet came, or 0 */
+	u32 timestamp;		/* of that packet */
+};
+
+/* The lives before this one, whose packets can still be in the network: see former.c. */
+struct mrt_former {
+	struct mrt_history seen;
+	u64 opened_at;		/* of this life */
+	u64 until;		/* none of their packets can come after this */
+	u32 peer_qpn;
+	u32 stamp_flip;		/* added to our clock in timestamps */
+	bool exists;
+	bool any_peer;		/* they had several, or we do not know which */
+	bool peer_confirmed;	/* an ack has shown that the peer is in its new life too */
+};
+
 /* One reliable connection: the specification's QP. */
 struct mrt_conn {
-	/* The host's. The first three are fixed from mrt_conn_open() on. */
+	/* The host's. The first four are fixed from mrt_conn_open() on. */
 	struct mrt_config cfg;
 	const struct mrt_pair *pairs; /* NULL for planes, where pair n is port n at both ends */
 	u32 num_pairs;
+	u32 peer_key;		/* a hash of the peer's address */
 	u64 timeout;		/* section 10.4; MRT_NEVER for none */
 	u64 first_rto;		/* an upper bound, before any round trip is known */
 	u32 max_rd_atomic;
@@ -345,8 +431,12 @@ struct mrt_conn {
 	const struct mrt_ops *ops;
 	struct list_head tags;
 	struct mrt_tag *last_tag; /* a cache for mrt_tag_find() */
+	struct mrt_former former;
 	u64 now;
+	u64 absence;		/* see mrt_running_time() */
 	u32 qpn;
+
+	/* A reset clears all from here on. */
 	u32 peer_qpn;
 	u32 mtu;
 	bool open;
@@ -359,14 +449,17 @@ struct mrt_conn {
 	struct list_head borrowing_flows;
 	struct list_head spare_packets;
 	struct mrt_window window;
+	struct mrt_newcomer newcomer;
+	struct mrt_pace pace;
 	struct mrt_ports ports;
 	struct mrt_rtt rtt;
 	u64 last_tx;
-	u64 progress_at;
+	u64 progress_at;	/* in running time */
 	u64 hrnr_until;		/* 0 unless requests are held */
+	u64 hurry_until;	/* see mrt_flows_hurry() */
 	u64 retry_at;		/* after an allocation failed, or 0 */
 	u32 outstanding;	/* packets, on all flows */
-	u32 travelling;		/* those of them that are neither lost nor timed out */
+	u32 travelling;		/* those of them that are not lost, deferred or timed out */
 	u16 num_flows;		/* that the peer accepts */
 	u16 reads;		/* and atomics, that await a response */
 	u16 empty_reads;	/* those of them that stand for a Write */
@@ -376,7 +469,9 @@ struct mrt_conn {
 	struct mrt_rx_flow *rx_flows;
 	struct mrt_rx_flow *ack_due;
 	struct mrt_inbound *spare_inbound;
+	struct mrt_history history;
 	u64 last_rx;
+	u64 store_earned;	/* see store.c */
 	u32 missed_tags[MRT_MAX_TAGS / 32]; /* refused because they did not exist */
 	u32 kept_bytes;
 	u16 absent_msn[MRT_MAX_TAGS]; /* stands in for @rx_msn of a tag that does not exist */

@@ -210,7 +210,9 @@ static void reduce(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 amount, 
 			mrt_count(conn, MRT_C_QWND_AT_MIN);
 			break;
 		}
-		if (!flow->fwnd || (mrt_window_overshot(conn) && win->qwnd <= win->qwnd_max))
+		/* The least hint says only that our share is no greater. */
+		if (!flow->fwnd || (mrt_window_overshot(conn) && win->qwnd <= win->qwnd_max &&
+				    win->target_gbps != 1))
 			break;
 		if (by_rcn) {
 			if (win->qwnd <= win->qwnd_max || is_protected(conn, flow))
@@ -324,6 +326,10 @@ void mrt_window_lost(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 lost)
 	struct mrt_window *win = &conn->window;
 
 	exit_fast_start(conn);
+	if (win->gap && flow->last_tx >= conn->pace.since) {
+		win->pacing.losses++;
+		win->pacing.lost_at = flow->last_tx;
+	}
 	if (win->lambda && flow == win->bootstrap)
 		win->bootstrap = NULL;
 	for (; lost && win->trust_hint && win->qwnd > win->qwnd_max; lost--)
@@ -367,11 +373,13 @@ static void evaluate(struct mrt_conn *conn)
 	u32 i;
 
 	if (!cc->evaluate || win->min_rtt == U32_MAX ||
-	    conn->now - win->evaluated_at < estimated_rtt(conn))
+	    (conn->now - win->evaluated_at < estimated_rtt(conn) && !win->gap &&
+	     !win->pacing.after_silence))
 		return;
 	signals = (struct mrt_cc_signals) {
 		.counts = win->counts,
-		.elapsed = conn->now - win->evaluated_at,
+		.pacing = win->pacing,
+		.elapsed = conn->now - win->evaluated_at ?: 1,
 		.qwnd = win->qwnd,
 		.qwnd_max = win->qwnd_max,
 		.in_flight = conn->outstanding,
@@ -384,6 +392,7 @@ static void evaluate(struct mrt_conn *conn)
 	cc->evaluate(conn, &signals);
 	win->evaluated_at = conn->now;
 	win->min_rtt = U32_MAX;
+	memset(&win->pacing, 0, sizeof(win->pacing));
 	memset(&win->counts, 0, sizeof(win->counts));
 	for (i = 0; i < conn->num_flows; i++)
 		file_counts(&conn->flows[i]);

@@ -144,6 +144,7 @@ int mrv_conn_open(struct mrv_conn *conn, struct mrv_paths *paths, const struct i
 		return err;
 	mrv_tune(conn->engine.dev, &conn->tuning, &conn->routes->dst, &transport->cfg);
 	conn->data_tos = mrv_tos(grh->traffic_class >> 2 ?: transport->cfg.data_dscp);
+	transport->peer_key = ipv6_addr_hash(&conn->routes->dst);
 	granted = mrv_paths_mtu(conn, mtu);
 	err = granted < 0 ? granted : mrt_conn_open(transport, peer_qpn, granted, conn->engine.now);
 	if (err)

@@ -21,6 +21,7 @@ void mrv_wc_set_status(struct ib_wc *wc, enum mrt_status status)
 		[MRT_RETRY_EXCEEDED] = IB_WC_RETRY_EXC_ERR,
 		[MRT_RNR_EXCEEDED] = IB_WC_RNR_RETRY_EXC_ERR,
 		[MRT_WQE_TIMEOUT] = IB_WC_RESP_TIMEOUT_ERR,
+		[MRT_LOCAL_ACCESS] = IB_WC_LOC_ACCESS_ERR,
 	};
 
 	wc->status = status < ARRAY_SIZE(statuses) ? statuses[status] : IB_WC_GENERAL_ERR;

@@ -5,8 +5,9 @@
 #
 # Run the suite against this driver, between two namespaces of its own.  They
 # are joined by a veth pair, or with --planes by four under a bond.  --unordered
-# turns ordered placement off.  The other options are those of run; without any,
-# it runs the cases that a busy host cannot fail.
+# gives the bare protocol: no ordered placement, and undeclared padding of Sends.
+# The other options are those of run; without any, it runs the cases that a busy
+# host cannot fail.
 
 set -uo pipefail
 
@@ -82,10 +83,11 @@ if [[ ${1-} == --planes ]]; then
 	shift
 fi
 if [[ ${1-} == --unordered ]]; then
-	control+=" ordered_placement=0"
+	control+=" ordered_placement=0 undeclared_padding=1"
 	shift
 else
-	options+=(--departure ordering.acked_write_is_in_memory)
+	options+=(--departure ordering.acked_write_is_in_memory
+		  --departure packets.undeclared_padding_of_a_send)
 fi
 (($#)) || set -- --untimed
 

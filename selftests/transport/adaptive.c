@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What sets the adaptive algorithm apart from the baseline, and what does not. */
+#include "adaptive.h"
 #include "lib/fixture.h"
 
 static void start(u32 algorithm, u32 fwnd)
@@ -231,6 +232,38 @@ TEST_F(unit, timeout_in_an_overshoot_probes_a_peer_that_has_fallen_silent)
 	before = counter(TX_RETRANSMITS_TIMEOUT);
 	advance(1 * MS);
 	EXPECT_EQ(before + 16, counter(TX_RETRANSMITS_TIMEOUT));
+}
+
+TEST_F(unit, pacing_soon_ends_once_the_queue_has_gone)
+{
+	u32 acks = 0;
+
+	start(MRT_CC_ADAPTIVE, 1);
+	mrt_adaptive_state(&conn)->full_rtt = 100 * RTT;
+	conn.pace.crowd = (struct mrt_crowd){ .gap = 800 * RTT, .queued_at = mrt_peer_time(host.now) };
+	mrt_pace_set(&conn, conn.pace.crowd.gap);
+	while (conn.window.gap && acks < 60) {
+		advance(RTT);
+		if (conn.outstanding) {
+			peer_ack_next(0);
+			acks++;
+		}
+	}
+	EXPECT_EQ(0, conn.window.gap);
+	EXPECT_LT(8, acks);
+}
+
+TEST_F(unit, paced_packets_do_not_keep_a_flow_on_a_dead_path)
+{
+	u32 first, changes;
+
+	start(MRT_CC_ADAPTIVE, 100);
+	mrt_pace_set(&conn, 30 * MS);
+	first = host.sent;
+	advance(1000 * MS);
+	for (changes = 0; first + 1 < host.sent; first++)
+		changes += sent(first)->entropy != sent(first + 1)->entropy;
+	EXPECT_LE(3, changes);
 }
 
 TEST_HARNESS_MAIN

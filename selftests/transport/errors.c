@@ -264,13 +264,47 @@ TEST_F(unit, msn_out_of_range_is_refused_harmlessly)
 	host_open();
 	peer_write(0, 0, 1);
 	peer_write(0, 0, 1);
+	EXPECT_EQ(MRT_ACK_HRNR | conn.cfg.hrnr_backoff, last_status());
 	peer_write(1 + MRT_MSN_WINDOW, 0, 1, .key = KEY_UNKNOWN);
-	EXPECT_TRUE(is_refused(1) && is_refused(2));
-	EXPECT_EQ(MRT_ACK_BRNR | conn.cfg.brnr_backoff, last_status());
+	EXPECT_EQ(MRT_ACK_HRNR | conn.cfg.hrnr_backoff, last_status());
 	EXPECT_EQ(2, counter(RX_BAD_MSN));
 	EXPECT_EQ(1, host.writes);
 	peer_write(MRT_MSN_WINDOW, 0, 1, .key = KEY_RELAXED);
 	EXPECT_TRUE(is_acked(3));
+	EXPECT_FALSE(is_acked(1) || is_acked(2));
+}
+
+/* The refused Send may need that packet's place in its sender's window. */
+TEST_F(unit, msn_out_of_range_gets_a_brnr_behind_a_refusal)
+{
+	host_open();
+	peer_send(0);
+	peer_write(MRT_MSN_WINDOW, 0, 1);
+	EXPECT_TRUE(is_refused(1));
+}
+
+TEST_F(unit, bad_key_with_an_immediate_is_reported_by_its_receive)
+{
+	static const u8 opcodes[] = { MRT_OP_WRITE_IMM_LAST, MRT_OP_READ_IMM };
+	u32 i;
+
+	for (i = 0; i < ARRAY_SIZE(opcodes); i++) {
+		start_afresh();
+		host_open();
+		post_recvs(0, 2);
+		peer_data(opcodes[i], .total = 8, .len = i ? 0 : 8, .key = KEY_UNKNOWN);
+		EXPECT_EQ(MRT_NAK_ACCESS, last_status());
+		ASSERT_EQ(1, host.recvs_done);
+		EXPECT_EQ(MRT_LOCAL_ACCESS, recv_done(0)->status);
+	}
+}
+
+TEST_F(unit, bad_key_with_an_immediate_needs_no_receive_to_fail)
+{
+	host_open();
+	peer_data(MRT_OP_WRITE_IMM_LAST, .len = 8, .key = KEY_UNKNOWN);
+	EXPECT_EQ(MRT_NAK_ACCESS, last_status());
+	EXPECT_EQ(MRT_REMOTE_ACCESS, host.failure[0]);
 }
 
 TEST_F(unit, packet_level_checks_come_before_all_others)

@@ -176,11 +176,11 @@ TEST_F(unit, reset_makes_a_failed_connection_new)
 	peer_write(0, 0, 1, .key = KEY_UNKNOWN);
 	host_destroy();
 	peer_reset();
-	host_open_at(9, 0);
+	host_open_at(9000, 0);
 	post_packets(1);
-	peer_write(9, 0, 1);
+	peer_write(9000, 0, 1);
 	EXPECT_EQ(0, sent(-1)->data.fsn);
-	EXPECT_EQ(9, sent(-1)->data.msn);
+	EXPECT_EQ(9000, sent(-1)->data.msn);
 	EXPECT_TRUE(is_acked(0));
 }
 
@@ -248,6 +248,27 @@ TEST_F(unit, unwritable_response_of_a_read_with_immediate_is_never_acked)
 	peer_data(MRT_OP_READ_RESPONSE, .msn = 1, .len = 8);
 	EXPECT_EQ(MRT_NAK_OPERATION, last_status());
 	EXPECT_EQ(MRT_LOCAL_PROTECTION, request_done(1)->status);
+}
+
+TEST_F(unit, connection_with_many_requests_is_flushed_in_parts)
+{
+	u32 tag, i;
+
+	conn.cfg.tx_flows = 64;
+	conn.cfg.fast_start_qwnd = NUM_TAGS * MRT_MSN_WINDOW;
+	host_open();
+	for (tag = 0; tag < NUM_TAGS; tag++)
+		for (i = 0; i < MRT_MSN_WINDOW; i++)
+			post(tag, .kind = MRT_WRITE, .len = 8);
+	while (!host.requests_done) {
+		host.now = conn.deadline;
+		mrt_expire(&conn, host.now);
+	}
+	EXPECT_EQ(MRT_MSN_WINDOW, host.requests_done);
+	advance(0);
+	EXPECT_EQ(NUM_TAGS * MRT_MSN_WINDOW, host.requests_done);
+	EXPECT_EQ(NUM_TAGS, failed_tags());
+	EXPECT_EQ(1, counter(RETRY_EXCEEDED));
 }
 
 TEST_HARNESS_MAIN

@@ -110,6 +110,8 @@ TEST_F(unit, store_is_bounded_per_connection)
 	EXPECT_TRUE(kept >= 8 && kept <= 16);
 	EXPECT_GE(16 * 1024, device_kept());
 	EXPECT_EQ(kept, ack(-1)->ack.max_fsn);
+	EXPECT_EQ(MRT_ACK_HRNR, ack(-2)->ack.status);
+	EXPECT_EQ(63, ack(-2)->ack.cum_fsn);
 	EXPECT_EQ(63 - kept, counter(RX_STORE_FULL));
 	EXPECT_EQ(63 - kept, counter(RX_POSTPONED));
 }
@@ -242,6 +244,97 @@ TEST_F(unit, kept_write_that_cannot_land_is_reported_under_its_own_msn)
 	EXPECT_EQ(MRT_OK, recv_done(0)->status);
 	EXPECT_EQ(MRT_NAK_ACCESS, last_status());
 	EXPECT_EQ(1, ack(-1)->ack.cdmsn);
+}
+
+#define LONG_RUN	1000
+#define SMALL		8
+
+/* Small Writes with MSNs from 1 on, on other flows than 0. */
+static void keep_a_long_run(void)
+{
+	u32 msn;
+
+	conn.cfg.qp_store_kib = 4096;
+	host_open();
+	for (msn = 1; msn <= LONG_RUN; msn++)
+		peer_data(MRT_OP_WRITE, .msn = msn, .len = SMALL, .flow = 1);
+	require(counter(RX_KEPT) == LONG_RUN);
+}
+
+TEST_F(unit, long_run_is_placed_in_parts_and_its_key_packet_acked_last)
+{
+	u32 acks;
+
+	keep_a_long_run();
+	acks = host.acks;
+	peer_data(MRT_OP_WRITE, .len = SMALL);
+	EXPECT_GT(LONG_RUN / 2, host.writes);
+	EXPECT_EQ(acks, host.acks);
+	peer_data(MRT_OP_WRITE, .len = SMALL, .fsn = 0);
+	EXPECT_FALSE(is_acked(0));
+	advance(0);
+	EXPECT_EQ(LONG_RUN + 1, host.writes);
+	EXPECT_TRUE(ack(-1)->flow == 0 && is_acked(0));
+	EXPECT_EQ(LONG_RUN, ack(-1)->ack.cdmsn);
+}
+
+TEST_F(unit, long_run_that_fails_half_way_leaves_that_packet_unacked)
+{
+	u32 acks;
+
+	keep_a_long_run();
+	acks = host.acks;
+	peer_data(MRT_OP_WRITE, .len = SMALL);
+	host.memory_fault = MRT_REMOTE_ACCESS;
+	advance(0);
+	EXPECT_EQ(acks, host.acks);
+	peer_data(MRT_OP_WRITE, .len = SMALL, .fsn = 0);
+	EXPECT_EQ(MRT_NAK_ACCESS, last_status());
+	EXPECT_EQ(host.writes, ack(-1)->ack.cdmsn);
+}
+
+/* Early packets of tag 1, until the store takes no more. Returns how many bytes it holds. */
+static u32 fill_store(u16 msn)
+{
+	u32 full = counter(RX_STORE_FULL), n;
+
+	for (n = 0; counter(RX_STORE_FULL) == full; n++)
+		peer_write(msn + n / 256, n % 256, 256, .tag = 1, .flow = 1);
+	return device_kept();
+}
+
+TEST_F(unit, store_grows_with_what_the_connection_delivers)
+{
+	u32 first = 0, n, run;
+
+	for (run = 0; run < 2; run++) {
+		start_afresh();
+		conn.cfg.qp_store_kib = 65536;
+		conn.cfg.store_kib = 65536;
+		host_open();
+		for (n = 0; n < run * 8192; n++)
+			peer_write(n, 0, 1);
+		/* A message that never ends keeps all that follow waiting. */
+		peer_write(0, 0, 2, .tag = 1, .flow = 2);
+		if (!run)
+			first = fill_store(1);
+	}
+	EXPECT_GE(9 << 20, first);
+	EXPECT_LE(first + (7 << 20), fill_store(1));
+}
+
+TEST_F(unit, kept_packets_of_a_dead_peer_expire)
+{
+	overfill();
+	advance(conn.cfg.store_timeout_ms * MS / 2);
+	peer_write(1, 0, 1);
+	advance(conn.cfg.store_timeout_ms * MS - MS);
+	EXPECT_LT(0, device_kept());
+	advance(2 * MS);
+	EXPECT_EQ(0, device_kept());
+	EXPECT_EQ(MRT_RETRY_EXCEEDED, host.failure[0]);
+	EXPECT_EQ(1, failed_tags());
+	EXPECT_EQ(1, counter(RX_STORE_EXPIRED));
 }
 
 TEST_HARNESS_MAIN

@@ -149,6 +149,7 @@ TEST_F(unit, key_is_invalidated_only_after_earlier_writes)
 /* Section 5.2.5 */
 TEST_F(unit, undisclosed_padding_is_dropped_from_each_kind_of_message)
 {
+	conn.cfg.undeclared_padding = 1;
 	host_open();
 	post_recv(0, 5);
 	peer_send(0, .len = 8);
@@ -165,8 +166,24 @@ TEST_F(unit, undisclosed_padding_is_dropped_from_each_kind_of_message)
 	EXPECT_EQ(0, failed_tags());
 }
 
+TEST_F(unit, send_that_is_a_little_too_long_is_a_length_error)
+{
+	static const u32 cases[][2] = { { 5, 8 }, { 7, 8 }, { MTU - 1, MTU } };
+	u32 i;
+
+	for (i = 0; i < ARRAY_SIZE(cases); i++) {
+		start_afresh();
+		host_open();
+		post_recv(0, cases[i][0]);
+		peer_send(0, .len = cases[i][1]);
+		EXPECT_EQ(MRT_LOCAL_LENGTH, recv_done(0)->status);
+		EXPECT_EQ(MRT_NAK_INVALID, last_status());
+	}
+}
+
 TEST_F(unit, declared_padding_leaves_no_excuse_for_excess)
 {
+	conn.cfg.undeclared_padding = 1;
 	host_open();
 	post_recv(0, 5);
 	peer_send(0, .len = 6);

@@ -91,11 +91,68 @@ incast()
 	done
 }
 
+# Ordered memory can pass the ideal by what the links had carried into its stores before.
 black_hole()
 {
 	sim "${SMALL[@]}" --pod-size 2 --spine-speed 0 --fault-at 100us --warmup 300us \
-		--time 200us || fail "a QP failed"
-	within "$(figure of_ideal_percent)" 85 100 "three tiers, less a spine"
+		--time 200us --memory relaxed,ordered || fail "a QP failed"
+	within "$(figure of_ideal_percent 1)" 85 100 "three tiers, less a spine"
+	within "$(figure of_ideal_percent 2)" 85 105 "the same into ordered memory"
+}
+
+# kept_by_ordered LEAST FLAG...: ordered memory has at least LEAST % of what relaxed memory gets.
+kept_by_ordered()
+{
+	sim --profile host --message 64MiB --memory relaxed,ordered "${@:2}" || fail "a QP failed"
+	within "$(awk "BEGIN { print 100 * $(figure goodput_gbps 2) / $(figure goodput_gbps 1) }")" \
+		"$1" 105 "${*:2}"
+}
+
+ordered_memory()
+{
+	local pair=(--nodes 2 --senders 1 --leaf-size 1 --rate 25G --depth 4 --time 200ms)
+
+	kept_by_ordered 90 "${pair[@]}" --loss 1
+	kept_by_ordered 90 "${pair[@]}" --spine-speed 0
+	kept_by_ordered 90 --workload incast --nodes 5 --rate 100G --ecn off --time 100ms
+}
+
+# The path holds 3 MiB. A packet takes a little more than its payload of the store.
+small_store()
+{
+	local run least=(20 10 5 0.1)
+
+	sim --profile host --nodes 2 --senders 1 --leaf-size 1 --rate 25G --rtt 1ms --loss 1 \
+		--message 64MiB --qp-store-kib 2048,1024,512,0 --warmup 100ms --time 300ms ||
+		fail "a QP failed"
+	for run in 1 2 3 4; do
+		within "$(figure of_ideal_percent "$run")" "${least[run - 1]}" 100 "store $run"
+		within "$(figure resent_percent "$run")" 0 20 "retransmissions with store $run"
+	done
+}
+
+# is_orderly FLAG...: a crowd shares its link.
+is_orderly()
+{
+	sim --profile host "$@" || fail "a QP failed"
+	within "$(figure of_ideal_percent)" 80 101 "link"
+	within "$(figure resent_percent)" 0 20 "retransmissions"
+	within "$(figure jain)" 0.9 1 "Jain index"
+}
+
+# after_20_round_trips FLAG...: the link is at least half full, with a window that could fill it.
+after_20_round_trips()
+{
+	sim --profile host --nodes 2 --senders 1 --leaf-size 1 --rate 10G --downlink-rate 100M \
+		--buffer 4MiB --ecn off "$@" || fail "a QP failed"
+	within "$(figure of_ideal_percent)" 50 105 "$*"
+}
+
+long_round_trips()
+{
+	after_20_round_trips --rtt 200us --new-rtt 300ms --fault-at 1s --warmup 6100ms --time 900ms
+	after_20_round_trips --rtt 600ms --warmup 10200ms --time 1800ms
+	after_20_round_trips --rtt 1100ms --warmup 18700ms --time 3300ms
 }
 
 dead_fabric()
@@ -159,6 +216,9 @@ bad_flags()
 	refuses --tx-flows --tx-flows 257
 	refuses --senders --workload incast --senders 64
 	refuses --cut --cut down
+	refuses --memory --memory strong
+	refuses --new-rtt --new-rtt 1us
+	refuses --connections --workload incast --connections 2
 	refuses --timeline --timeline "$SCRATCH/x"
 	refuses --figures --figures none
 	refuses --loss --figures host --loss 1
@@ -182,6 +242,14 @@ check "one seed gives one run" seeds
 check "small collectives are near the ideal" collectives
 check "an incast settles" incast
 check "a black hole is avoided" black_hole
+check "ordered memory keeps up with relaxed memory" ordered_memory
+check "a small store slows a connection in proportion" small_store
+check "1,023 senders share 100 Mbit/s" is_orderly --workload incast --nodes 1024 --rate 100M \
+	--warmup 10s --time 30s
+check "400 connections of one host share 20 Mbit/s" is_orderly --nodes 2 --senders 1 \
+	--connections 400 --rate 10G --downlink-rate 20M --rtt 1ms --buffer 830KiB --ecn off \
+	--message 32KiB --depth 1 --time 30s
+check "a long round trip is used, also if it was short" long_round_trips
 check "a QP that fails is reported" dead_fabric
 check "a sweep gives a table and CSV files" outputs
 if command -v gnuplot >/dev/null; then

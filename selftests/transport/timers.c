@@ -315,6 +315,23 @@ TEST_F(unit, read_that_is_acked_and_never_answered_times_out)
 	EXPECT_EQ(MRT_RETRY_EXCEEDED, request_done(0)->status);
 }
 
+TEST_F(unit, but_not_while_the_peer_is_busy_with_its_own_requests)
+{
+	u16 msn;
+
+	conn.timeout = 50 * MS;
+	host_open();
+	post(0, .kind = MRT_READ, .len = 8);
+	peer_ack_all();
+	for (msn = 0; msn < 4; msn++) {
+		advance(40 * MS);
+		peer_write(msn, 0, 1);
+	}
+	EXPECT_EQ(0, host.requests_done);
+	advance(50 * MS);
+	EXPECT_EQ(MRT_RETRY_EXCEEDED, request_done(0)->status);
+}
+
 /* Section 5.3.1: there is no WQE to carry the error. */
 TEST_F(unit, unacked_response_raises_an_asynchronous_error)
 {
@@ -367,10 +384,32 @@ TEST_F(unit, round_trip_that_grows_for_good_is_learnt)
 	open_with_defaults();
 	measure_rtt(10 * US);
 	post_packets(8);
-	run_path(200 * MS, 1, 3000 * MS);
+	run_path(10 * MS, 1, 3000 * MS);
 	EXPECT_LT(0, counter(ACK_TOO_OLD));
 	ASSERT_EQ(2, host.requests_done);
 	EXPECT_EQ(MRT_OK, request_done(1)->status);
+}
+
+TEST_F(unit, first_acks_after_a_long_silence_are_believed)
+{
+	open_with_defaults();
+	measure_rtt(10 * US);
+	post_packets(8);
+	run_path(200 * MS, 1, 201 * MS);
+	ASSERT_EQ(2, host.requests_done);
+	EXPECT_EQ(MRT_OK, request_done(1)->status);
+}
+
+TEST_F(unit, flows_of_a_silent_connection_probe_one_at_a_time)
+{
+	u32 before;
+
+	open_with_defaults();
+	post_packets(1000);
+	advance(1000 * MS);
+	before = host.sent;
+	advance(2000 * MS);
+	EXPECT_TRUE(host.sent - before >= 6 && host.sent - before <= 11);
 }
 
 TEST_F(unit, defaults_survive_a_stalled_host)
@@ -400,6 +439,63 @@ TEST_F(unit, defaults_outlast_an_outage_but_not_a_dead_link)
 	post_packets(1);
 	advance(30000 * MS);
 	EXPECT_EQ(MRT_RETRY_EXCEEDED, request_done(2)->status);
+}
+
+/* The host does not run, and then its timer fires late. */
+static void pause_for(u64 ns)
+{
+	host.now += ns;
+	advance(0);
+}
+
+TEST_F(unit, pause_of_ours_is_not_the_peers_silence)
+{
+	u32 before;
+
+	conn.cfg.wqe_timeout_ms = 5000;
+	host_open();
+	post_packets(1);
+	before = host.sent;
+	pause_for(6000 * MS);
+	EXPECT_EQ(0, host.requests_done);
+	EXPECT_LT(before, host.sent);
+	advance(3900 * MS);
+	EXPECT_EQ(0, host.requests_done);
+	advance(200 * MS);
+	EXPECT_EQ(MRT_RETRY_EXCEEDED, request_done(0)->status);
+}
+
+TEST_F(unit, nor_while_only_a_response_is_awaited)
+{
+	host_open();
+	post(0, .kind = MRT_READ, .len = 8);
+	peer_ack_all();
+	advance(200 * MS);
+	pause_for(6000 * MS);
+	peer_data(MRT_OP_READ_RESPONSE, .len = 8);
+	EXPECT_EQ(MRT_OK, request_done(0)->status);
+}
+
+/* Times on the wire have 32 bits, and half of their range is 2.1 s. */
+TEST_F(unit, answered_probe_finds_losses_however_old)
+{
+	host_open();
+	post_packets(3);
+	advance(3000 * MS);
+	peer_ack(.cum = 0);
+	peer_ack(.cum = 1);
+	EXPECT_EQ(2, sent(-1)->data.fsn);
+	EXPECT_TRUE(is_resent(sent(-1)));
+}
+
+TEST_F(unit, timeout_follows_a_round_trip_beyond_the_longest_backoff)
+{
+	open_with_defaults();
+	measure_rtt(1200 * MS);
+	ASSERT_EQ(1, host.requests_done);
+	post_packets(1);
+	advance(1300 * MS);
+	EXPECT_EQ(0, counter(TX_RETRANSMITS));
 }
 
 TEST_HARNESS_MAIN

@@ -109,6 +109,12 @@ static void expect_failure(const struct pair *pair, struct request bad, enum ibv
 	memory_free(after);
 }
 
+/* The receive that was posted for a request that fails its access check. */
+static enum ibv_wc_status status_of_receive(enum ibv_wr_opcode opcode)
+{
+	return consumes_receive(opcode) ? IBV_WC_LOC_ACCESS_ERR : IBV_WC_WR_FLUSH_ERR;
+}
+
 static void expect_remote_failure(const struct pair *base, enum ibv_wr_opcode opcode,
 				  struct span remote)
 {
@@ -120,7 +126,7 @@ static void expect_remote_failure(const struct pair *base, enum ibv_wr_opcode op
 	expect_failure(&pair, any_request(opcode, local, remote), IBV_WC_REM_ACCESS_ERR);
 
 	require(await_event(&pair.b, IBV_EVENT_QP_ACCESS_ERR).element.qp == pair.b.qp);
-	expect_wc(pair.b.recv_cq, 4, IBV_WC_WR_FLUSH_ERR);
+	expect_wc(pair.b.recv_cq, 4, status_of_receive(opcode));
 	require(qp_state(pair.b.qp) == IBV_QPS_ERR);
 	memory_free(local);
 	memory_free(remote);
@@ -188,7 +194,7 @@ TEST_F(protection, qp_without_the_permission_is_an_access_error)
 		post(pair.a.qp, any_request(opcode, local, remote));
 
 		expect_wc(A->send_cq, 2, IBV_WC_REM_ACCESS_ERR);
-		expect_wc(B->recv_cq, 4, IBV_WC_WR_FLUSH_ERR);
+		expect_wc(B->recv_cq, 4, status_of_receive(opcode));
 		EXPECT_EQ(pair.b.qp, await_event(B, IBV_EVENT_QP_ACCESS_ERR).element.qp);
 	}
 }
@@ -242,12 +248,12 @@ TEST_F(protection, bad_receive_buffer_fails_both_ends)
 	}
 }
 
-/* Section 5.2.5 takes up to 3 bytes too many for padding, unless padding is declared. */
+/* Section 5.2.5 would take the excess of the last two for padding. */
 TEST_F(protection, send_longer_than_its_receive_stays_inside_it)
 {
 	static const size_t sizes[][2] = {
 		{ 0, 1 }, { 100, 101 }, { 100, 104 }, { 4096, 4097 }, { 4096, 8192 },
-		{ 5000, 64 * KIB },
+		{ 5000, 64 * KIB }, { 5, 8 }, { 4095, 4096 },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {

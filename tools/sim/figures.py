@@ -13,6 +13,9 @@ from run import Result, SimError, describe, simulate
 ALGORITHMS = ("adaptive", "baseline")
 SEEDS = (1, 2, 3)
 
+# The baseline cannot pace, so its connections fail in these groups.
+ADAPTIVE_ONLY = ("crowd",)
+
 RELATIONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le}
 
 # Takes flags as on a command line.
@@ -73,7 +76,18 @@ def distance(run: Run) -> Iterator[Figure]:
     result = run("--nodes 2 --senders 1 --leaf-size 1 --rate 100G --rtt 10ms --loss 0.01 "
                  "--buffer 16MiB --tx-flows 256 --fwnd-max 256 --default-rtt-us 10000 "
                  "--message 4MiB --warmup 1s --time 1s")
-    yield Figure("10 ms, 100 Gbit/s, 0.01% loss, % of ideal", result["of_ideal_percent"], ">= 80")
+    yield Figure("10 ms, 100 Gbit/s, 0.01% loss, % of ideal", result["of_ideal_percent"], ">= 90")
+
+
+def memory(run: Run) -> Iterator[Figure]:
+    pair = "--nodes 2 --senders 1 --leaf-size 1 --rate 25G --depth 4 --time 200ms"
+    for name, flags in (("1% loss", f"{pair} --loss 1"),
+                        ("a dead spine", f"{pair} --spine-speed 0"),
+                        ("4-to-1 incast",
+                         "--workload incast --nodes 5 --rate 100G --ecn off --time 100ms")):
+        ordered, relaxed = (run(f"--profile host --message 64MiB {flags} --memory {kind}")
+                            for kind in ("ordered", "relaxed"))
+        yield Figure(f"ordered memory, {name}, % of relaxed", kept(ordered, relaxed), ">= 90")
 
 
 def scale(run: Run) -> Iterator[Figure]:
@@ -118,8 +132,23 @@ def host(run: Run) -> Iterator[Figure]:
                  run(f"{link} --skew 2ms")["of_ideal_percent"], ">= 95")
 
 
+def crowd(run: Run) -> Iterator[Figure]:
+    for ecn in ("on", "off"):
+        result = run("--profile host --workload incast --nodes 1024 --rate 100M "
+                     f"--warmup 10s --time 30s --ecn {ecn}")
+        yield Figure(f"1,023 to 1, ECN {ecn}, % resent", result["resent_percent"], "<= 20")
+        yield Figure(f"1,023 to 1, ECN {ecn}, Jain index", result["jain"], ">= 0.9", 3)
+    link = ("--profile host --nodes 2 --senders 1 --leaf-size 1 --rate 10G --downlink-rate 100M "
+            "--buffer 4MiB --ecn off")
+    for name, flags in (("from 0.2 to 300 ms",
+                         "--rtt 200us --new-rtt 300ms --fault-at 1s --warmup 6100ms --time 900ms"),
+                        ("of 600 ms", "--rtt 600ms --warmup 10200ms --time 1800ms")):
+        yield Figure(f"round trip {name}, % of ideal",
+                     run(f"{link} {flags}")["of_ideal_percent"], ">= 50")
+
+
 GROUPS = {group.__name__: group for group in
-          (collectives, incast, spine, distance, scale, planes, sharing, host)}
+          (collectives, incast, spine, distance, memory, scale, planes, sharing, crowd, host)}
 
 
 def measure(group: str, algorithm: str, log: table.Table) -> list[Figure]:
@@ -148,14 +177,16 @@ def report(groups: list[str], output: Path) -> bool:
     rows = [["simulated", "target", *ALGORITHMS, "verdict"]]
     all_met = True
     for group in groups:
-        for figures in zip(*(measure(group, algorithm, log) for algorithm in ALGORITHMS)):
+        algorithms = ALGORITHMS[:1] if group in ADAPTIVE_ONLY else ALGORITHMS
+        for figures in zip(*(measure(group, algorithm, log) for algorithm in algorithms)):
             default = figures[0]
             verdict = ""
             if default.target:
                 verdict = "met" if default.met() else "MISSED"
                 all_met &= default.met()
-            rows.append([default.title, default.target,
-                         *(f"{figure.value:.{figure.digits}f}" for figure in figures), verdict])
+            values = [f"{figure.value:.{figure.digits}f}" for figure in figures]
+            values += [""] * (len(ALGORITHMS) - len(values))
+            rows.append([default.title, default.target, *values, verdict])
 
     table.show(rows, 2)
     table.save(rows, output / "figures.csv")

@@ -84,16 +84,23 @@ def long_padding(p):
 
 
 @case("hidden-padding")
+def undeclared_padding_of_a_send(p):
+    p.connect()
+    receive = p.app.post_receive(5)
+    p.deliver(*p.send(pattern(5) + b"\xee" * 3, pad=0))
+    same(p.app.completes(receive).length, 5, "the length received")
+    p.app.holds(0, pattern(5) + bytes(3))
+
+
+@case("hidden-padding")
 def undeclared_padding(p):
     p.connect()
     padded = pattern(5) + b"\xee" * 3
-    receive = p.app.post_receive(5)
-    p.deliver(*p.send(padded, pad=0), *p.write(64, padded, length=5, pad=0))
-    same(p.app.completes(receive).length, 5, "the length received")
+    p.deliver(*p.write(64, padded, length=5, pad=0))
     read = p.app.post(Work.READ, 5, offset=128)
     p.deliver(*p.response(p.absorb(1)[0], padded, pad=0))
     p.app.completes(read)
-    for offset in (0, 64, 128):
+    for offset in (64, 128):
         p.app.holds(offset, pattern(5) + bytes(3))
 
 

@@ -422,6 +422,7 @@ void host_destroy(void)
 	require(!host.bytes_held);
 	require(!work_taken);
 	require(!atomic_read(&device.kept_bytes) && !atomic_read(&device.senders));
+	require(!atomic_read(&device.peers[0].newcomer_packets));
 	require(conn.deadline == MRT_NEVER);
 
 	drain(&shared_queue);

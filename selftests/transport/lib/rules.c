@@ -36,7 +36,8 @@ void check_data(const struct mrt_pkt *pkt)
 
 	check_base(pkt);
 	require(pkt->entropy >= 49152 && pkt->flow < conn.cfg.tx_flows);
-	require(pkt->timestamp == (u32)host.now);
+	/* The top bit changes with each reset. */
+	require(pkt->timestamp == (u32)host.now + conn.former.stamp_flip);
 	require(pkt->len <= host.mtu);
 	require(!device.link_gbps || pkt->rate <= device.link_gbps);
 	require(!mrt_before(data->fsn, data->una));

@@ -66,6 +66,7 @@ void endpoint_init(struct endpoint *ep, struct nic *nic, u32 peer, const struct 
 	mrt_conn_init(&ep->conn, &nic->dev, qpn, cfg);
 	ep->nic = nic;
 	ep->peer = peer;
+	ep->conn.peer_key = peer;
 	ep->armed = MRT_NEVER;
 	ep->timer.fire = on_timer;
 	INIT_LIST_HEAD(&ep->ready);
@@ -144,7 +145,8 @@ static void on_tx(struct event *event)
 /* Ends the batch of @last if the frame is for another connection. */
 static struct endpoint *deliver(struct nic *nic, struct frame *frame, struct endpoint *last)
 {
-	struct mrt_piece pieces[2];
+	static const u8 blank[MRT_MAX_MTU];
+	struct mrt_piece pieces[2] = { { blank, sizeof(blank) } };
 	struct mrt_payload payload = { .piece = pieces };
 	struct endpoint *ep;
 	struct mrt_pkt pkt;

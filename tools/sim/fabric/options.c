@@ -28,6 +28,7 @@ struct options opt;
 
 static const struct value_type switch_type = WORDS("off or on", "off", "on");
 static const struct value_type operation_type = WORDS("write or read", "write", "read");
+static const struct value_type memory_type = WORDS("ordered or relaxed", "ordered", "relaxed");
 static const struct value_type cut_type = WORDS("none, down or silent", "none", "down", "silent");
 static const struct value_type profile_type = WORDS("nic or host", "nic", "host");
 static const struct value_type algorithm_type =
@@ -49,7 +50,7 @@ static const struct flag flags[] = {
 	  "of a link between switches (as --rate)" },
 	{ "downlink-rate", &opt.downlink_rate, &rate_type, NULL, "1M", "3200G",
 	  "from a leaf to a host, which still believes in --rate (as --rate)" },
-	{ "rtt", &opt.rtt, &time_type, "10us", "100ns", "500ms",
+	{ "rtt", &opt.rtt, &time_type, "10us", "100ns", "2s",
 	  "propagation over the longest path and back" },
 	{ "skew", &opt.skew, &time_type, "0", "0", "100ms",
 	  "each spine adds this much more to a round trip than the one before" },
@@ -66,16 +67,22 @@ static const struct flag flags[] = {
 	{ "spine-speed", &opt.spine_speed, &share_type, "100", "0", "100",
 	  "percent of its rate that the first spine keeps; 0 is a black hole" },
 	{ "cut", &opt.cut, &cut_type, "none", NULL, NULL, "how the first plane fails" },
+	{ "new-rtt", &opt.new_rtt, &time_type, NULL, "100ns", "2s",
+	  "what --rtt becomes when the routes change" },
 	{ "fault-at", &opt.fault_at, &time_type, "0", "0", "1000s",
-	  "when --spine-speed or --cut applies" },
+	  "when --spine-speed, --cut or --new-rtt applies" },
 	{ "stall", &opt.stall, &time_type, "0", "0", "100ms",
 	  "the mean time for which a busy host stops" },
 	{ "busy", &opt.busy, &share_type, "20", "0.1", "90", "percent of its time spent in --stall" },
 
 	{ "workload", &opt.workload, &workload_type, "permutation", NULL, NULL, "the traffic" },
 	{ "operation", &opt.operation, &operation_type, "write", NULL, NULL, "how data moves" },
+	{ "memory", &opt.memory, &memory_type, "ordered", NULL, NULL,
+	  "how the memory was registered" },
 	{ "senders", &opt.senders, &count_type, NULL, "1", "16384",
 	  "how many hosts send, in an incast or a permutation (all)" },
+	{ "connections", &opt.connections, &count_type, "1", "1", "16384",
+	  "of each sender, in a permutation" },
 	{ "size", &opt.size, &bytes_type, "16MiB", "1", "1024GiB", "of each sender's buffer" },
 	{ "message", &opt.message, &bytes_type, "512KiB", "1", "512MiB", "of one request" },
 	{ "depth", &opt.depth, &count_type, "128", "1", "1024",
@@ -222,6 +229,8 @@ static void settle_fabric(void)
 		bad_flag("spine-speed", "it must be 0, or at least 0.1");
 	if (!opt.spine_speed && opt.spines * opt.planes == 1)
 		bad_flag("spine-speed", "a black hole in the only spine leaves no path");
+	if (opt.new_rtt < opt.rtt)
+		bad_flag("new-rtt", "it is below --rtt");
 	if (opt.cut && opt.planes == 1)
 		bad_flag("cut", "it needs two --planes");
 	if (opt.cut && opt.spine_speed < WHOLE)
@@ -238,6 +247,8 @@ static void settle_workload(void)
 	default_to(&opt.senders, most);
 	if (opt.senders > most)
 		bad_flag("senders", "--nodes leaves room for %u", most);
+	if (opt.connections > 1 && opt.workload != PERMUTATION)
+		bad_flag("connections", "only a permutation can have several");
 	if (collective && opt.size < opt.nodes)
 		bad_flag("size", "a collective needs a byte for each of --nodes");
 	if (opt.workload == ALLTOALL && opt.nodes > MAX_ALLTOALL_NODES)

@@ -18,6 +18,11 @@ enum operation {
 	OP_READ,
 };
 
+enum memory {
+	MEMORY_ORDERED,
+	MEMORY_RELAXED,
+};
+
 enum cut {
 	CUT_NONE,
 	CUT_DOWN,
@@ -54,13 +59,16 @@ struct options {
 	u64 loss;
 	u64 spine_speed;
 	u64 cut;
+	u64 new_rtt;
 	u64 fault_at;
 	u64 stall;
 	u64 busy;
 
 	u64 workload;
 	u64 operation;
+	u64 memory;
 	u64 senders;
+	u64 connections;
 	u64 size;
 	u64 message;
 	u64 depth;

@@ -14,7 +14,7 @@ struct sender {
 	struct mrt_conn *conn;
 	struct event early_reading;
 	u64 unloaded_rtt;
-	u32 burst_end;		/* on its own clock, as is the next */
+	u64 burst_end;		/* on its own clock, as is the next */
 	u32 round_start;
 	u32 rounds;
 	bool burst_over;
@@ -78,7 +78,7 @@ static void observe(struct mrt_conn *conn)
 		return;
 	}
 	/* Has an ack just come, for a packet of this round? */
-	if (conn->progress_at != nic_clock(nic) || !conn->rtt.last ||
+	if (conn->progress_at + conn->absence != nic_clock(nic) || !conn->rtt.last ||
 	    (s32)(now - conn->rtt.last - sender->round_start) < 0)
 		return;
 	sender->round_start = now;

@@ -105,7 +105,7 @@ static void complete_recv(struct mrt_tag *tag, struct mrt_recv *recv)
 static enum mrt_access check_access(struct mrt_tag *tag, enum mrt_kind kind, u32 rkey,
 				    u64 addr, u32 len)
 {
-	return MRT_ACCESS_RELAXED;
+	return opt.memory == MEMORY_RELAXED ? MRT_ACCESS_RELAXED : MRT_ACCESS_ORDERED;
 }
 
 static enum mrt_status place_write(struct mrt_tag *tag, u32 rkey, u64 addr,

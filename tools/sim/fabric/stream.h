@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/*
- * The application: streams of RDMA Writes or Reads, with no payload but its
- * length. Memory has relaxed ordering, as that of perftest and NCCL does.
- */
+/* The application: streams of RDMA Writes or Reads, with no payload but its length. */
 #ifndef SIM_STREAM_H
 #define SIM_STREAM_H
 

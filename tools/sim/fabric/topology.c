@@ -148,6 +148,16 @@ static void cut_plane(void)
 	}
 }
 
+/* Every path has the sender's cable up, and the receiver's on the way back. */
+static void lengthen_paths(void)
+{
+	u32 plane, host;
+
+	for (plane = 0; plane < opt.planes; plane++)
+		for (host = 0; host < opt.nodes; host++)
+			planes[plane].hosts[host].up.delay += (opt.new_rtt - opt.rtt) / 2;
+}
+
 /* With pods, it strikes the first spine of each. */
 static void on_fault(struct event *event)
 {
@@ -155,6 +165,8 @@ static void on_fault(struct event *event)
 
 	if (opt.cut)
 		cut_plane();
+	if (opt.new_rtt != UNSET)
+		lengthen_paths();
 	for (leaf = 0; leaf < num_leaves(); leaf++) {
 		link_set_rate(&leaf_cable(0, leaf, 0)->up, faulty_rate());
 		link_set_rate(&leaf_cable(0, leaf, 0)->down, faulty_rate());
@@ -192,7 +204,7 @@ void topology_build(const struct mrt_ops *ops)
 	}
 
 	fault.fire = on_fault;
-	if (opt.cut || opt.spine_speed < WHOLE)
+	if (opt.cut || opt.spine_speed < WHOLE || opt.new_rtt != UNSET)
 		event_at(&fault, opt.fault_at);
 }
 

@@ -41,8 +41,9 @@ static void start_permutation(void)
 				exchange(&partner[i], &partner[other]);
 		}
 	}
-	for (i = 0; i < opt.senders; i++)
-		stream_start(qp_connect(i, partner[i]), unless_timed(opt.size), ENDLESS);
+	for (i = 0; i < opt.senders * opt.connections; i++)
+		stream_start(qp_connect(i % opt.senders, partner[i % opt.senders]),
+			     unless_timed(opt.size), ENDLESS);
 	free(partner);
 }
 

@@ -148,7 +148,7 @@ void app_start(void)
 		queue->post.fire = on_post;
 		queue->kill.fire = on_kill;
 		start_pool(&queue->own_pool);
-		event_at(&queue->setup, maybe_late(queue->id ? 0.15 : 0));
+		event_at(&queue->setup, maybe_late(queue->id && !world.always_ready ? 0.15 : 0));
 	}
 	for_each_side(side) {
 		side->open.fire = on_open;

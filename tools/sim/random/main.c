@@ -81,12 +81,16 @@ static void report_coverage(void)
 	       MET_COUNTER(ACK_TOO_OLD) && MET_COUNTER(RCN_REDUCTIONS) && MET_COUNTER(RX_KEPT) &&
 	       MET_COUNTER(RX_STORE_FULL) && MET_COUNTER(TX_BRNR_PROBES) && MET_COUNTER(RX_HRNR) &&
 	       MET_COUNTER(RX_RNR_CANCEL) && MET_COUNTER(RX_NAK_FLOW) && MET_COUNTER(NO_MEMORY) &&
-	       MET_COUNTER(PORT_FAILOVERS) && MET_COUNTER(TX_PORT_PROBES),
+	       MET_COUNTER(PORT_FAILOVERS) && MET_COUNTER(TX_PORT_PROBES) &&
+	       MET_COUNTER(RX_BEFORE_RESET),
 	       "every kind of recovery ran");
 	report(MET_STATUS(FLUSHED) && MET_STATUS(FLUSHED_EXECUTED) && MET_STATUS(LOCAL_PROTECTION) &&
 	       MET_STATUS(INVALID_REQUEST) && MET_STATUS(REMOTE_ACCESS) &&
 	       MET_STATUS(REMOTE_OPERATION) && MET_STATUS(RETRY_EXCEEDED) &&
-	       MET_STATUS(RNR_EXCEEDED), "tags failed in every way");
+	       MET_STATUS(RNR_EXCEEDED) &&
+	       met("receives too short", coverage.recv_statuses[MRT_LOCAL_LENGTH]) &&
+	       met("receives of a bad key", coverage.recv_statuses[MRT_LOCAL_ACCESS]),
+	       "tags failed in every way");
 	report(met("FSN wraps", coverage.fsn_wraps) && met("MSN wraps", coverage.msn_wraps) &&
 	       met("CSN wraps", coverage.csn_wraps), "every sequence number wrapped");
 }

@@ -5,7 +5,8 @@
 
 #include "world.h"
 
-#define SLOW_DELAY (700 * US)
+#define SLOW_DELAY	(700 * US)
+#define FREEZE_TIME	(3 * SECOND)
 
 struct flight {
 	struct event event;
@@ -57,13 +58,21 @@ static bool is_lost(const struct weather *weather, u32 path, u32 plane)
 	       (sim_now >= weather->outage_from && sim_now < weather->outage_until);
 }
 
+static void arrive_at(struct frame *frame, u64 when)
+{
+	struct flight *flight = must_alloc(sizeof(*flight));
+
+	flight->event.fire = on_arrival;
+	flight->frame = frame;
+	event_at(&flight->event, when);
+}
+
 static void launch(struct frame *frame)
 {
 	const struct weather *weather = &world.weather;
 	struct host *host = &world.hosts[frame->src];
 	u32 path = scramble(frame->plane << 16 | frame->entropy) % ARRAY_SIZE(host->last_arrival);
 	u64 when = sim_now + weather->delay + path * weather->path_skew;
-	struct flight *flight;
 
 	if (is_lost(weather, path, frame->plane)) {
 		trace_frame("lost", frame);
@@ -79,11 +88,7 @@ static void launch(struct frame *frame)
 	else
 		host->last_arrival[path] = when;
 	frame->ce = !frame->control && chance(weather->marking);
-
-	flight = must_alloc(sizeof(*flight));
-	flight->event.fire = on_arrival;
-	flight->frame = frame;
-	event_at(&flight->event, when);
+	arrive_at(frame, when);
 }
 
 static u64 output(struct nic *nic, struct frame *frame)
@@ -94,6 +99,10 @@ static u64 output(struct nic *nic, struct frame *frame)
 	expect(mrt_parse(&pkt, frame->head, frame->len) > 0, "a packet does not parse");
 	if (chance(world.weather.duplication))
 		launch(frame_clone(frame, pkt.len));
+	/* A copy that arrives in the first round trips after the next reset. */
+	if (world.resets_left && chance(world.weather.stragglers))
+		arrive_at(frame_clone(frame, pkt.len),
+			  max(world.reset_at, sim_now) + random_in(1, 3 * world.weather.delay));
 	launch(frame);
 	return done;
 }
@@ -107,6 +116,13 @@ static void on_stall(struct event *event)
 	nic_stall(&host->nic, duration);
 	if (--host->stalls)
 		event_at(event, sim_now + duration + random_in(0, 300 * US));
+}
+
+static void on_freeze(struct event *event)
+{
+	trace("both hosts freeze");
+	nic_stall(&world.hosts[0].nic, FREEZE_TIME);
+	nic_stall(&world.hosts[1].nic, FREEZE_TIME);
 }
 
 static void on_link_change(struct event *event)
@@ -123,6 +139,9 @@ void network_start(void)
 {
 	u32 i;
 
+	world.freeze.fire = on_freeze;
+	if (world.weather.freeze_at)
+		event_at(&world.freeze, world.weather.freeze_at);
 	for (i = 0; i < ARRAY_SIZE(world.hosts); i++) {
 		struct host *host = &world.hosts[i];
 

@@ -11,7 +11,7 @@
 #include "world.h"
 
 #define ADDRESS_SHIFT	32
-#define KEY_SALT	0x5a000000
+#define KEY_SALT	(0x5a000000 + (world.life << 24))
 
 #define OP_FORMAT	"request %u of queue %td"
 #define OP_ARGS(op)	(op)->index, (op)->queue - world.queues
@@ -29,7 +29,8 @@ static struct op *op_of(struct mrt_msg *msg)
 
 static u64 op_value(const struct op *op, u32 which)
 {
-	return scramble((u64)(op->queue - world.queues) << 56 | (u64)op->index << 32 | which);
+	return scramble((u64)(op->queue - world.queues) << 56 | (u64)op->life << 52 |
+			(u64)op->index << 32 | which);
 }
 
 static u32 op_key(const struct op *op)
@@ -39,7 +40,7 @@ static u32 op_key(const struct op *op)
 
 static struct op *op_by_key(struct queue *sender, u32 key)
 {
-	expect((key ^ KEY_SALT) < sender->taken, "key %#x was never sent", key);
+	expect((key ^ KEY_SALT) < sender->taken, "key %#x was not sent in this life", key);
 	return &sender->ops[key ^ KEY_SALT];
 }
 
@@ -322,6 +323,7 @@ static enum mrt_status place_send(struct mrt_tag *tag, struct mrt_recv *recv, u3
 {
 	struct op *op = queue_of(tag)->side->ep.nic->receiving->note;
 
+	expect_op(op, op->life == world.life, "is from before a reset");
 	expect_op(op, op->kind == MRT_SEND && op->queue == queue_of(tag)->peer, "is not this Send");
 	expect_op(op, offset + len <= recv->capacity, "overruns its receive");
 	match(op, container_of(recv, struct receive, recv));
@@ -374,6 +376,7 @@ static void complete_recv(struct mrt_tag *tag, struct mrt_recv *recv)
 		check_received(queue, receive);
 	else
 		expect(queue->may_fail, "a receive fails with status %d", recv->status);
+	coverage.recv_statuses[recv->status]++;
 	/* A shared queue still owes the other tags their receives. */
 	if (recv->status && !receive->pool->owner)
 		receive->pool->total++;

@@ -28,6 +28,7 @@ static void plan_weather(struct weather *weather)
 {
 	weather->loss = chance(0.15) ? rate(1, 0.3) : rate(0.7, 0.1);
 	weather->duplication = rate(0.4, 0.1);
+	weather->stragglers = chance(0.5) ? 0.5 : 0;
 	weather->reordering = rate(0.5, 0.3);
 	weather->marking = rate(0.3, 1);
 	weather->no_memory = rate(0.25, 0.2);
@@ -162,12 +163,14 @@ static void plan_ops(struct queue *queue, u32 count, u32 most_packets)
 	double relaxed = (double)pick(0, 0, 1, 2) / 2;
 
 	queue->num_ops = count;
+	world.requests += count;
 	queue->ops = must_alloc(count * sizeof(*queue->ops));
 	queue->consumers = must_alloc(count * sizeof(*queue->consumers));
 	for (i = 0; i < count; i++) {
 		struct op *op = &queue->ops[i];
 
 		op->queue = queue;
+		op->life = world.life;
 		op->index = i;
 		plan_op(queue, op, kinds, most_packets, relaxed);
 		op->placed = must_alloc(op->len / queue->side->mtu + 1);
@@ -189,7 +192,7 @@ static bool can_have(const struct op *op, enum fault fault)
 	case FAULT_REVOKED:
 		return op->kind != MRT_SEND && op->len;
 	case FAULT_SHORT_RECV:
-		return op->kind == MRT_SEND && op->len > MRT_MAX_PAD + 1 &&
+		return op->kind == MRT_SEND && op->len > 1 &&
 		       !receiver->tag.shared_recv && op->queue->side->ep.conn.cfg.send_last;
 	case FAULT_INVALIDATE:
 		return op->flags & MRT_MSG_INVALIDATE;
@@ -243,14 +246,11 @@ static void plan_short_receive(struct op *op)
 	for (earlier = op->queue->ops; earlier < op; earlier++)
 		marks_last |= earlier->kind == MRT_SEND &&
 			      !(earlier->flags & (MRT_MSG_IMM | MRT_MSG_INVALIDATE));
-	op->capacity = random_in(0, op->len - MRT_MAX_PAD - 1);
+	op->capacity = chance(0.3) ? op->len - 1 : random_in(0, op->len - 1);
 	if (marks_last && chance(0.5))
 		op->capacity -= op->capacity % mtu;
 	else if (op->capacity && op->capacity % mtu == 0)
 		op->capacity--;
-	/* Nor may the rest of a full packet pass for padding. */
-	if (op->capacity % mtu >= mtu - MRT_MAX_PAD)
-		op->capacity -= MRT_MAX_PAD;
 }
 
 static void plan_fault(struct queue *queue)
@@ -298,6 +298,10 @@ static void plan_pool(struct pool *pool, struct queue *owner, bool is_long)
 	pool->owner = owner;
 	pool->limit = is_long ? 2000 : pick(1, 3, 100000, 100000);
 	pool->delay = is_long ? US : pick(0, 10, 1000) * US;
+	if (world.always_ready) {
+		pool->limit = U32_MAX / 2;
+		pool->delay = 0;
+	}
 }
 
 static void plan_queue(struct queue *queue, struct side *side, struct queue *peer, u8 id,
@@ -309,7 +313,7 @@ static void plan_queue(struct queue *queue, struct side *side, struct queue *pee
 	queue->msn = near_wrap();
 	queue->csn = near_wrap();
 	queue->tag.shared_recv = chance(0.25);
-	queue->tag.rnr_retry = MRT_RNR_FOREVER;
+	queue->tag.rnr_retry = world.always_ready ? 0 : MRT_RNR_FOREVER;
 	queue->tag.rnr_backoff = pick(1, 4, 8);
 	queue->pool = queue->tag.shared_recv ? &world.hosts[side->ep.nic->id].shared :
 					       &queue->own_pool;
@@ -342,6 +346,9 @@ static void plan_connection(bool is_long)
 		cfg.ordered_placement = ordered_placement;
 		if (is_long)
 			cfg.tx_flows = 1;
+		/* Twice this is how long a packet may stay in the network. */
+		if (world.resets_left)
+			cfg.rto_max_us = 10000;
 		endpoint_init(&sides[i].ep, &world.hosts[i].nic, !i, &cfg);
 		sides[i].ep.conn.max_rd_atomic = pick(1, 4, MRT_MAX_RD_ATOMIC);
 		sides[i].peer = &sides[!i];
@@ -373,12 +380,47 @@ static void plan_traffic(struct queue *queue)
 		plan_ops(queue, random_in(1, 40), queue->side->mtu > 1024 ? 3 : pick(2, 6, 20));
 }
 
+static void plan_faults(void)
+{
+	struct queue *queue;
+
+	for_each_queue(queue)
+		if (world.faulty && !world.resets_left && chance(0.4))
+			plan_fault(queue);
+}
+
+/* A program may give the same PSN again, one soon after it, or any other. */
+void plan_next_life(void)
+{
+	struct queue *queue;
+
+	for_each_queue(queue) {
+		queue->msn += chance(0.7) ? pick(0, 1, 40) : random_u64();
+		queue->csn += chance(0.5) ? 0 : random_u64();
+		plan_traffic(queue);
+	}
+	plan_faults();
+}
+
+static void plan_story(bool is_long)
+{
+	if (is_long)
+		return;
+	world.faulty = chance(0.35);
+	world.always_ready = !world.faulty && chance(0.3);
+	if (chance(0.2))
+		world.resets_left = random_in(1, MAX_RESETS);
+	else if (chance(0.05))
+		world.weather.freeze_at = random_in(1, 200 * US);
+}
+
 void plan_world(void)
 {
-	bool is_long = !random_in(0, LONG_RUNS - 1), faulty = !is_long && chance(0.35);
+	bool is_long = !random_in(0, LONG_RUNS - 1);
 	struct queue *queue;
 	u32 i;
 
+	plan_story(is_long);
 	plan_weather(&world.weather);
 	plan_planes(&world.weather);
 	for (i = 0; i < 2; i++) {
@@ -404,7 +446,5 @@ void plan_world(void)
 		else
 			plan_traffic(queue);
 	}
-	for_each_queue(queue)
-		if (faulty && chance(0.4))
-			plan_fault(queue);
+	plan_faults();
 }

@@ -57,7 +57,8 @@ static void check_invariants(struct mrt_conn *conn)
 		fwnd += flow->fwnd;
 		active += !!flow->fwnd;
 		outstanding += flow->outstanding;
-		travelling += flow->probing ? 0 : flow->outstanding - flow->num_lost;
+		travelling += flow->probing ? 0 :
+			      flow->outstanding - flow->num_lost - flow->num_deferred;
 	}
 	expect(win->qwnd == fwnd, "QWND is %u, and the sum of FWND %u", win->qwnd, fwnd);
 	expect(win->fast_start || win->qwnd >= min(cfg->qwnd_min, conn->num_flows * cfg->fwnd_max),
@@ -114,9 +115,12 @@ static void check_end(void)
 		check_idle(&side->ep.conn);
 	for (i = 0; i < ARRAY_SIZE(world.hosts); i++) {
 		const struct mrt_device *dev = &world.hosts[i].nic.dev;
+		const struct mrt_peer *peer;
 
 		expect(!atomic_read(&dev->senders), "an idle device counts a sender");
 		expect(!atomic_read(&dev->kept_bytes), "an idle device keeps bytes");
+		for (peer = dev->peers; peer < dev->peers + MRT_PEERS; peer++)
+			expect(!atomic_read(&peer->newcomer_packets), "a newcomer has not left");
 	}
 
 	for_each_queue(queue)
@@ -133,12 +137,9 @@ static void free_world(void)
 	struct queue *queue;
 	u32 i;
 
-	for_each_queue(queue) {
-		for (i = 0; i < queue->num_ops; i++)
-			free(queue->ops[i].placed);
-		free(queue->ops);
-		free(queue->consumers);
-	}
+	for_each_queue(queue)
+		ops_retire(queue);
+	ops_free_retired();
 	for (i = 0; i < ARRAY_SIZE(world.hosts); i++)
 		nic_destroy(&world.hosts[i].nic);
 }
@@ -155,6 +156,8 @@ static void trace_plan(void)
 	trace("%u planes; plane %u is cut from %llu to %llu us, seen by hosts %x", weather->planes,
 	      weather->cut_plane, weather->cut_from / US, weather->cut_until / US,
 	      weather->cut_seen_by);
+	trace("%u resets, freeze at %llu us%s", world.resets_left, weather->freeze_at / US,
+	      world.always_ready ? ", receives always ready" : "");
 	for_each_side(side)
 		for (i = 0; i < MRT_NUM_SETTINGS; i++)
 			trace("host %u qp %u: %s %u", side->ep.nic->id, side->ep.conn.qpn,
@@ -171,8 +174,7 @@ static void trace_plan(void)
 
 static void simulate(void)
 {
-	u64 budget = EVENTS_PER_RUN;
-	struct queue *queue;
+	u64 events = 0;
 
 	plan_world();
 	trace_plan();
@@ -180,10 +182,10 @@ static void simulate(void)
 	world.hosts[1].nic.observe = check_invariants;
 	network_start();
 	app_start();
-	for_each_queue(queue)
-		budget += (u64)queue->num_ops * EVENTS_PER_REQUEST;
+	resets_start();
 	while (event_step(U64_MAX))
-		expect(--budget, "the run does not end");
+		expect(++events < EVENTS_PER_RUN + world.requests * EVENTS_PER_REQUEST,
+		       "the run does not end");
 	check_end();
 	free_world();
 }

@@ -6,6 +6,7 @@
  *   plan.c     draws them
  *   network.c  loses, delays, copies and marks frames, cuts planes, stalls hosts
  *   app.c      posts the requests and receives, and breaks what is planned
+ *   reset.c    resets the connections under traffic, and starts over
  *   oracle.c   is the transport's host, and judges all that it is asked to do
  *   run.c      checks the invariants on the way, and the state at the end
  *
@@ -19,6 +20,7 @@
 
 #define MAX_CONNS	2
 #define MAX_TAGS	5
+#define MAX_RESETS	3
 #define MAX_QUEUES	(2 * MAX_CONNS * MAX_TAGS)
 
 enum fault {
@@ -40,6 +42,7 @@ enum fault {
 
 struct op {
 	struct queue *queue;
+	u32 life;
 	u32 index;
 	u32 recv_index;		/* among the requests that consume a receive */
 	u32 len;
@@ -144,6 +147,7 @@ struct host {
 struct weather {
 	double loss;
 	double duplication;
+	double stragglers;
 	double reordering;
 	double marking;
 	double no_memory;
@@ -153,6 +157,7 @@ struct weather {
 	u64 longest_stall;
 	u64 outage_from;
 	u64 outage_until;
+	u64 freeze_at;		/* both hosts stop for longer than any timeout; 0 for never */
 	u64 slow_from;		/* the round trip grows for good */
 	u32 dead_path;		/* plus 1 */
 	u32 planes;
@@ -170,13 +175,22 @@ struct world {
 	u32 num_queues;
 	u32 shared_capacity;
 	struct weather weather;
+	struct event freeze;
+	struct event reset;
+	u64 reset_at;
+	u64 requests;		/* planned, in all lives */
+	u32 resets_left;
+	u32 life;		/* the resets so far */
+	bool faulty;		/* the last life has requests that must fail */
+	bool always_ready;	/* no receive is ever missing, and rnr_retry is 0 */
 	long allocations;
 };
 
 /* What all runs have met, to show that the test is not idle. */
 struct coverage {
 	u64 counters[MRT_NUM_COUNTERS];
-	u64 statuses[MRT_WQE_TIMEOUT + 1];
+	u64 statuses[MRT_NUM_STATUSES];
+	u64 recv_statuses[MRT_NUM_STATUSES];
 	u64 kinds[MRT_LOCAL + 1];
 	u64 early_completions;
 	u64 early_receives;
@@ -219,6 +233,12 @@ void trace(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* plan.c */
 void plan_world(void);
+void plan_next_life(void);
+
+/* reset.c */
+void resets_start(void);
+void ops_retire(struct queue *queue);
+void ops_free_retired(void);
 
 /* network.c */
 void network_start(void);

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The rate limiter of section 6.2.1: less than one packet a round trip.
+ *
+ * A window cannot fall below one packet. When a link has more senders than its
+ * queue has places, they would overflow it for ever. So an algorithm may set a
+ * gap, and packets then leave one at a time, that far apart on average. The gaps
+ * vary at random, or senders that collide once would do so again and again.
+ *
+ * A connection that has heard nothing for several timeouts is paced too, whatever
+ * its algorithm. Its flows would otherwise each go on probing, and the probes of
+ * a crowd can fill a link by themselves.
+ *
+ * The peer's silence is timed from the packet that it should answer, and not from
+ * the start of our own pause. A packet that goes unanswered is tried again soon
+ * enough for many tries to fit into the connection's timeout.
+ */
+#include "internal.h"
+
+#define TRIES_PER_TIMEOUT 16
+
+/* From three quarters to five quarters of @time. */
+u64 mrt_vary(const struct mrt_conn *conn, u64 time)
+{
+	u32 seed = ((u32)conn->now ^ conn->qpn << 20 ^ conn->dev->seed) * 0x9e3779b1;
+
+	seed = (seed ^ seed >> 15) * 0x9e3779b1;
+	return time - time / 4 + (time * (seed >> 22) >> 11);
+}
+
+static u64 gap_within(const struct mrt_conn *conn, u64 most)
+{
+	u64 gap = conn->window.gap;
+
+	if (conn->pace.silent)
+		gap = max(gap, min(mrt_since_progress(conn) / 2, mrt_longest_backoff(conn)));
+	return mrt_vary(conn, min(gap, most));
+}
+
+/* While it is paced: may a packet leave now? */
+bool mrt_pace_allows(const struct mrt_conn *conn)
+{
+	const struct mrt_pace *pace = &conn->pace;
+
+	if (conn->now >= pace->next_at)
+		return true;
+	return pace->unanswered && (pace->silent || !conn->travelling) && conn->now >= pace->retry_at;
+}
+
+/* While it is paced: a packet has left. */
+void mrt_pace_sent(struct mrt_conn *conn)
+{
+	struct mrt_pace *pace = &conn->pace;
+
+	if (!pace->unanswered)
+		mrt_progress(conn);
+	pace->unanswered = true;
+	pace->next_at = conn->now + gap_within(conn, conn->timeout / 2);
+	pace->retry_at = conn->now + gap_within(conn, conn->timeout / TRIES_PER_TIMEOUT);
+	mrt_pace_expire(conn);
+}
+
+/* Until the next packet is acked. */
+void mrt_pace_silence(struct mrt_conn *conn)
+{
+	conn->pace.silent = true;
+	conn->pace.unanswered = true;
+	mrt_pace_expire(conn);
+}
+
+/* For the algorithm, on an ack. A @gap of 0 ends pacing. */
+void mrt_pace_set(struct mrt_conn *conn, u32 gap)
+{
+	bool starts = gap && !conn->window.gap;
+
+	conn->window.gap = gap;
+	if (!starts)
+		return;
+	conn->pace.since = conn->now;
+	conn->pace.unanswered = false;
+	conn->pace.next_at = conn->now + gap_within(conn, conn->timeout / 2);
+	mrt_pace_expire(conn);
+}
+
+/* Keeps the timer running for the next packet's turn. */
+void mrt_pace_expire(struct mrt_conn *conn)
+{
+	if (!mrt_is_paced(conn))
+		return;
+	mrt_due(conn, conn->pace.next_at);
+	mrt_due(conn, conn->pace.retry_at);
+}

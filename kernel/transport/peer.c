@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * What the connections of one device to one host tell each other.
+ *
+ * Each has its own window, and starts with a burst that nothing has vouched for.
+ * Hundreds that start together would lose nearly all of it, and then time out
+ * long before the queue that they have built lets an ack through. So until its
+ * first answer a connection is a newcomer, and the packets of all newcomers are
+ * bounded together. One that finds no room looks again a little later.
+ *
+ * Connections that are paced get only a few acks a second, too few to find the
+ * same rate soon. So they share one gap, which all of their acks steer.
+ *
+ * Connections have different locks, and all of this is only advice: a race loses
+ * an update, and hosts whose keys collide share a bound.
+ */
+#include "internal.h"
+
+static struct mrt_peer *peer_of(const struct mrt_conn *conn)
+{
+	return &conn->dev->peers[(conn->peer_key * 0x9e3779b1 >> 16) % MRT_PEERS];
+}
+
+/* A @time of 0 stands for never. */
+static bool is_recent(const struct mrt_conn *conn, u32 time, u64 limit)
+{
+	return time && mrt_peer_time(conn->now) - time <= mrt_peer_time(limit);
+}
+
+/*
+ * For a newcomer with nothing outstanding: may it start? It stops waiting for a
+ * host that answers nobody, so that it fails no later than by its own timeout.
+ */
+bool mrt_newcomer_admit(struct mrt_conn *conn)
+{
+	struct mrt_peer *peer = peer_of(conn);
+	u64 longest = mrt_longest_backoff(conn), waited;
+
+	if (conn->window.gap)
+		return true;
+	if (mrt_algorithms[conn->cfg.algorithm]->paces && mrt_peer_fetch_crowd(conn)) {
+		mrt_pace_set(conn, conn->pace.crowd.gap);
+		return false;
+	}
+	if (!conn->newcomer.waiting_since)
+		conn->newcomer.waiting_since = conn->now;
+	waited = conn->now - conn->newcomer.waiting_since;
+	if (atomic_read(&peer->newcomer_packets) < conn->cfg.fast_start_qwnd ||
+	    (waited >= longest && !is_recent(conn, READ_ONCE(peer->answered_at), longest)))
+		return true;
+	conn->newcomer.wait_until = conn->now + mrt_vary(conn, clamp_t(u64, waited / 2,
+						mrt_us(conn->cfg.default_rtt_us) / 4, longest));
+	mrt_arm(conn, conn->newcomer.wait_until);
+	return false;
+}
+
+void mrt_newcomer_sent(struct mrt_conn *conn, u32 packets)
+{
+	conn->newcomer.packets += packets;
+	atomic_add(packets, &peer_of(conn)->newcomer_packets);
+}
+
+/* Also for one that is reset, or has given up. */
+void mrt_newcomer_leave(struct mrt_conn *conn)
+{
+	atomic_sub(conn->newcomer.packets, &peer_of(conn)->newcomer_packets);
+	memset(&conn->newcomer, 0, sizeof(conn->newcomer));
+}
+
+/* The answer is to a packet that was sent at @echoed. */
+void mrt_newcomer_answered(struct mrt_conn *conn, u64 echoed)
+{
+	WRITE_ONCE(peer_of(conn)->answered_at, mrt_peer_time(conn->now));
+	WRITE_ONCE(peer_of(conn)->echoed, mrt_peer_time(echoed));
+	mrt_newcomer_leave(conn);
+}
+
+/* Have answers come in the last @lately, but only to packets from before @sent? */
+bool mrt_newcomer_is_queued(const struct mrt_conn *conn, u64 sent, u64 lately)
+{
+	const struct mrt_peer *peer = peer_of(conn);
+
+	return is_recent(conn, READ_ONCE(peer->answered_at), lately) &&
+	       (s32)(mrt_peer_time(sent) - READ_ONCE(peer->echoed)) >= 0;
+}
+
+static bool has_crowd(const struct mrt_conn *conn, const struct mrt_peer *peer)
+{
+	u32 gap = READ_ONCE(peer->crowd.gap);
+
+	return gap && is_recent(conn, READ_ONCE(peer->crowd.updated_at), 4ULL * gap);
+}
+
+/* Brings conn->pace.crowd up to date. False if no connection to this host is paced. */
+bool mrt_peer_fetch_crowd(struct mrt_conn *conn)
+{
+	const struct mrt_peer *peer = peer_of(conn);
+	struct mrt_crowd *crowd = &conn->pace.crowd;
+
+	if (!has_crowd(conn, peer) || READ_ONCE(peer->key) != conn->peer_key)
+		return false;
+	crowd->gap = READ_ONCE(peer->crowd.gap);
+	crowd->updated_at = READ_ONCE(peer->crowd.updated_at);
+	crowd->widened_at = READ_ONCE(peer->crowd.widened_at);
+	crowd->queued_at = READ_ONCE(peer->crowd.queued_at);
+	return true;
+}
+
+void mrt_peer_publish_crowd(struct mrt_conn *conn)
+{
+	const struct mrt_crowd *crowd = &conn->pace.crowd;
+	struct mrt_peer *peer = peer_of(conn);
+
+	if (READ_ONCE(peer->key) != conn->peer_key && has_crowd(conn, peer))
+		return;
+	WRITE_ONCE(peer->key, conn->peer_key);
+	WRITE_ONCE(peer->crowd.gap, crowd->gap);
+	WRITE_ONCE(peer->crowd.updated_at, crowd->updated_at);
+	WRITE_ONCE(peer->crowd.widened_at, crowd->widened_at);
+	WRITE_ONCE(peer->crowd.queued_at, crowd->queued_at);
+}
