@@ -4,6 +4,7 @@
 #include <rdma/rdma_netlink.h>
 
 #include "admin/admin.h"
+#include "release.h"
 #include "soft/soft.h"
 #include "verbs/device.h"
 
@@ -15,9 +16,12 @@ static int __init metaroce_init(void)
 	err = mrv_init(&mra_admin);
 	if (err)
 		return err;
-	err = mra_netlink_init();
+	err = mra_parents_init();
 	if (err)
 		goto err_verbs;
+	err = mra_netlink_init();
+	if (err)
+		goto err_parents;
 	err = mrs_init();
 	if (err)
 		goto err_netlink;
@@ -25,6 +29,8 @@ static int __init metaroce_init(void)
 
 err_netlink:
 	mra_netlink_exit();
+err_parents:
+	mra_parents_exit();
 err_verbs:
 	mrv_exit();
 	return err;
@@ -34,6 +40,7 @@ static void __exit metaroce_exit(void)
 {
 	mrs_exit();
 	mra_netlink_exit();
+	mra_parents_exit();
 	mrv_exit();
 }
 
@@ -41,6 +48,7 @@ module_init(metaroce_init);
 module_exit(metaroce_exit);
 
 MODULE_DESCRIPTION("Meta-RoCE software RDMA driver");
+MODULE_VERSION(METAROCE_RELEASE);
 MODULE_LICENSE("Dual BSD/GPL");
 MODULE_ALIAS_RDMA_LINK("metaroce");
 MODULE_SOFTDEP("pre: crc32");

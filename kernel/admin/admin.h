@@ -35,6 +35,8 @@ static inline struct mra_device *mra_of_devlink(struct devlink *devlink)
 
 /* parent.c */
 extern const struct mrv_admin mra_admin;
+int mra_parents_init(void);
+void mra_parents_exit(void);
 struct mrv_device *mra_device_get(const struct net *net, const char *name, u32 least_index);
 
 /* params.c */

@@ -91,7 +91,7 @@ static int counter_update_stats(struct rdma_counter *counter)
 	return 0;
 }
 
-static int counter_bind_qp(struct rdma_counter *counter, struct ib_qp *ibqp)
+static int counter_bind_qp(struct rdma_counter *counter, COMPAT_COUNTER_ARGS(ibqp))
 {
 	struct mra_device *mra = mra_of(ibqp->device);
 	struct mrv_qp *qp = mrv_qp(ibqp);
@@ -116,7 +116,7 @@ static int counter_bind_qp(struct rdma_counter *counter, struct ib_qp *ibqp)
 	return 0;
 }
 
-static int counter_unbind_qp(struct ib_qp *ibqp)
+static int counter_unbind_qp(COMPAT_COUNTER_ARGS(ibqp))
 {
 	struct mra_device *mra = mra_of(ibqp->device);
 	struct binding *binding;
@@ -148,4 +148,5 @@ const struct ib_device_ops mra_counter_ops = {
 	.counter_unbind_qp = counter_unbind_qp,
 	.counter_update_stats = counter_update_stats,
 	.get_hw_stats = get_hw_stats,
+	COMPAT_COUNTER_OPS
 };

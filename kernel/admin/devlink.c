@@ -97,7 +97,7 @@ int mra_devlink_create(struct mra_device *mra)
 	err = mra_params_register(devlink);
 	if (err)
 		goto err_free;
-	mra->reporter = devlink_health_reporter_create(devlink, &mra_reporter_ops, 0, mra);
+	mra->reporter = compat_health_reporter_create(devlink, &mra_reporter_ops, mra);
 	err = PTR_ERR_OR_ZERO(mra->reporter);
 	if (err)
 		goto err_params;

@@ -51,7 +51,7 @@ static u32 to_number(const struct mrt_setting *setting, const union devlink_para
 	return is_algorithm(setting) ? mra_setting_parse(setting, value->vstr) : value->vu32;
 }
 
-static int get(struct devlink *devlink, u32 id, struct devlink_param_gset_ctx *ctx)
+static int get(struct devlink *devlink, u32 id, COMPAT_PARAM_GET_ARGS(ctx))
 {
 	const struct mrt_setting *setting = &mrt_settings[id - FIRST_ID];
 	struct mrv_device *dev = device_of(devlink);
@@ -79,11 +79,11 @@ static int set(struct devlink *devlink, u32 id, COMPAT_PARAM_SET_ARGS(ctx))
 	return err;
 }
 
-static int validate(struct devlink *devlink, u32 id, union devlink_param_value value,
+static int validate(struct devlink *devlink, u32 id, COMPAT_PARAM_VALUE(value),
 		    struct netlink_ext_ack *extack)
 {
 	const struct mrt_setting *setting = &mrt_settings[id - FIRST_ID];
-	u32 number = to_number(setting, &value);
+	u32 number = to_number(setting, compat_param_value(value));
 
 	if (number >= setting->min && number <= setting->max)
 		return 0;
@@ -91,7 +91,7 @@ static int validate(struct devlink *devlink, u32 id, union devlink_param_value v
 	return -ERANGE;
 }
 
-static int get_port(struct devlink *devlink, u32 id, struct devlink_param_gset_ctx *ctx)
+static int get_port(struct devlink *devlink, u32 id, COMPAT_PARAM_GET_ARGS(ctx))
 {
 	ctx->val.vu32 = READ_ONCE(device_of(devlink)->udp_port);
 	return 0;
@@ -102,10 +102,12 @@ static int set_port(struct devlink *devlink, u32 id, COMPAT_PARAM_SET_ARGS(ctx))
 	return mrv_set_udp_port(device_of(devlink), ctx->val.vu32);
 }
 
-static int validate_port(struct devlink *devlink, u32 id, union devlink_param_value value,
+static int validate_port(struct devlink *devlink, u32 id, COMPAT_PARAM_VALUE(value),
 			 struct netlink_ext_ack *extack)
 {
-	if (value.vu32 && value.vu32 <= U16_MAX && value.vu32 != ROCE_V2_UDP_DPORT)
+	u32 port = compat_param_value(value)->vu32;
+
+	if (port && port <= U16_MAX && port != ROCE_V2_UDP_DPORT)
 		return 0;
 	NL_SET_ERR_MSG_MOD(extack, "udp_port must be from 1 to 65535, and not RoCEv2's 4791");
 	return -ERANGE;

@@ -13,6 +13,21 @@
 static DEFINE_MUTEX(devices_lock);
 static LIST_HEAD(devices);
 
+/* devlink wants its device to have a driver. This one matches none, and is bound by hand. */
+static struct platform_driver driver = {
+	.driver = { .name = KBUILD_MODNAME, .suppress_bind_attrs = true },
+};
+
+int mra_parents_init(void)
+{
+	return platform_driver_register(&driver);
+}
+
+void mra_parents_exit(void)
+{
+	platform_driver_unregister(&driver);
+}
+
 /**
  * mra_device_get() - Find a registered device
  * @net: the namespace of its netdev
@@ -98,6 +113,9 @@ static int attach(struct mrv_device *dev, const char *name)
 	mra->pdev = register_platform_device(name);
 	if (IS_ERR(mra->pdev))
 		return PTR_ERR(mra->pdev);
+	err = device_driver_attach(&driver.driver, &mra->pdev->dev);
+	if (err)
+		return err;
 	dev->ibdev.dev.parent = &mra->pdev->dev;
 
 	mra->net_dir = kobject_create_and_add("net", &mra->pdev->dev.kobj);

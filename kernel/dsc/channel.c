@@ -17,7 +17,7 @@ static irqreturn_t channel_interrupt(int irq, void *data)
 
 static void channel_timer(struct timer_list *timer)
 {
-	struct mrd_channel *ch = from_timer(ch, timer, timer);
+	struct mrd_channel *ch = container_of(timer, struct mrd_channel, timer);
 
 	WRITE_ONCE(ch->check_due, true);
 	napi_schedule(&ch->napi);
@@ -181,7 +181,7 @@ static void stop_polling(struct mrd_function *fn, u32 count)
 	synchronize_net();
 
 	for (ch = fn->channels; ch < end; ch++) {
-		del_timer_sync(&ch->timer);
+		timer_delete_sync(&ch->timer);
 		iowrite32(1, &mrd_vector(fn, ch->vector)->mask);
 		free_irq(pci_irq_vector(fn->pdev, ch->vector), ch);
 		__netif_napi_del(&ch->napi);

@@ -5,6 +5,7 @@
 #include <linux/rtnetlink.h>
 
 #include "dsc.h"
+#include "release.h"
 
 #define VENDOR_PENSANDO	0x1dd8
 #define DEVICE_ETH_PF	0x1002
@@ -174,4 +175,5 @@ module_init(mrd_init);
 module_exit(mrd_exit);
 
 MODULE_DESCRIPTION("Meta-RoCE on the Ethernet queues of a Pensando DSC");
+MODULE_VERSION(METAROCE_RELEASE);
 MODULE_LICENSE("Dual BSD/GPL");

@@ -259,16 +259,23 @@ int mrs_init(void)
 {
 	int err;
 
-	err = register_pernet_subsys(&pernet_ops);
+	err = mrs_zerocopy_init();
 	if (err)
 		return err;
+	err = register_pernet_subsys(&pernet_ops);
+	if (err)
+		goto err_zerocopy;
 	err = register_netdevice_notifier(&notifier);
-	if (err) {
-		unregister_pernet_subsys(&pernet_ops);
-		return err;
-	}
+	if (err)
+		goto err_pernet;
 	rdma_link_register(&link_ops);
 	return 0;
+
+err_pernet:
+	unregister_pernet_subsys(&pernet_ops);
+err_zerocopy:
+	mrs_zerocopy_exit();
+	return err;
 }
 
 void mrs_exit(void)
@@ -277,4 +284,5 @@ void mrs_exit(void)
 	ib_unregister_driver(METAROCE_DRIVER_ID);
 	unregister_netdevice_notifier(&notifier);
 	unregister_pernet_subsys(&pernet_ops);
+	mrs_zerocopy_exit();
 }

@@ -106,7 +106,9 @@ void mrs_receive(const struct net *net, struct sk_buff *skb)
 		arrival.back.ifindex = address->ifindex;
 		arrival.vlan_id = address->vlan_id;
 		arrival.plane = mrs_arrival_plane(address->dev);
+		mrv_cpu_enter();
 		receive(address->dev, &arrival, skb);
+		mrv_cpu_leave();
 	}
 	rcu_read_unlock();
 }

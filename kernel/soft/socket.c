@@ -114,7 +114,7 @@ static int start_listener(struct listener *listener, struct net *net, u16 family
 	sock->sk->sk_data_ready = data_ready;
 
 	err = configure(sock, family, port) ?:
-	      kernel_bind(sock, (struct sockaddr *)&any, sizeof(any));
+	      kernel_bind(sock, (struct COMPAT_SOCKADDR *)&any, sizeof(any));
 	if (err == -EADDRINUSE)
 		pr_err("metaroce: UDP port %u is in use%s\n", port,
 		       port != ROCE_V2_UDP_DPORT ? "" :

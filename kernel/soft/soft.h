@@ -27,6 +27,11 @@ void mrs_send_datagram(struct mrv_plane *plane, struct mrv_route *route, struct 
 void mrs_flush(void);
 struct mrv_plane *mrs_transmitting_plane(void);
 
+/* zerocopy.c */
+int mrs_zerocopy_init(void);
+void mrs_zerocopy_exit(void);
+void mrs_zerocopy_mark(struct sk_buff *skb);
+
 /* receive.c */
 void mrs_receive(const struct net *net, struct sk_buff *skb);
 

@@ -27,15 +27,15 @@ struct batch {
 	u16 port;
 	u8 tos;
 	bool may_chain;
-	bool transmitting;
+	struct task_struct *transmitter; /* under PREEMPT_RT, others can run on the CPU meanwhile */
 };
 
 static DEFINE_PER_CPU(struct batch, batches);
 
-/* NULL unless this CPU is inside the IP stack with a batch. */
+/* NULL unless the caller is inside the IP stack with a batch. */
 struct mrv_plane *mrs_transmitting_plane(void)
 {
-	return this_cpu_read(batches.transmitting) ? this_cpu_read(batches.plane) : NULL;
+	return this_cpu_read(batches.transmitter) == current ? this_cpu_read(batches.plane) : NULL;
 }
 
 static void add_fragments(struct batch *batch, struct mrv_frame *frame)
@@ -59,6 +59,9 @@ static void add_fragments(struct batch *batch, struct mrv_frame *frame)
 	if (frame->borrowed) {
 		shinfo->flags |= SKBFL_SHARED_FRAG;
 		skb_shinfo(batch->head)->flags |= SKBFL_SHARED_FRAG;
+		/* Netdevs that take chains are virtual ones, where a mark would cost a copy. */
+		if (!batch->may_chain)
+			mrs_zerocopy_mark(skb);
 	}
 	skb_len_add(skb, frame->len);
 	if (skb != batch->head)
@@ -187,7 +190,8 @@ static void override_path_mtu(const struct batch *batch)
 	struct sk_buff *skb = batch->head;
 	struct sock *sk;
 
-	if (likely(len <= dst_mtu(skb_dst(skb))) || len > mrv_route_mtu(&batch->route, skb_dst(skb)))
+	if (likely(len <= dst_mtu(skb_dst(skb))) ||
+	    len > mrv_route_mtu(&batch->route, skb_dst(skb)))
 		return;
 	sk = mrs_link_sock(batch->plane->dev, mrv_route_is_ipv4(&batch->route));
 	if (!sk)
@@ -205,12 +209,12 @@ static void transmit(struct batch *batch)
 
 	override_path_mtu(batch);
 	batch->head = NULL;
-	batch->transmitting = true;
+	batch->transmitter = current;
 	if (skb->protocol == htons(ETH_P_IP))
 		err = ip_local_out(dev->net, skb->sk, skb);
 	else
 		err = ip6_local_out(dev->net, skb->sk, skb);
-	batch->transmitting = false;
+	batch->transmitter = NULL;
 	if (unlikely(net_xmit_eval(err)))
 		mrv_count_many(dev, MRT_C_TX_DROPPED, batch->count);
 }

@@ -4,7 +4,8 @@
  *
  * Verbs builds and checks all that follows the UDP header, apart from RoCEv2's
  * ICRC, which covers the IP header too. Packets cross the seam, in either
- * direction, with bottom halves disabled.
+ * direction, with bottom halves disabled. Those that are sent also have the CPU's
+ * state to themselves (cpu.c).
  *
  * A device has one struct mrv_backend, which can reach any netdev. The driver of
  * a plane's netdev may claim that plane with a struct mrv_direct, and is then
@@ -117,6 +118,7 @@ struct mrv_plane {
 	const struct mrv_direct __rcu *direct;
 	void *backend_data;
 	void *direct_data;
+	u32 mbps;		/* 0 if unknown */
 	u8 index;
 	bool up;
 	bool drained;

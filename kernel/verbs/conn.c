@@ -112,8 +112,7 @@ struct mrv_conn *mrv_conn_create(struct mrv_device *dev, struct mrv_tuning *tuni
 	conn->tuning = *tuning;
 	mrv_engine_init(&conn->engine, dev, &conn_ops);
 	mrt_conn_init(&conn->transport, &dev->transport, conn->engine.qpn, &cfg);
-	hrtimer_init(&conn->timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
-	conn->timer.function = expire;
+	hrtimer_setup(&conn->timer, expire, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
 	conn->timer_at = MRT_NEVER;
 	INIT_LIST_HEAD(&conn->lingering);
 

@@ -227,7 +227,7 @@ static int replace_ring(struct mrv_cq *cq, struct mrv_ring *other)
 	return err;
 }
 
-static int resize_cq(struct ib_cq *ibcq, int cqe, struct ib_udata *udata)
+static int resize_cq(struct ib_cq *ibcq, COMPAT_CQE cqe, struct ib_udata *udata)
 {
 	struct mrv_cq *cq = mrv_cq(ibcq);
 	struct mrv_ring other = {};
@@ -243,7 +243,7 @@ const struct ib_device_ops mrv_cq_ops = {
 	.destroy_cq = destroy_cq,
 	.poll_cq = poll_cq,
 	.req_notify_cq = req_notify_cq,
-	.resize_cq = resize_cq,
+	.COMPAT_RESIZE_CQ = resize_cq,
 
 	INIT_RDMA_OBJ_SIZE(ib_cq, mrv_cq, ibcq),
 };

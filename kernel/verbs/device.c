@@ -4,6 +4,7 @@
 #include <linux/random.h>
 #include <linux/rtnetlink.h>
 #include <rdma/ib_mad.h>
+#include <rdma/ib_marshall.h>
 
 #include "conn.h"
 #include "frame.h"
@@ -59,7 +60,7 @@ int mrv_respond(struct ib_udata *udata, const void *resp, size_t size)
 static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			struct ib_udata *udata)
 {
-	if (udata->inlen && !ib_is_udata_cleared(udata, 0, udata->inlen))
+	if (udata && udata->inlen && !ib_is_udata_cleared(udata, 0, udata->inlen))
 		return -EOPNOTSUPP;
 
 	*attr = (struct ib_device_attr){
@@ -130,6 +131,7 @@ static void dealloc_driver(struct ib_device *ibdev)
 	rtnl_lock();
 	mrv_planes_close(dev);
 	rtnl_unlock();
+	cancel_work_sync(&dev->speed_reader);
 	/* A packet or a poller may still be on its way through. */
 	synchronize_net();
 	if (dev->admin)
@@ -233,6 +235,7 @@ int mrv_device_register(struct mrv_device *dev, const char *name)
 {
 	int err;
 
+	flush_work(&dev->speed_reader);
 	err = ib_device_set_netdev(&dev->ibdev, dev->netdev, MRV_PORT);
 	if (!err)
 		err = admin->attach(dev, name);
@@ -299,6 +302,9 @@ static struct ib_client client = {
 	.remove = client_remove,
 	.no_kverbs_req = true,
 };
+
+/* Makes this module depend on ib_uverbs, whose client is then registered before ours. */
+static typeof(ib_copy_qp_attr_to_user) *const uverbs_symbol __used = ib_copy_qp_attr_to_user;
 
 int mrv_init(const struct mrv_admin *with_admin)
 {

@@ -9,7 +9,7 @@
  *	RTNL
  *	rdma_cm's locks, under which it creates and destroys QPs
  *	device->mutex
- *	  engine->lock, or device->groups_lock before it
+ *	  the CPU's lock (cpu.c), device->groups_lock and engine->lock, in this order
  *	    srq->lock, key->lock, cq->handler_lock, profiles_lock or pings_lock
  *	      cq->lock, qp->post_lock or the poller's lock
  *
@@ -96,6 +96,7 @@ struct mrv_device {
 	/* Under RTNL */
 	bool port_active;		/* as last announced */
 	bool planes_closed;
+	struct work_struct speed_reader;
 	struct mrv_plane planes[MRT_MAX_PORTS];
 
 	/* Each is allocated cyclically, so that a number is not soon reused. */
@@ -189,6 +190,10 @@ int mrv_charge(struct mrv_device *dev, enum mrv_resource resource);
 void mrv_uncharge(struct mrv_device *dev, enum mrv_resource resource);
 int mrv_read_command(struct ib_udata *udata, void *cmd, size_t size);
 int mrv_respond(struct ib_udata *udata, const void *resp, size_t size);
+
+/* cpu.c */
+void mrv_cpu_enter(void);
+void mrv_cpu_leave(void);
 
 /* port.c */
 extern const struct ib_device_ops mrv_port_ops;

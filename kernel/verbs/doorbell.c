@@ -95,7 +95,8 @@ void mrv_send_doorbell(struct mrv_qp *qp)
 		hand_over = is_long && should_share(engine);
 	}
 	if (hand_over) {
-		spin_unlock_bh(&engine->lock);
+		spin_unlock(&engine->lock);
+		mrv_cpu_leave();
 		mrv_poller_schedule(engine);
 	} else {
 		mrv_engine_unlock(engine);

@@ -78,7 +78,8 @@ struct page *mrv_engine_alloc_page(struct mrv_engine *engine)
 
 void mrv_engine_lock(struct mrv_engine *engine) __acquires(&engine->lock)
 {
-	spin_lock_bh(&engine->lock);
+	mrv_cpu_enter();
+	spin_lock(&engine->lock);
 	engine->now = ktime_get_ns();
 	engine->flush_budget = MRV_FLUSH_BUDGET;
 }
@@ -116,7 +117,7 @@ void mrv_engine_unlock(struct mrv_engine *engine) __releases(&engine->lock)
 	spin_unlock(&engine->lock);
 	/* Only an ack can be left. Whoever answers the message need not wait for it to leave. */
 	mrv_flush(dev);
-	local_bh_enable();
+	mrv_cpu_leave();
 }
 
 /* Gives each engine one turn. True if any still owes completions. */

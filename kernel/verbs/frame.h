@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Building a packet for the back end. Bottom halves are disabled throughout. */
+/* Building a packet for the back end. All of it comes after mrv_cpu_enter(). */
 #ifndef MRV_FRAME_H
 #define MRV_FRAME_H
 

@@ -82,7 +82,7 @@ static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access)
 
 static int pin(struct mrv_mr *mr, struct ib_pd *pd, u64 start, u64 length, int access)
 {
-	struct ib_umem *umem = ib_umem_get(pd->device, start, length, access);
+	struct ib_umem *umem = ib_umem_get_va(pd->device, start, length, access);
 	struct sg_page_iter iter;
 	size_t i = 0;
 
@@ -98,8 +98,7 @@ static int pin(struct mrv_mr *mr, struct ib_pd *pd, u64 start, u64 length, int a
 	return 0;
 }
 
-static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-				 struct ib_udata *udata)
+static struct ib_mr *user_mr_create(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access)
 {
 	struct mrv_mr *mr;
 	int err;
@@ -127,6 +126,12 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 io
 		.page_shift = PAGE_SHIFT,
 		.access = access & (USER_ACCESS | IB_ACCESS_RELAXED_ORDERING),
 	});
+}
+
+static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+				 COMPAT_REG_MR_ARGS(udata))
+{
+	return user_mr_create(pd, start, length, iova, access);
 }
 
 /* Peers keep using the key. The pages are pinned again, because they may now be written. */
@@ -181,7 +186,7 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64
 		access = key->range.access;
 	if (flags == IB_MR_REREG_ACCESS && !((access ^ key->range.access) & IB_ZERO_BASED))
 		return ERR_PTR(change_access(old, access));
-	new = reg_user_mr(pd, start, length, iova, access, udata);
+	new = user_mr_create(pd, start, length, iova, access);
 	if (IS_ERR(new))
 		return new;
 

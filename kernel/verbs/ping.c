@@ -57,13 +57,14 @@ static int exchange(struct mrv_device *dev, struct mrv_ping *ping, struct mrt_pa
 
 	waiter.request = &request;
 	init_completion(&waiter.answered);
-	spin_lock_bh(&dev->pings_lock);
+	mrv_cpu_enter();
+	spin_lock(&dev->pings_lock);
 	list_add(&waiter.link, &dev->pings);
 	spin_unlock(&dev->pings_lock);
 	mrv_send_alone(&dev->planes[ping->plane], &ping->route, &request, payload);
 	mrv_flush(dev);
 	mrv_route_forget(&ping->route);
-	local_bh_enable();
+	mrv_cpu_leave();
 
 	left = wait_for_completion_interruptible_timeout(&waiter.answered,
 							 msecs_to_jiffies(ping->timeout_ms));

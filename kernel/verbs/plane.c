@@ -65,13 +65,27 @@ static void publish(struct mrv_device *dev)
 			present |= BIT(plane->index);
 		if (plane->up && !plane->drained) {
 			ready |= BIT(plane->index);
-			mbps += mbps_of(netdev);
+			mbps += plane->mbps;
 		}
 	}
 	WRITE_ONCE(dev->transport.present_ports, present);
 	WRITE_ONCE(dev->transport.ready_ports, ready);
 	WRITE_ONCE(dev->transport.link_gbps, min_t(u64, DIV_ROUND_UP_ULL(mbps, 1000), U16_MAX));
 	mrv_planes_changed(dev);
+}
+
+/* ethtool takes the netdev's instance lock, which may be held while a notifier runs. */
+static void read_speeds(struct work_struct *work)
+{
+	struct mrv_device *dev = container_of(work, struct mrv_device, speed_reader);
+	struct mrv_plane *plane;
+
+	rtnl_lock();
+	mrv_for_each_plane(plane, dev)
+		if (plane->up)
+			plane->mbps = mbps_of(rtnl_dereference(plane->netdev));
+	publish(dev);
+	rtnl_unlock();
 }
 
 static struct mrv_plane *find(struct mrv_device *dev, const struct net_device *netdev)
@@ -96,6 +110,7 @@ static void add(struct mrv_device *dev, struct net_device *netdev)
 		return;
 	}
 	dev_hold(netdev);
+	plane->mbps = 0;
 	WRITE_ONCE(plane->drained, false);
 	clear_bit(plane->index, &dev->silent_planes);
 	rcu_assign_pointer(plane->netdev, netdev);
@@ -151,6 +166,7 @@ void mrv_planes_update(struct mrv_device *dev)
 	else
 		add(dev, dev->netdev);
 	publish(dev);
+	schedule_work(&dev->speed_reader);
 }
 
 /* Under RTNL, as is mrv_planes_close(). */
@@ -162,6 +178,7 @@ void mrv_planes_init(struct mrv_device *dev)
 		plane->dev = dev;
 		plane->index = plane - dev->planes;
 	}
+	INIT_WORK(&dev->speed_reader, read_speeds);
 	mrv_planes_update(dev);
 }
 
@@ -227,7 +244,7 @@ static void flush_direct(void)
 	rcu_dereference_bh(plane->direct)->flush(plane);
 }
 
-/* Takes the frame's references. mrv_flush() follows before bottom halves are enabled. */
+/* Takes the frame's references. mrv_flush() follows before mrv_cpu_leave(). */
 void mrv_plane_send(struct mrv_plane *plane, struct mrv_route *route, struct mrv_frame *frame)
 {
 	const struct mrv_direct *direct = rcu_dereference_bh(plane->direct);

@@ -160,4 +160,5 @@ const struct ib_device_ops mrv_port_ops = {
 	.modify_port = modify_port,
 	.query_pkey = query_pkey,
 	.query_port = query_port,
+	COMPAT_PORT_OPS
 };

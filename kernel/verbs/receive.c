@@ -238,11 +238,13 @@ void mrv_receive(struct mrv_device *dev, struct mrv_arrival *arrival, struct mrt
 
 	if (unlikely(!len))
 		mrv_count(dev, MRT_C_RX_TOO_SHORT);
+	mrv_cpu_enter();
 	for (; len; len -= n) {
 		n = min(len, size * CHUNK);
 		receive_chunk(&batch, &packets, n, size);
 	}
 	mrv_flush(dev);
+	mrv_cpu_leave();
 	mrv_route_forget(&arrival->back);
 }
 EXPORT_SYMBOL_GPL(mrv_receive);

@@ -16,7 +16,7 @@ static struct dst_entry *look_up4(struct net *net, const struct mrv_route *route
 {
 	struct flowi4 flow = {
 		.flowi4_oif = route->ifindex,
-		.flowi4_tos = selector->tos & ~INET_ECN_MASK,
+		COMPAT_FLOWI4_TOS(selector->tos),
 		.flowi4_proto = IPPROTO_UDP,
 		.saddr = route->src.s6_addr32[3],
 		.daddr = route->dst.s6_addr32[3],
@@ -41,7 +41,7 @@ static struct dst_entry *look_up6(struct net *net, const struct mrv_route *route
 		.fl6_dport = htons(selector->dport),
 	};
 
-	return ipv6_stub->ipv6_dst_lookup_flow(net, NULL, &flow, NULL);
+	return compat_ip6_dst_lookup_flow(net, NULL, &flow, NULL);
 }
 
 static struct dst_entry *look_up(struct net *net, const struct mrv_route *route,

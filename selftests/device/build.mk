@@ -1,3 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 GUEST_TESTS += $(addprefix selftests/device/,links.sh netdev.sh policy.sh devlink.sh incast.sh)
+NATIVE_TESTS += selftests/device/probes.sh

@@ -49,6 +49,40 @@ add_and_delete()
 	done
 }
 
+# From Linux 6.15, a dummy holds its instance lock while it tells of a change.
+dummy_comes_up()
+{
+	ip -n spare link set d0 down && add spare extra d0 || exit
+	start watcher spare ibv_asyncwatch -d extra
+	await "the watcher" says watcher "async event FD"
+	timeout "$PATIENCE" ip -n spare link set d0 up || exit
+	await "the port" says watcher IBV_EVENT_PORT_ACTIVE
+	expect_match "$(on spare rdma link show extra/1)" 'state ACTIVE'
+	timeout "$PATIENCE" ip -n spare link set d0 carrier off || exit
+	await "the carrier to go" says watcher IBV_EVENT_PORT_ERR
+	expect "$(grep -c IBV_EVENT_PORT_ACTIVE "$SCRATCH/watcher")" -eq 1 "events for one change"
+	ip -n spare link set d0 carrier on && on spare rdma link delete extra
+}
+
+counter_binds()
+{
+	on h0 rdma statistic qp set link mr0/1 auto type on || exit
+	start waiter h0 ibv_rc_pingpong -d mr0 -g "$H0_GID4" -p $((20000 + tap_count))
+	await "the QP" listens waiter $((20000 + tap_count))
+	expect_match "$(on h0 rdma statistic qp show link mr0/1)" 'cntn [0-9]+ .* tx_packets 0 '
+	stop_started >/dev/null
+	on h0 rdma statistic qp set link mr0/1 auto off
+}
+
+release_is_named()
+{
+	local release
+
+	release=$(sed -n 's/^RELEASE := //p' "$TOP/Makefile")
+	expect "$(metaroce --version)" = "metaroce $release" "the program's release"
+	expect "$(</sys/module/metaroce/version)" = "$release" "the release in kernel/release.h"
+}
+
 port_in_use()
 {
 	start holder spare python3 -Suc "import signal, socket
@@ -63,9 +97,12 @@ s = socket.socket(type=socket.SOCK_DGRAM); s.bind(('', $1)); print('bound'); sig
 rxe_holds_the_port()
 {
 	ip netns attach initial 1 && ip link add d0 up type dummy && modprobe rdma_rxe || exit
+	# Newer kernels' rxe takes the port only with its first link.
+	ip link add d1 up type dummy && rdma link add holder type rxe netdev d1 || exit
 	dmesg --clear
 	refused "Address already in use" initial extra d0
 	expect_match "$(dmesg)" '4791.*rxe|rxe.*4791'
+	rdma link delete holder && ip link delete d1 || exit
 	modprobe -r rdma_rxe && add initial extra d0 && ip link delete d0 && ip netns delete initial
 }
 
@@ -136,6 +173,10 @@ loads_on_demand()
 lab_up --hosts 4 --paths 1
 
 check "a link can be added, deleted and added again" add_and_delete
+check "a link on a dummy comes up, and says so once" dummy_comes_up
+check "a counter binds to a QP" counter_binds
+check "the module and the program name the release" release_is_named
+check "the module keeps ib_uverbs loaded" test -e /sys/module/ib_uverbs/holders/metaroce
 check "a netdev takes one link" refused "File exists" h0 extra eth0
 check "a name in use is refused" refused "File exists" spare mr0 d0
 check "a missing netdev is refused" refused "No such device" spare extra eth0

@@ -71,6 +71,25 @@ kernel_with()
 	"$TOP/tools/setup/modules" 6.12 "$SCRATCH/kernel/modules" "$1"
 }
 
+# Compiling one file shows that the build goes on.
+newer_kernel_is_accepted()
+{
+	local tree said
+
+	tree=$("$TOP/tools/setup/kernel" 6.12)/build
+	mkdir "$SCRATCH/newer" && cp -r "$TOP"/{kernel,uapi} "$SCRATCH/newer" || exit
+	said=$(make -sC "$tree" M="$SCRATCH/newer/kernel" CONFIG_RDMA_METAROCE=m VERSION=99 \
+		transport/wire.o 2>&1) || fail "$said"
+	expect_match "$said" "Linux 99.12 is newer than"
+	test -s "$SCRATCH/newer/kernel/transport/wire.o"
+}
+
+# What Kbuild makes of a kernel with no headers at all.
+bare_kernel()
+{
+	make -f "$TOP/kernel/Kbuild" src="$TOP/kernel" srctree="$SCRATCH" CONFIG_NET=y CONFIG_SHELL=sh
+}
+
 # rdma_core RELEASE ABI
 rdma_core()
 {
@@ -119,8 +138,8 @@ check "make uninstall says if nothing is installed" \
 	refused "nothing is installed" staged_make uninstall
 check "a relative PREFIX is refused" refused "PREFIX must be" staged_make install-user PREFIX=opt
 check "without kernel headers nothing is installed" no_headers
-check "a newer kernel is named" refused "Linux 6.13 is not supported" kernel_with PATCHLEVEL=13
-check "an older kernel is named" refused "Linux 5.12 is not supported" kernel_with VERSION=5
+check "a kernel newer than the last tested gets a warning" newer_kernel_is_accepted
+check "a missing interface is named" refused "lacks what MetaRoCE needs: .*ib_umem_get" bare_kernel
 check "a missing kernel option is named" \
 	refused "lacks CONFIG_NET_DEVLINK" kernel_with CONFIG_NET_DEVLINK=
 check "a newer rdma-core is named" refused "is rdma-core 66" rdma_core 66 65

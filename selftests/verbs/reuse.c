@@ -6,12 +6,15 @@
 
 #include "lib/harness.h"
 
-#define SIZE (64 * KIB)
+#define SIZE		(64 * KIB)
+#define SEGMENTATION	"tx-udp-segmentation"
+#define CHAINS		"tx-scatter-gather-fraglist"
+#define ALL_OFFLOADS	SEGMENTATION " on " CHAINS " on"
 
 FIXTURE_VARIANT(reuse)
 {
 	const char *namespace, *netdev;	/* where packets wait */
-	const char *segmentation;	/* "off" cuts a batch up before they do */
+	const char *offloads;		/* of the sender's netdev */
 };
 
 FIXTURE(reuse)
@@ -21,15 +24,16 @@ FIXTURE(reuse)
 	uint64_t corrupt;
 };
 
-FIXTURE_VARIANT_ADD(reuse, batch_in_our_queue) { "h0", "eth0", "on" };
-FIXTURE_VARIANT_ADD(reuse, packets_in_the_switch) { "switch", "h1", "off" };
+FIXTURE_VARIANT_ADD(reuse, batch_in_our_queue) { "h0", "eth0", ALL_OFFLOADS };
+FIXTURE_VARIANT_ADD(reuse, batch_for_a_real_card) { "h0", "eth0", CHAINS " off" };
+FIXTURE_VARIANT_ADD(reuse, packets_in_the_switch) { "switch", "h1", SEGMENTATION " off" };
 
 #define QDISC(verb, rest) \
 	lab_shell("tc -n %s qdisc " verb " dev %s root " rest, variant->namespace, variant->netdev)
 
-static void set_segmentation(const char *state)
+static void set_offloads(const char *offloads)
 {
-	lab_shell("nsenter --net=/run/netns/h0 ethtool -K eth0 tx-udp-segmentation %s", state);
+	lab_shell("nsenter --net=/run/netns/h0 ethtool -K eth0 %s", offloads);
 }
 
 /* Leaves request 1 with its first transmission in the queue. */
@@ -41,7 +45,7 @@ FIXTURE_SETUP(reuse)
 	self->local = memory_new(A->pd, SIZE, 0);
 	self->remote = memory_new(B->pd, SIZE, ACCESS_ALL);
 	self->corrupt = host_counter(B->host, "rx_bad_crc");
-	set_segmentation(variant->segmentation);
+	set_offloads(variant->offloads);
 	QDISC("replace", "netem delay 1500ms");
 
 	sent = host_counter(A->host, "tx_packets");
@@ -57,7 +61,7 @@ FIXTURE_TEARDOWN(reuse)
 	lab_shell("until tc -n %s -s qdisc show dev %s | grep -q 'backlog 0b'; do sleep 0.1; done",
 		  variant->namespace, variant->netdev);
 	QDISC("del", "");
-	set_segmentation("on");
+	set_offloads(ALL_OFFLOADS);
 	pair_add_connection(&other, PAIR);
 	exercise(&other);
 

@@ -3,14 +3,17 @@
 CLI := $(BUILD)/bin/metaroce
 CLI_SOURCES := $(wildcard tools/metaroce/*.c)
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o)
+CLI_CFLAGS := -Iuapi -DRELEASE='"$(RELEASE)"'
 
 USER_TARGETS += $(CLI)
 TIDY_SOURCES += $(CLI_SOURCES)
-$(CLI_SOURCES:%=tidy/%): TIDY_FLAGS = -Iuapi
+$(CLI_SOURCES:%=tidy/%): TIDY_FLAGS = $(CLI_CFLAGS)
 
 $(CLI_OBJECTS): $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(USER_CFLAGS) -Iuapi -MMD -MP -c -o $@ $<
+	$(CC) $(USER_CFLAGS) $(CLI_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/tools/metaroce/main.o: Makefile
 
 $(CLI): $(CLI_OBJECTS)
 	@mkdir -p $(@D)

@@ -7,6 +7,7 @@
 
 static const char help[] =
 	"usage: metaroce [-d DEVICE] [--json] COMMAND\n"
+	"       metaroce --version\n"
 	"\n"
 	"Show and tune the Meta-RoCE devices of this network namespace.\n"
 	"\n"
@@ -44,6 +45,7 @@ static const struct option long_options[] = {
 	{ "device", required_argument, NULL, 'd' },
 	{ "json", no_argument, NULL, 'j' },
 	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
 	{ "qp", required_argument, NULL, 'q' },
 	{ "plane", required_argument, NULL, 'p' },
 	{ "count", required_argument, NULL, 'c' },
@@ -104,6 +106,9 @@ static void take_option(struct options *options, int letter)
 	case 't':
 		options->timeout_ms = read_value(letter, 1, METAROCE_MAX_PING_TIMEOUT_MS);
 		break;
+	case 'V':
+		puts("metaroce " RELEASE);
+		exit(EXIT_SUCCESS);
 	case 'h':
 		fputs(help, stdout);
 		exit(EXIT_SUCCESS);
@@ -129,7 +134,7 @@ int main(int argc, char **argv)
 	const struct command *command;
 	int letter, status;
 
-	while ((letter = getopt_long(argc, argv, "d:jhq:p:c:s:i:t:S:", long_options, NULL)) > 0) {
+	while ((letter = getopt_long(argc, argv, "d:jhVq:p:c:s:i:t:S:", long_options, NULL)) > 0) {
 		take_option(&options, letter);
 		if (!strchr("dj", letter) && !strchr(given, letter))
 			given[strlen(given)] = (char)letter;
