@@ -114,6 +114,24 @@ static void visit(const struct mrv_key *key, const struct mrv_access *access, u6
 	}
 }
 
+/*
+ * UCX learns that its Writes have landed by reading 8 bytes at address 0, with a key
+ * that it can make only on mlx5. Elsewhere it sends this one, which stands for "none",
+ * and never recovers from the error. No key of ours has index 0, so let it read zeros.
+ */
+#define UCX_FLUSH_KEY 0xff
+
+static int access_flush_key(const struct mrv_access *access, u64 addr, u32 len)
+{
+	u64 zero = 0;
+
+	if (access->rights != IB_ACCESS_REMOTE_READ || addr || len != sizeof(zero))
+		return -EACCES;
+	if (access->visit)
+		access->visit(access->context, &zero, len);
+	return IB_ACCESS_REMOTE_READ;
+}
+
 /**
  * mrv_key_access() - Check a use of memory, and make it
  * @access: who uses it, and how
@@ -138,6 +156,8 @@ int mrv_key_access(const struct mrv_access *access, u32 value, u64 addr, u32 len
 				visit(key, access, addr, len);
 		}
 		read_unlock(&key->lock);
+	} else if (value == UCX_FLUSH_KEY) {
+		ret = access_flush_key(access, addr, len);
 	}
 	rcu_read_unlock();
 	return ret;

@@ -199,6 +199,30 @@ TEST_F(protection, qp_without_the_permission_is_an_access_error)
 	}
 }
 
+/* What UCX reads to learn that its Writes have landed. */
+static const struct span flush_word = { .data = NULL, .length = 8, .rkey = 0xff };
+
+TEST_F(protection, flush_key_reads_as_zeros)
+{
+	struct span local = memory_new(A->pd, 8, ACCESS_ALL);
+
+	expect_word(local, 0);
+	post(A->qp, request(1, IBV_WR_RDMA_READ, local, flush_word));
+	expect_success(A->send_cq, 1);
+}
+
+TEST_F(protection, flush_key_opens_nothing_else)
+{
+	struct span beyond = flush_word, longer = flush_word;
+
+	beyond.data = (uint8_t *)8;
+	longer.length = 16;
+	expect_remote_failure(PAIR, IBV_WR_RDMA_READ, beyond);
+	expect_remote_failure(PAIR, IBV_WR_RDMA_READ, longer);
+	expect_remote_failure(PAIR, IBV_WR_RDMA_WRITE, flush_word);
+	expect_remote_failure(PAIR, IBV_WR_ATOMIC_FETCH_AND_ADD, flush_word);
+}
+
 TEST_F(protection, bad_local_memory_is_a_protection_error)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(local_opcodes); i++) {
