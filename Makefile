@@ -76,7 +76,7 @@ module:
 $(KSELFTEST_DEPS):
 	@tools/setup/source >/dev/null
 
-$(UNPACKED):
+$(UNPACKED): FORCE
 	@mkdir -p $(@D)
 	@directory=$$(tools/setup/unpacked) && ln -sfn "$$directory" $@
 
@@ -84,13 +84,19 @@ $(UNPACKED):
 selected = $(strip $(if $(TESTS),$(foreach test,$1,$(if $(strip \
 	$(foreach word,$(TESTS),$(findstring $(word),$(test)))),$(test))),$1))
 
+# Plain "make check" repeats a few guest tests on the newest kernel.
+ifeq ($(origin KERNEL)$(TESTS),file)
+LATEST_TESTS := $(addprefix selftests/,stock/rc.sh device/links.sh device/devlink.sh)
+endif
+
 check:
 	@tools/setup/packages build guest mpi apps wireshark conformance fuzz deb
 	@$(MAKE) -s -j$$(nproc) user $(call selected,$(NATIVE_TESTS) $(GUEST_TESTS) $(DSC_TESTS))
 	@tools/check/run --kernel $(KERNEL) $(CHECK_FLAGS) \
 		--native $(call selected,$(NATIVE_TESTS)) \
 		--guest $(call selected,$(GUEST_TESTS)) \
-		--dsc $(call selected,$(DSC_TESTS))
+		--dsc $(call selected,$(DSC_TESTS)) \
+		--latest $(LATEST_TESTS)
 
 check-apps:
 	@$(MAKE) check TESTS="$(or $(TESTS),selftests/apps/)" CHECK_FLAGS="--full --timeout 1800"

@@ -43,3 +43,13 @@ check_ud()
 {
 	check "$1, $network network" moves h0 h1 ud_tx_packets "$ITERATIONS" "${@:2}"
 }
+
+# Programs from tools/setup/current need a provider that was built for their rdma-core.
+use_current_provider()
+{
+	if [[ ! -d $TOP/build/current-rdma-core/prefix ]]; then
+		skip "current releases" "micromamba is missing, which would fetch them from conda-forge"
+		finish
+	fi
+	export RDMAV_DRIVERS=$TOP/build/current-rdma-core/lib/libmetaroce
+}

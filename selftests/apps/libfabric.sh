@@ -3,19 +3,8 @@
 #
 # fi_pingpong on libfabric's verbs provider.
 
-# shellcheck source=selftests/apps/lib.sh
-. "$(dirname "$0")/lib.sh"
-
-# fabric ENDPOINT SIZE [OPTION...]
-fabric()
-{
-	local port=$((20000 + tap_count))
-	local command=(fi_pingpong -p verbs -c -I "$ITERATIONS" -e "$1" -S "${@:2}")
-
-	serve h1 "$port" "${command[@]}" -d "$H1_DEVICE" -B "$port"
-	connect h0 "${command[@]}" -d "$H0_DEVICE" -P "$port" "$H1_CONTROL"
-	expect "$(grep -Ec " $ITERATIONS +=$ITERATIONS " <<<"$output")" -eq 2 "ends with a result"
-}
+# shellcheck source=selftests/apps/middleware.sh
+. "$(dirname "$0")/middleware.sh"
 
 cases()
 {

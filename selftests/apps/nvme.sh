@@ -3,22 +3,18 @@
 #
 # NVMe over Fabrics between the kernel's own host and target.
 
-# shellcheck source=selftests/apps/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=selftests/apps/storage.sh
+. "$(dirname "$0")/storage.sh"
 
 NQN=nqn.2014-08.org.example:metaroce
 HOST_ID=$(</proc/sys/kernel/random/uuid)
 SUBSYSTEM=/sys/kernel/config/nvmet/subsystems/$NQN
 PORT=/sys/kernel/config/nvmet/ports/1
-BACKING=/dev/shm/nvme-backing
-MIB=2
-! full || MIB=16
 
 add_target()
 {
 	modprobe -a nvmet-rdma nvme-rdma
-	mountpoint -q /sys/kernel/config || mount -t configfs configfs /sys/kernel/config
-	truncate -s "${MIB}M" "$BACKING"
+	prepare_target
 
 	mkdir "$SUBSYSTEM" "$SUBSYSTEM/namespaces/1" "$PORT"
 	echo 1 >"$SUBSYSTEM/attr_allow_any_host"
@@ -45,31 +41,15 @@ has_disk()
 	disk=$(compgen -G '/dev/nvme*n1')
 }
 
-switched_bytes()
-{
-	lab counts | awk '{ sum += $3 } END { print sum }'
-}
-
 verified_io()
 {
-	local disk before
+	local disk
 
-	before=$(switched_bytes)
 	dmesg --clear
 	nvme connect -t rdma -n "$NQN" -a "$H1_IP4" -s 4420 -w "$H0_IP4" \
 		--hostid "$HOST_ID" --hostnqn "$NQN-host" || exit
 	await "the disk" has_disk
-	start fio h0 fio --name verify --filename "$disk" --direct 1 --ioengine libaio \
-		--iodepth 16 --rw randwrite --bsrange 4k-256k --verify crc32c --verify_fatal 1 \
-		--verify_state_save 0 --randrepeat 0
-	succeeds fio
-	expect_match "$output" 'READ: .* io=[1-9]'
-	cmp "$disk" "$BACKING" || exit
-
-	# The host would hide a failed connection by making another.
-	! dmesg | grep -E 'nvme.*(error recovery|timeout|failed)' || fail "the connection failed"
-	# The two addresses are local to each other, so the switch could have been bypassed.
-	expect "$(switched_bytes)" -ge $((before + 2 * MIB * 2 ** 20)) "bytes through the switch"
+	verify_disk "$disk" 'nvme.*(error recovery|timeout|failed)'
 }
 
 disconnect()

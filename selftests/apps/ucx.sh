@@ -3,44 +3,8 @@
 #
 # ucx_perftest.  UCX resends its own datagrams, so ud_verbs meets the faults too.
 
-# shellcheck source=selftests/apps/lib.sh
-. "$(dirname "$0")/lib.sh"
-
-# batch TRANSPORTS TEST...: each TEST is a line of options, in which DEVICE
-# stands for the host's own.  Given on the command line, the client's device
-# would be the server's too, and no packet would leave it.
-batch()
-{
-	local port=$((20000 + tap_count)) host
-	# Debian 13's takes itself for a rank of MPI, unless its input is a terminal.
-	local command=(sh -c 'exec "$@" </dev/ptmx' - ucx_perftest -f -p "$port" -n "$ITERATIONS" -w 10)
-
-	for host in h0 h1; do
-		printf 'result %s\n' "${@:2}" |
-			sed "s/DEVICE/$(of "$host" DEVICE):1/" >"$SCRATCH/$host"
-	done
-	export UCX_TLS=$1
-	serve h1 "$port" env UCX_NET_DEVICES="$H1_DEVICE:1" "${command[@]}" -b "$SCRATCH/h1"
-	connect h0 env UCX_NET_DEVICES="$H0_DEVICE:1" "${command[@]}" -b "$SCRATCH/h0" "$H1_CONTROL"
-	expect "$(grep -Ec "^ *result +$ITERATIONS " "$SCRATCH/client")" -eq $(($# - 1)) results
-	[[ $output != *"UCX  ERROR"* ]] || fail "UCX reported an error"
-}
-
-# uct TRANSPORT TEST...
-uct()
-{
-	local tests=("${@:2}")
-
-	batch "$1" "${tests[@]/#/-x $1 -d DEVICE -t }"
-}
-
-# ucp TRANSPORTS TEST...
-ucp()
-{
-	local tests=("${@:2}")
-
-	batch "$1" "${tests[@]/#/-t }"
-}
+# shellcheck source=selftests/apps/middleware.sh
+. "$(dirname "$0")/middleware.sh"
 
 cases()
 {

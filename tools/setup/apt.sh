@@ -25,6 +25,7 @@ mirror()
 # use_suites SUITE...: from now on, read only these suites, and prefer the first.
 # Their sources and lists are kept in a temporary directory, so this needs no
 # root and leaves the host's alone.  The host's proxies and mirrors still apply.
+# With $WITH_SOURCES set, their source packages are read too.
 use_suites()
 {
 	local suite uri
@@ -40,6 +41,7 @@ use_suites()
 			uri=$(mirror Debian http://deb.debian.org/debian)
 		fi
 		echo "deb [arch=amd64 signed-by=$KEYRING target=Packages] $uri $suite main"
+		[[ ! ${WITH_SOURCES-} ]] || echo "deb-src [signed-by=$KEYRING] $uri $suite main"
 	done >"$own_sources/sources.list"
 
 	cat >"$own_sources/apt.conf" <<-END
@@ -112,4 +114,18 @@ unpack()
 		dpkg-deb -x "$deb" .
 		rm "$deb"
 	done
+}
+
+# relocate_programs ROOT PATH...: make the programs under each PATH use the libraries
+# that were unpacked with them, once those are at ROOT, and then any in $MORE_LIBRARIES.
+relocate_programs()
+{
+	local libraries=$1/usr/lib/x86_64-linux-gnu program
+
+	while IFS= read -rd '' program; do
+		patchelf --print-interpreter "$program" &>/dev/null || continue
+		# Unlike a RUNPATH, an RPATH also serves the libraries' own dependencies.
+		patchelf --force-rpath --set-rpath "$libraries${MORE_LIBRARIES:+:$MORE_LIBRARIES}" "$program"
+		patchelf --set-interpreter "$libraries/ld-linux-x86-64.so.2" "$program"
+	done < <(find "${@:2}" -type f -executable -print0)
 }

@@ -5,6 +5,8 @@
 # because standard output carries a path for the caller.
 
 set -euo pipefail
+# Entries of the cache are filled inside $(...), where a failure must stop them too.
+shopt -s inherit_errexit
 
 PATH=$PATH:/usr/sbin:/sbin
 # shellcheck disable=SC2034 # for the scripts that source this

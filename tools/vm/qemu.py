@@ -14,6 +14,7 @@ KVM = ["-accel", "kvm", "-cpu", "host"]
 # With "-cpu max" the kernel picks PCLMUL for CRCs, which emulates at half the
 # speed of the table and would distort every comparison.
 TCG = ["-accel", "tcg,thread=multi", "-cpu", "qemu64"]
+TCG_V2 = [*TCG[:-1], "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt"]
 
 # Without tsc=reliable the guest changes to a slow clock in mid-run, and
 # without no_timer_check a busy host can make it panic while it boots.
