@@ -152,7 +152,8 @@ static void set_gamma(struct mrt_conn *conn, const struct mrt_cc_signals *signal
 	u32 least = mrt_from_permille(conn->cfg.gamma_permille);
 	struct mrt_window *win = &conn->window;
 	u64 bits = (u64)counts->delivered * conn->mtu * 8;
-	bool starved = counts->retransmitted || mrt_adaptive_state(conn)->clear_rounds == CLEAR_ROUNDS;
+	bool starved = counts->retransmitted ||
+		       mrt_adaptive_state(conn)->clear_rounds == CLEAR_ROUNDS;
 
 	if (queued)
 		win->gamma = max(win->gamma - GAMMA_STEP, least);
@@ -180,7 +181,8 @@ static void adaptive_evaluate(struct mrt_conn *conn, const struct mrt_cc_signals
 	allowed = max(conn->cfg.backlog, signals->qwnd / BACKLOG_SHARE);
 	congested = backlog > allowed || state->loss > HEAVY_LOSS || crowded ||
 		    (state->loss > FREQUENT_LOSS && is_twice_the_base(win, signals) &&
-		     signals->min_rtt - win->base_rtt > LONG_QUEUE_RTOS * mrt_us(conn->cfg.rto_min_us));
+		     signals->min_rtt - win->base_rtt >
+		     LONG_QUEUE_RTOS * mrt_us(conn->cfg.rto_min_us));
 	queued = congested || counts->marked;
 	if (counts->retransmitted)
 		mrt_count(conn, congested ? C_CONGESTED : C_RANDOM);

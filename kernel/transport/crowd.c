@@ -140,7 +140,8 @@ static u64 next_gap(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
 	drained_ms = min(now - crowd->queued_at, 60000000U) / 1000;
 	cut = by_gaps / NARROW_LEAST + div_u64(step, NARROW_MS * 1000) +
 	      div_u64(div_u64(step, 1000) * drained_ms, DRAINED_MS * DRAINED_MS);
-	return gap - min(cut, by_turns / NARROW_MOST) + (counts->marked ? by_gaps / WIDEN_ON_MARK : 0);
+	return gap - min(cut, by_turns / NARROW_MOST) +
+	       (counts->marked ? by_gaps / WIDEN_ON_MARK : 0);
 }
 
 void mrt_crowd_set_gap(struct mrt_conn *conn, const struct mrt_cc_signals *signals)

@@ -19,8 +19,8 @@
  */
 #include "internal.h"
 
-#define HALF_TURN	(1U << 31)
-#define QUARTER_TURN	(1 << 30)
+#define HALF_TURN	0x80000000U
+#define QUARTER_TURN	0x40000000
 
 /* Over a longer time, the two hosts' clocks could drift far enough to look like a jump. */
 #define CLOCKS_AGREE_MS	600000

@@ -44,7 +44,8 @@ bool mrt_pace_allows(const struct mrt_conn *conn)
 
 	if (conn->now >= pace->next_at)
 		return true;
-	return pace->unanswered && (pace->silent || !conn->travelling) && conn->now >= pace->retry_at;
+	return pace->unanswered && (pace->silent || !conn->travelling) &&
+	       conn->now >= pace->retry_at;
 }
 
 /* While it is paced: a packet has left. */

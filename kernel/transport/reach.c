@@ -20,7 +20,7 @@
 
 /* The limit grows by one for so many packets of progress. */
 #define GROWTH_PERIOD	32
-#define MOST_PACKETS	(1U << 24)
+#define MOST_PACKETS	0x1000000U
 
 /* So many packets and windows ahead of a gap, a store is filling up even if none is full. */
 #define FAR_AHEAD	2048
@@ -115,7 +115,8 @@ static void cut(struct mrt_reach *reach, const struct mrt_packet *packet, u64 no
 
 	if (!reach->limit || packet->sent_at >= reach->cut_at) {
 		newest = list_last_entry(&reach->unacked, struct mrt_packet, order);
-		reach->limit = min(reach->limit ?: U32_MAX, distance_to(reach, place_of(newest)) + 1);
+		reach->limit = min(reach->limit ?: U32_MAX,
+				   distance_to(reach, place_of(newest)) + 1);
 		reach->floor = DIV_ROUND_UP(reach->limit, 2);
 		reach->cut_at = now;
 	}

@@ -501,7 +501,8 @@ enum mrt_verdict mrt_handle_request(struct mrt_tag *tag, const struct mrt_pkt *p
 	struct mrt_inbound *in;
 	bool first, whole;
 
-	if (unlikely(tag->draining) && pkt->flow == tag->gate_flow && pkt->data.fsn == tag->gate_fsn)
+	if (unlikely(tag->draining) && pkt->flow == tag->gate_flow &&
+	    pkt->data.fsn == tag->gate_fsn)
 		return MRT_DROP;
 	/*
 	 * It may be from a peer that has yet to be reset, and then must leave its

@@ -167,8 +167,8 @@ bool mrt_store_has_next(const struct mrt_inbound *in)
 enum mrt_status mrt_store_place_next(struct mrt_tag *tag, struct mrt_inbound *in)
 {
 	struct mrt_shelf *shelf = to_shelf(in->shelves.next);
-	u32 slot = in->placed % SHELF_SLOTS;
-	struct mrt_piece piece = { shelf->data[slot], mrt_inbound_len_at(tag->conn, in, in->placed) };
+	u32 slot = in->placed % SHELF_SLOTS, len = mrt_inbound_len_at(tag->conn, in, in->placed);
+	struct mrt_piece piece = { shelf->data[slot], len };
 	struct mrt_payload payload = { .piece = &piece };
 	enum mrt_status status = mrt_inbound_place(tag, in, in->placed, &payload);
 
