@@ -42,6 +42,7 @@
 #define NARROW_CALM	4
 
 #define CALM_GAPS	16
+#define EMPTY_SHARE	16
 
 /* It also narrows by a factor of e in about this time, and faster for each ms without a queue. */
 #define NARROW_MS	16000
@@ -107,7 +108,7 @@ static bool must_widen(const struct mrt_crowd *crowd, const struct mrt_cc_pacing
 {
 	s32 since = mrt_peer_time(pacing->lost_at) - crowd->widened_at;
 
-	return pacing->losses && since >= (s32)mrt_peer_time(crowd->gap / 2);
+	return since >= (s32)mrt_peer_time(crowd->gap / 2);
 }
 
 static u64 next_gap(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
@@ -117,10 +118,13 @@ static u64 next_gap(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
 	struct mrt_crowd *crowd = &conn->pace.crowd;
 	u32 now = mrt_peer_time(conn->now), gap_us = mrt_peer_time(crowd->gap) + 1;
 	u64 gap = crowd->gap, step, by_gaps, by_turns, drained_ms, cut;
+	/* A loss on a path with next to no queue is not the crowd's doing. */
+	bool overflowed = signals->pacing.losses &&
+			  signals->min_rtt >= state->full_rtt / EMPTY_SHARE;
 
-	if (signals->pacing.losses || signals->min_rtt >= state->full_rtt / 2)
+	if (overflowed || signals->min_rtt >= state->full_rtt / 2)
 		crowd->queued_at = now;
-	if (must_widen(crowd, &signals->pacing)) {
+	if (overflowed && must_widen(crowd, &signals->pacing)) {
 		crowd->widened_at = now;
 		return gap + gap * min(signals->pacing.losses, 2U) / WIDEN_ON_LOSS;
 	}
