@@ -45,11 +45,13 @@ gloo()
 	local rank device
 
 	export GLOO_DEVICE_TRANSPORT=IBVERBS MASTER_ADDR=$H0_CONTROL MASTER_PORT=29500 WORLD_SIZE=2
+	# Debian builds it without libuv.
+	export USE_LIBUV=0
 	for rank in 0 1; do
 		device=$(of "h$rank" DEVICE)
 		start "rank-$rank" "h$rank" env RANK="$rank" GLOO_SOCKET_IFNAME="$device" \
 			TORCH_GLOO_IBV_NAME="$device" TORCH_GLOO_IBV_INDEX="$(of "h$rank" GID4)" \
-			python -B "$TOP/selftests/apps/all_reduce.py"
+			python3 -B "$TOP/selftests/apps/all_reduce.py"
 	done
 	succeeds rank-0
 	succeeds rank-1

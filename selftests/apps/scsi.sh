@@ -96,7 +96,8 @@ srp()
 
 	guid=$(cut -d: -f5- "/sys/class/infiniband/$H1_DEVICE/ports/1/gids/0")
 	group=$TARGET/srpt/$guid/tpgt_1
-	acl=$group/acls/$H0_IP4
+	# Over rdma_cm, the target knows an initiator by the address that it connects to.
+	acl=$group/acls/$H1_IP4
 	add_lun "$group" && mkdir -p "$acl/lun_0" && ln -s "$group/lun/lun_0" "$acl/lun_0/disk" || exit
 	echo "$SRP_PORT" >"$TARGET/srpt/discovery_auth/rdma_cm_port" && echo 1 >"$group/enable" || exit
 
