@@ -97,8 +97,12 @@ static u64 first_gap(struct mrt_conn *conn, const struct mrt_cc_signals *signals
 	if ((signals->qwnd > SMALL_QWND && !signals->pacing.after_silence) ||
 	    !is_far_below_hint(signals))
 		return 0;
-	/* A small crowd lets an ack through soon, and needs less. */
-	if (state->full_rtt && counts->repaired && state->loss > FREQUENT_LOSS)
+	/*
+	 * A small crowd lets an ack through soon, and needs less. The losses that led
+	 * to pacing can still be under repair when it ends, and do not start it again.
+	 */
+	if (state->full_rtt && counts->repaired && state->loss > FREQUENT_LOSS &&
+	    !conn->pace.recovered)
 		return max_t(u64, signals->srtt, min(4 * signals->elapsed, most));
 	return state->marked_rounds == MARKED_ROUNDS ? signals->srtt : 0;
 }

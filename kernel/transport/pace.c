@@ -74,6 +74,8 @@ void mrt_pace_set(struct mrt_conn *conn, u32 gap)
 {
 	bool starts = gap && !conn->window.gap;
 
+	if (conn->window.gap)
+		conn->pace.recovered = !gap;
 	conn->window.gap = gap;
 	if (!starts)
 		return;

@@ -387,6 +387,7 @@ struct mrt_pace {
 	u64 retry_at;
 	bool unanswered;	/* nothing has been acked since the last packet left */
 	bool silent;		/* nor for several timeouts */
+	bool recovered;		/* pacing has ended, and nothing has been found lost since */
 };
 
 /*

@@ -326,6 +326,7 @@ void mrt_window_lost(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 lost)
 	struct mrt_window *win = &conn->window;
 
 	exit_fast_start(conn);
+	conn->pace.recovered = false;
 	if (win->gap && flow->last_tx >= conn->pace.since) {
 		win->pacing.losses++;
 		win->pacing.lost_at = flow->last_tx;

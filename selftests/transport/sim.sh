@@ -140,6 +140,14 @@ is_orderly()
 	within "$(figure jain)" 0.9 1 "Jain index"
 }
 
+# Their first bursts make a crowd, whose losses take seconds to repair.
+few_senders_recover()
+{
+	is_orderly --workload incast --nodes 9 --rate 10G --downlink-rate 2M --mtu 1024 --rtt 1ms \
+		--buffer 110KiB --ecn-min 17KiB --ecn-max 52KiB --message 2KiB --depth 256 \
+		--memory relaxed --warmup 9s --time 30s
+}
+
 # after_20_round_trips FLAG...: the link is at least half full, with a window that could fill it.
 after_20_round_trips()
 {
@@ -249,6 +257,7 @@ check "1,023 senders share 100 Mbit/s" is_orderly --workload incast --nodes 1024
 check "400 connections of one host share 20 Mbit/s" is_orderly --nodes 2 --senders 1 \
 	--connections 400 --rate 10G --downlink-rate 20M --rtt 1ms --buffer 830KiB --ecn off \
 	--message 32KiB --depth 1 --time 30s
+check "eight senders that overflow a marking queue at first end up even" few_senders_recover
 check "a long round trip is used, also if it was short" long_round_trips
 check "a QP that fails is reported" dead_fabric
 check "a sweep gives a table and CSV files" outputs
