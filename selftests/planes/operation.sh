@@ -256,8 +256,8 @@ batches_count_as_their_packets()
 	printf 'qdisc del dev plane%d root\n' 0 1 2 3 | tc -n h0 -batch - || exit
 
 	sent=$(($(counter h0 tx_packets) - sent))
-	# A slow kernel ends the fast start after its first batch.
-	expect "$sent" -ge $((${DEBUG_KERNEL-0} ? 15 : 100)) "packets sent"
+	# One whole batch. How many follow depends on how soon the fast start ends.
+	expect "$sent" -ge 15 "packets sent"
 	expect $(($(counter h0 tx_dropped) - dropped)) -ge "$sent" "packets dropped"
 }
 

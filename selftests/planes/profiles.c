@@ -30,6 +30,7 @@ static void expect_settings(const struct pair *pair, const char *words, int flow
 	lab_shell("[ $(" IN_H0 "metaroce paths --qp %u | grep -c '^ *[0-9]') = %d ]", qpn, flows);
 }
 
+/* The transfer is long enough to open every flow, even if a stall ends the fast start. */
 static void up_and_used(struct pair *pair, struct config config)
 {
 	pair_open(pair, config);
@@ -37,8 +38,8 @@ static void up_and_used(struct pair *pair, struct config config)
 	pair->config.profile = NULL;
 	pair->b.qp = end_create_qp(&pair->b);
 	pair_connect(pair);
-	transfer(pair, IBV_WR_RDMA_WRITE, memory_new(pair->a.pd, 512 * KIB, 0),
-		 memory_new(pair->b.pd, 512 * KIB, ACCESS_ALL));
+	transfer(pair, IBV_WR_RDMA_WRITE, memory_new(pair->a.pd, 4096 * KIB, 0),
+		 memory_new(pair->b.pd, 4096 * KIB, ACCESS_ALL));
 }
 
 TEST_F(profiles, longest_prefix_wins)

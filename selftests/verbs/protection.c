@@ -129,7 +129,8 @@ static void expect_remote_failure(const struct pair *base, enum ibv_wr_opcode op
 	expect_wc(pair.b.recv_cq, 4, status_of_receive(opcode));
 	require(qp_state(pair.b.qp) == IBV_QPS_ERR);
 	memory_free(local);
-	memory_free(remote);
+	if (remote.buffer)
+		memory_free(remote);
 }
 
 static size_t length_for(enum ibv_wr_opcode opcode)
@@ -205,9 +206,11 @@ static const struct span flush_word = { .data = NULL, .length = 8, .rkey = 0xff 
 TEST_F(protection, flush_key_reads_as_zeros)
 {
 	struct span local = memory_new(A->pd, 8, ACCESS_ALL);
+	struct pair pair;
 
+	pair_add_connection(&pair, PAIR);
 	expect_word(local, 0);
-	post(A->qp, request(1, IBV_WR_RDMA_READ, local, flush_word));
+	post(pair.a.qp, request(1, IBV_WR_RDMA_READ, local, flush_word));
 	expect_success(A->send_cq, 1);
 }
 

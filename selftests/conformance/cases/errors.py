@@ -170,8 +170,11 @@ def error_state(p):
 
     p.app.modify("state", State.RESET)
     p.app.modify("state access pkey port", State.INIT)
-    p.ready()
-    still_works(p, word)
+    # With the old PSN, a packet could be one from before the reset.
+    p.fsn.clear()
+    p.ready(rq_psn=(0x4000,))
+    still_works(p)
+    p.placed(word, False)
 
 
 @case("cq-overflow")
