@@ -94,6 +94,8 @@ static u32 account(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct
 			continue;
 
 		mrt_set_bit(unsettled, packet->msg->tag->id);
+		if (unlikely(packet->missed_at))
+			mrt_reorder_hole_filled(conn, packet, echoed);
 		mrt_flow_unbind(conn, flow, packet);
 		mrt_progress(conn);
 		flow->timeouts = 0;
@@ -125,13 +127,14 @@ static u32 account(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct
 static u32 find_losses(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 		       const struct mrt_ack_hdr *ack, u64 echoed)
 {
-	bool answered = flow->probing && echoed >= flow->probe_time;
+	bool probing = flow->repair == MRT_FLOW_PROBING;
+	bool answered = probing && echoed >= flow->probe_time;
 	u32 tolerance = flow->fwnd * conn->cfg.sack_tolerance_permille / 1000;
 	u16 limit = ack->max_fsn - tolerance;
 	struct mrt_packet *packet;
+	bool stalled = false;
 	u32 lost = 0;
 
-	flow->stalled = false;
 	list_for_each_entry(packet, &flow->packets, link) {
 		bool hole = mrt_before(packet->fsn, limit) &&
 			    (u16)(packet->fsn - ack->cum_fsn - 1) < ack->sack_bits;
@@ -141,10 +144,10 @@ static u32 find_losses(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 		if (packet->state == MRT_PACKET_LOST || packet->state == MRT_PACKET_DEFERRED)
 			continue;
 		if (packet->state == MRT_PACKET_RESENT || !conn->cfg.sack_retransmit)
-			flow->stalled |= packet->sent_at < echoed;
+			stalled |= packet->sent_at + mrt_reorder_allowance(conn) < echoed;
 		if (packet->state == MRT_PACKET_RESENT)
 			continue;
-		if (hole && conn->cfg.sack_retransmit)
+		if (hole && conn->cfg.sack_retransmit && mrt_reorder_is_loss(conn, flow, packet))
 			mrt_flow_lose(flow, packet, MRT_LOSS_SACK);
 		else if (answered && packet->sent_at < flow->probe_time)
 			mrt_flow_lose(flow, packet, MRT_LOSS_TIMEOUT);
@@ -152,8 +155,8 @@ static u32 find_losses(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 			continue;
 		lost++;
 	}
-	if (answered)
-		flow->probing = false;
+	if (answered || !probing)
+		flow->repair = stalled ? MRT_FLOW_STALLED : MRT_FLOW_OPEN;
 	return lost;
 }
 
@@ -212,7 +215,7 @@ static void handle_hrnr(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 		return;
 	}
 	mrt_flow_lose(flow, packet, MRT_LOSS_HRNR);
-	flow->probing = true;
+	flow->repair = MRT_FLOW_PROBING;
 	flow->probe_time = conn->now;
 }
 

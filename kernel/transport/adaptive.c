@@ -63,8 +63,7 @@ static void set_bursts(struct mrt_conn *conn, u32 loss)
 
 static void adaptive_init(struct mrt_conn *conn)
 {
-	conn->window.cap_by_base_rtt = true;
-	conn->window.doubt_base_rtt = true;
+	conn->window.hint_rtt = MRT_RTT_DOUBTFUL_BASE;
 	conn->window.trust_hint = true;
 	set_bursts(conn, 0);
 }
@@ -132,7 +131,8 @@ static void set_growth(struct mrt_conn *conn, const struct mrt_cc_signals *signa
 	 * where a queue is most of the round trip, all that share it are equally far.
 	 */
 	state->marked |= !!signals->counts.marked;
-	if (!state->marked || (!win->doubt_base_rtt && signals->min_rtt / 2 <= win->base_rtt))
+	if (!state->marked ||
+	    (win->hint_rtt == MRT_RTT_BASE && signals->min_rtt / 2 <= win->base_rtt))
 		epsilon = clamp_t(u64, scaled, epsilon, MAX_EPSILON);
 	if (!clear) {
 		state->clear_rounds = 0;
@@ -140,7 +140,7 @@ static void set_growth(struct mrt_conn *conn, const struct mrt_cc_signals *signa
 		state->clear_rounds++;
 	} else {
 		epsilon = max(epsilon, min(2 * win->epsilon, signals->qwnd / 2));
-		win->doubt_base_rtt = false;
+		win->hint_rtt = MRT_RTT_BASE;
 		mrt_count(conn, C_CLEAR);
 	}
 	win->epsilon = epsilon;

@@ -63,6 +63,18 @@ struct mrt_cc_ops {
 extern const struct mrt_cc_ops mrt_adaptive;
 extern const struct mrt_cc_ops *const mrt_algorithms[MRT_NUM_ALGORITHMS];
 
+/* window.c has the diagrams of these two. */
+enum mrt_phase {
+	MRT_STEADY,
+	MRT_FAST_START,
+};
+
+enum mrt_hint_rtt {
+	MRT_RTT_SMOOTHED,
+	MRT_RTT_DOUBTFUL_BASE,
+	MRT_RTT_BASE,
+};
+
 struct mrt_window {
 	/* The algorithm may change these. Zero turns a reaction off. */
 	u32 epsilon;
@@ -73,8 +85,7 @@ struct mrt_window {
 	u32 base_rtt;		/* each shorter sample lowers it */
 	u16 min_burst;		/* a busy flow waits for room for so many packets */
 	bool ack_all;		/* every packet asks for an ack */
-	bool cap_by_base_rtt;	/* and not by the smoothed one: section 6.3.2 */
-	bool doubt_base_rtt;	/* it may include a queue */
+	enum mrt_hint_rtt hint_rtt; /* section 6.3.2 */
 	bool trust_hint;	/* see mrt_window_overshot() */
 	u64 scratch[4];
 
@@ -89,11 +100,16 @@ struct mrt_window {
 	struct mrt_cc_pacing pacing;
 
 	u64 fast_start_at;
-	bool fast_start;
+	enum mrt_phase phase;
 	u16 fast_start_flow;
 	u16 active_flows;
 	struct mrt_tx_flow *bootstrap; /* section 7.4.2 */
 };
+
+static inline bool mrt_in_fast_start(const struct mrt_window *win)
+{
+	return win->phase == MRT_FAST_START;
+}
 
 static inline u32 mrt_from_permille(u32 permille)
 {

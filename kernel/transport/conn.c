@@ -5,7 +5,7 @@
  * conn->deadline only ever moves earlier between two calls of mrt_expire(),
  * which works out the next one afresh from:
  *
- *  - each flow's retransmission timeout and eager tail retransmission,
+ *  - each flow's retransmission timeout, eager tail retransmission and holes,
  *  - each tag's BRNR backoff, WQE timeout and doubt about the end of a Send,
  *  - each tag's kept packets, when many are to be placed or their sender is gone,
  *  - tags that have yet to fail with their connection,
@@ -35,18 +35,19 @@ void *mrt_alloc(struct mrt_conn *conn, size_t size)
 
 static void conn_clear(struct mrt_conn *conn)
 {
-	memset_startat(conn, 0, peer_qpn);
+	memset(&conn->life, 0, sizeof(conn->life));
 	conn->deadline = MRT_NEVER;
 	INIT_LIST_HEAD(&conn->ready_tags);
 	INIT_LIST_HEAD(&conn->ready_flows);
 	INIT_LIST_HEAD(&conn->resend_flows);
 	INIT_LIST_HEAD(&conn->borrowing_flows);
 	INIT_LIST_HEAD(&conn->spare_packets);
+	INIT_LIST_HEAD(&conn->drains);
 }
 
 static void tag_clear(struct mrt_tag *tag)
 {
-	memset_startat(tag, 0, sending);
+	memset(&tag->life, 0, sizeof(tag->life));
 	INIT_LIST_HEAD(&tag->ready);
 	INIT_LIST_HEAD(&tag->requests);
 	INIT_LIST_HEAD(&tag->reads);
@@ -57,6 +58,7 @@ static void tag_clear(struct mrt_tag *tag)
 	INIT_LIST_HEAD(&tag->completing);
 	INIT_LIST_HEAD(&tag->responses);
 	INIT_LIST_HEAD(&tag->moved);
+	INIT_LIST_HEAD(&tag->drain);
 }
 
 void mrt_conn_init(struct mrt_conn *conn, struct mrt_device *dev, u32 qpn,
@@ -186,6 +188,9 @@ void mrt_tag_fail(struct mrt_tag *tag, enum mrt_status unreported)
 	if (tag->failed)
 		return;
 	tag->failed = true;
+	if (conn->ops->tag_failing)
+		conn->ops->tag_failing(tag);
+	mrt_tag_settled(tag);
 	list_del_init(&tag->ready);
 	mrt_flows_abandon(tag);
 	mrt_requests_flush(tag);

@@ -57,7 +57,7 @@ static bool sees_queue(const struct mrt_conn *conn, const struct mrt_cc_signals 
 {
 	u64 base = conn->window.base_rtt;
 
-	if (conn->window.doubt_base_rtt)
+	if (conn->window.hint_rtt == MRT_RTT_DOUBTFUL_BASE)
 		base = min(base, mrt_us(conn->cfg.default_rtt_us));
 	return signals->min_rtt > max(2 * base, mrt_us(conn->cfg.rto_min_us));
 }
@@ -115,6 +115,14 @@ static bool must_widen(const struct mrt_crowd *crowd, const struct mrt_cc_pacing
 	return since >= (s32)mrt_peer_time(crowd->gap / 2);
 }
 
+/* A loss on a path with next to none of the crowd's queue is not the crowd's doing. */
+static bool is_empty(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+{
+	u64 full = mrt_adaptive_state(conn)->full_rtt, least = mrt_us(conn->cfg.rto_min_us);
+
+	return signals->min_rtt < max(full / EMPTY_SHARE, full > least ? min(full / 2, least) : 0);
+}
+
 static u64 next_gap(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
 {
 	const struct mrt_cc_counts *counts = &signals->counts;
@@ -122,9 +130,7 @@ static u64 next_gap(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
 	struct mrt_crowd *crowd = &conn->pace.crowd;
 	u32 now = mrt_peer_time(conn->now), gap_us = mrt_peer_time(crowd->gap) + 1;
 	u64 gap = crowd->gap, step, by_gaps, by_turns, drained_ms, cut;
-	/* A loss on a path with next to no queue is not the crowd's doing. */
-	bool overflowed = signals->pacing.losses &&
-			  signals->min_rtt >= state->full_rtt / EMPTY_SHARE;
+	bool overflowed = signals->pacing.losses && !is_empty(conn, signals);
 
 	if (overflowed || signals->min_rtt >= state->full_rtt / 2)
 		crowd->queued_at = now;

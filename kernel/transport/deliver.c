@@ -7,13 +7,16 @@
  * sender completes messages in order, so it never completes one that is still
  * in the store.
  *
- * One packet can unblock hundreds of megabytes. The tag is then @draining: the
- * timer places them, a part at a time, and that packet's ack waits for the end.
+ * One packet can unblock hundreds of megabytes. The tag then drains: the timer
+ * places them, a part at a time, and that packet's ack waits for the end. A host
+ * that sets conn->host_drains does that placing itself, outside its lock.
  */
 #include "internal.h"
 
 #define FIRST_INBOUND_SIZE	8
 #define DRAIN_BUDGET		256	/* packets */
+#define NO_BUDGET		U32_MAX
+#define LEAST_LENT		2
 
 static struct mrt_inbound **slot_of(struct mrt_tag *tag, u16 msn)
 {
@@ -156,12 +159,12 @@ static void respond(struct mrt_tag *tag, struct mrt_inbound *in)
 	mrt_tag_wake(tag);
 }
 
-/* mrt_deliver() must follow. */
 void mrt_response_acked(struct mrt_msg *msg)
 {
 	struct mrt_conn *conn = msg->tag->conn;
 	struct mrt_recv *recv = msg->recv;
 
+	mrt_tag_unsettle(msg->tag);
 	if (recv && may_complete_early(msg->tag, recv)) {
 		list_del(&recv->link);
 		conn->ops->complete_recv(msg->tag, recv);
@@ -239,15 +242,23 @@ static enum mrt_status execute(struct mrt_tag *tag, struct mrt_inbound *in)
 /* A message that was refused for want of room can come again now. */
 static void passed(struct mrt_tag *tag)
 {
-	if (tag->refusing && mrt_before(tag->refused_msn, tag->rx_msn))
-		tag->refusing = false;
-	if (tag->cancel_entropy && !tag->recv_wanted && !tag->inbound_count) {
+	if (tag->refusal == MRT_REFUSING && mrt_before(tag->refused_msn, tag->rx_msn))
+		tag->refusal = MRT_ACCEPTING;
+	if (tag->cancel_entropy && tag->refusal != MRT_REFUSING_NO_RECV && !tag->inbound_count) {
 		mrt_send_cancel(tag->conn, tag->id, tag->taken_csn - 1, tag->cancel_entropy);
 		tag->cancel_entropy = 0;
 	}
 }
 
-/* False if it stopped because it had placed @budget kept packets. */
+/* Is it worth the host's while to leave its lock for the kept packets that come next? */
+static bool is_for_host(const struct mrt_conn *conn, const struct mrt_inbound *in)
+{
+	struct mrt_piece pieces[LEAST_LENT];
+
+	return conn->host_drains && mrt_store_peek(conn, in, pieces, LEAST_LENT) == LEAST_LENT;
+}
+
+/* False if it has left kept packets for later, which it does only with a @budget for them. */
 static bool deliver_up_to(struct mrt_tag *tag, u32 budget)
 {
 	enum mrt_status status = MRT_OK;
@@ -255,7 +266,7 @@ static bool deliver_up_to(struct mrt_tag *tag, u32 budget)
 
 	while ((in = mrt_inbound_find(tag, tag->rx_msn))) {
 		while (!status && mrt_store_has_next(in)) {
-			if (!budget--)
+			if (budget != NO_BUDGET && (!budget-- || is_for_host(tag->conn, in)))
 				return false;
 			status = mrt_store_place_next(tag, in);
 		}
@@ -272,7 +283,8 @@ static bool deliver_up_to(struct mrt_tag *tag, u32 budget)
 		tag->rx_csn += in->consumes;
 		mrt_inbound_free(tag, in);
 		tag->conn->history.request_msns |= mrt_msn_bit(++tag->rx_msn);
-		tag->in_doubt = false;
+		if (tag->turn == MRT_TURN_IN_DOUBT)
+			tag->turn = MRT_TURN_ARRIVING;
 		passed(tag);
 	}
 	return true;
@@ -281,25 +293,87 @@ static bool deliver_up_to(struct mrt_tag *tag, u32 budget)
 /* Delivers every message whose turn has come, unless a drain will. May fail the tag. */
 void mrt_deliver(struct mrt_tag *tag)
 {
-	if (!tag->draining)
-		deliver_up_to(tag, U32_MAX);
+	if (!mrt_is_draining(tag))
+		deliver_up_to(tag, NO_BUDGET);
 }
 
-/* The same, for a caller that can withhold an ack if this leaves the tag @draining. */
+/* The same, for a caller that can withhold an ack if this leaves the tag draining. */
 void mrt_drain(struct mrt_tag *tag)
 {
-	tag->draining = !deliver_up_to(tag, DRAIN_BUDGET);
-	if (tag->draining)
-		mrt_arm(tag->conn, tag->conn->now);
+	struct mrt_conn *conn = tag->conn;
+
+	WARN_ON_ONCE(tag->turn == MRT_TURN_LENT);
+	list_del_init(&tag->drain);
+	if (deliver_up_to(tag, DRAIN_BUDGET)) {
+		if (tag->turn == MRT_TURN_DRAINING)
+			tag->turn = MRT_TURN_ARRIVING;
+		return;
+	}
+	tag->turn = MRT_TURN_DRAINING;
+	if (conn->host_drains)
+		list_add_tail(&tag->drain, &conn->drains);
+	else
+		mrt_arm(conn, conn->now);
+}
+
+static void resume_drain(struct mrt_tag *tag)
+{
+	mrt_drain(tag);
+	if (!mrt_is_draining(tag) && !tag->failed)
+		mrt_accept_withheld(tag);
 }
 
 void mrt_drain_expire(struct mrt_tag *tag)
 {
-	if (!tag->draining)
+	if (tag->turn == MRT_TURN_DRAINING && !tag->conn->host_drains)
+		resume_drain(tag);
+}
+
+/**
+ * mrt_drain_lend() - Borrow kept packets whose turn has come, to place them
+ * @conn: a connection for which mrt_must_drain() holds
+ * @to: takes the tag, and the key and address of the first byte
+ * @pieces: takes the packets, which follow each other in memory
+ * @most: room in @pieces
+ *
+ * The pieces stay valid until mrt_drain_return(), or until the tag starts to fail.
+ *
+ * Return: how many there are, at least one.
+ */
+u32 mrt_drain_lend(struct mrt_conn *conn, struct mrt_forecast *to, struct mrt_piece *pieces,
+		   u32 most)
+{
+	struct mrt_tag *tag = list_first_entry(&conn->drains, struct mrt_tag, drain);
+	struct mrt_inbound *in = mrt_inbound_find(tag, tag->rx_msn);
+
+	list_del_init(&tag->drain);
+	tag->turn = MRT_TURN_LENT;
+	to->tag = tag;
+	to->fate = MRT_TO_MEMORY;
+	to->rkey = in->rkey;
+	to->addr = in->addr + in->placed * conn->mtu;
+	return mrt_store_peek(conn, in, pieces, most);
+}
+
+/* The host has @placed so many. After none, the next goes by place_write(), for its verdict. */
+void mrt_drain_return(struct mrt_tag *tag, u32 placed, u64 now)
+{
+	struct mrt_inbound *in = mrt_inbound_find(tag, tag->rx_msn);
+	enum mrt_status status;
+
+	mrt_set_time(tag->conn, now);
+	if (WARN_ON_ONCE(tag->turn != MRT_TURN_LENT))
 		return;
-	mrt_drain(tag);
-	if (!tag->draining && !tag->failed)
-		mrt_accept_withheld(tag);
+	tag->turn = MRT_TURN_DRAINING;
+	status = placed ? MRT_OK : mrt_store_place_next(tag, in);
+	while (placed--)
+		mrt_store_skip_next(tag, in);
+	if (status) {
+		mrt_inbound_fail(tag, in, status);
+		return;
+	}
+	resume_drain(tag);
+	mrt_responder_expire(tag);
 }
 
 static void flush_recv(struct mrt_tag *tag, struct mrt_recv *recv)
@@ -360,8 +434,8 @@ void mrt_responder_flush(struct mrt_tag *tag)
 			mrt_inbound_free(tag, in);
 	}
 	flush_unclaimed(tag, tag->taken_csn);
-	tag->in_doubt = false;
-	tag->draining = false;
+	tag->turn = MRT_TURN_ARRIVING;
+	list_del_init(&tag->drain);
 	tag->cancel_entropy = 0;
 	mrt_responder_trim(tag);
 }

@@ -7,22 +7,35 @@
  * first of them, and their number is the data in flight with snd.inflate
  * already taken off. A packet's state stands in for snd.cur.
  *
- * A timeout resends only a few packets, and leaves the flow @probing. When an
- * ack echoes the time of that probe, all that was sent earlier and is still
- * unacked must be lost. Acks that were merely late echo earlier times, so a
- * host that stalls pays for the probe alone.
+ * A flow takes new data only while it is both OPEN and SETTLED, and it returns to
+ * both whenever all its packets are acked. Its state of repair:
  *
- * Only a timeout may resend a packet a second time, and each new packet puts
- * the timeout off. So a flow that has lost a retransmission is @stalled: it
- * takes no new data, and the other flows carry on.
+ *	      an ack shows that a retransmission is lost
+ *	OPEN -------------------------------------------> STALLED
+ *	 ^ |  <------------ an ack shows none ----------     |
+ *	 | |                                                 |
+ *	 | +--- timeout, HRNR or failover ---> PROBING <-----+
+ *	 +----- an ack echoes the probe's time ---+
+ *
+ * PROBING: a timeout resends only a few packets. When an ack echoes the time of
+ * that probe, all that was sent earlier and is still unacked must be lost. Acks
+ * that were merely late echo earlier times, so a host that stalls pays for the
+ * probe alone.
+ *
+ * STALLED: only a timeout may resend a packet a second time, and each new packet
+ * would put that timeout off. The other flows carry on.
+ *
+ * The state of its path. New packets on a new path could overtake the old ones,
+ * which would then look lost, so both other states wait for the flow to drain:
+ *
+ *	LEAVING <--- ECN mark on a small window --- SETTLED --- other ports ---> MOVED
+ *
+ * LEAVING: a small window does not spread over enough flows to drift away from a
+ * congested path. So the flow takes new entropy once it has drained.
  *
  * Heavy loss closes flows that still have packets to resend. They borrow from
  * QWND, ahead of new data: at one packet each, the flows of an incast would
  * keep overflowing the buffer, however small their windows had become.
- *
- * A small window does not spread over enough flows to drift away from a
- * congested path. So a small flow that is marked is @leaving: it takes new
- * entropy, but drains first, because reordering would look like loss.
  */
 #include "internal.h"
 
@@ -65,7 +78,8 @@ void mrt_flow_new_entropy(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 static void change_path(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 {
 	mrt_flow_new_entropy(conn, flow);
-	flow->leaving = false;
+	if (flow->path == MRT_PATH_LEAVING)
+		flow->path = MRT_PATH_SETTLED;
 	mrt_count(conn, MRT_C_ENTROPY_CHANGES);
 	mrt_notify(conn, MRT_EVENT_ENTROPY, flow, flow->pair);
 }
@@ -90,12 +104,19 @@ u32 mrt_flow_span_room(const struct mrt_conn *conn, const struct mrt_tx_flow *fl
 {
 	u16 span = flow->nxt - flow->peer_nxt;
 
-	if ((flow->stalled || flow->probing || flow->num_lost || flow->moved || flow->leaving) &&
+	if (unlikely(flow->parked))
+		return 0;
+	if ((flow->repair != MRT_FLOW_OPEN || flow->path != MRT_PATH_SETTLED || flow->num_lost) &&
 	    !conn->hrnr_until)
 		return 0;
 	if (span < MRT_SACK_BITS - 1)
 		return MRT_SACK_BITS - 1 - span;
 	return !flow->outstanding;
+}
+
+static bool is_probing(const struct mrt_tx_flow *flow)
+{
+	return flow->repair == MRT_FLOW_PROBING;
 }
 
 /* Requests that an HRNR holds have left the network, and must not keep out responses. */
@@ -123,7 +144,7 @@ u32 mrt_flow_room(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 /* An HRNR holds packets that count as travelling, so nothing may wait for those. */
 static bool borrows(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
-	return flow->num_lost && !flow->fwnd && !flow->probing && !conn->hrnr_until;
+	return flow->num_lost && !flow->fwnd && !is_probing(flow) && !conn->hrnr_until;
 }
 
 /* Retransmissions take the place of packets that have left the network. */
@@ -133,7 +154,7 @@ u32 mrt_flow_resend_room(const struct mrt_conn *conn, const struct mrt_tx_flow *
 
 	if (borrows(conn, flow))
 		room = conn->window.qwnd - conn->travelling;
-	return flow->probing ? flow->num_lost : clamp_t(int, room, 0, flow->num_lost);
+	return is_probing(flow) ? flow->num_lost : clamp_t(int, room, 0, flow->num_lost);
 }
 
 /* The packets for which an ack can be expected. */
@@ -156,20 +177,46 @@ void mrt_flow_schedule(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 	bool borrowing;
 
 	if (!flow->outstanding) {
-		if (flow->leaving)
+		if (flow->path == MRT_PATH_LEAVING)
 			change_path(conn, flow);
-		flow->probing = false;
-		flow->stalled = false;
-		flow->moved = false;
+		flow->repair = MRT_FLOW_OPEN;
+		flow->path = MRT_PATH_SETTLED;
 	}
 	conn->travelling -= flow->travelling;
-	flow->travelling = flow->probing ? 0 : in_network(flow);
+	flow->travelling = is_probing(flow) ? 0 : in_network(flow);
 	conn->travelling += flow->travelling;
 
 	borrowing = borrows(conn, flow);
 	list_if(mrt_flow_room(conn, flow), &flow->ready, &conn->ready_flows);
-	list_if(borrowing, &flow->borrow, &conn->borrowing_flows);
-	list_if(!borrowing && mrt_flow_resend_room(conn, flow), &flow->resend, &conn->resend_flows);
+	list_if(borrowing && !flow->parked, &flow->borrow, &conn->borrowing_flows);
+	list_if(!borrowing && !flow->parked && mrt_flow_resend_room(conn, flow), &flow->resend,
+		&conn->resend_flows);
+}
+
+/* Asks the host whether @flow may send a burst now. If not, the flow waits for mrt_unpark(). */
+bool mrt_flow_take_turn(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+{
+	if (!conn->ops->may_send || likely(conn->ops->may_send(conn, flow)))
+		return true;
+	WARN_ON_ONCE(flow->parked);
+	flow->parked = true;
+	conn->parked_flows++;
+	mrt_flow_schedule(conn, flow);
+	return false;
+}
+
+/* Lets the flows that may_send() has refused ask again. */
+void mrt_unpark(struct mrt_conn *conn)
+{
+	struct mrt_tx_flow *flow;
+
+	for (flow = conn->flows; conn->parked_flows; flow++) {
+		if (!flow->parked)
+			continue;
+		flow->parked = false;
+		conn->parked_flows--;
+		mrt_flow_schedule(conn, flow);
+	}
 }
 
 void mrt_flow_bind(struct mrt_conn *conn, struct mrt_tx_flow *flow, struct mrt_packet *packet)
@@ -180,6 +227,7 @@ void mrt_flow_bind(struct mrt_conn *conn, struct mrt_tx_flow *flow, struct mrt_p
 	flow->responses += mrt_is_response(packet->msg);
 	flow->tail_sent = false;
 	packet->copies = 0;
+	packet->missed_at = 0;
 	packet->flow = flow->id;
 	packet->fsn = flow->nxt++;
 	packet->state = MRT_PACKET_SENT;
@@ -307,7 +355,7 @@ static u64 tail_time(const struct mrt_conn *conn, const struct mrt_tx_flow *flow
  */
 static bool keeps_timer(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
-	return mrt_is_paced(conn) && !flow->probing && in_network(flow) > 1 &&
+	return mrt_is_paced(conn) && !is_probing(flow) && in_network(flow) > 1 &&
 	       mrt_since_progress(conn) > flow_rto(conn, flow);
 }
 
@@ -429,9 +477,8 @@ u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 		}
 	}
 	if (lost) {
-		flow->stalled = false;
+		flow->repair = MRT_FLOW_PROBING;
 		flow->tail_sent = true;
-		flow->probing = true;
 		flow->probe_time = conn->now;
 		flow->rto_at = conn->now + flow_rto(conn, flow);
 		mrt_arm(conn, flow->rto_at);
@@ -440,8 +487,9 @@ u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 }
 
 /*
- * If we have overshot the rate hint and the peer still answers, a timeout needs
- * no probe to confirm it. Those of a whole incast would only drown each other.
+ * If we have overshot the rate hint and the peer still answers, a full buffer has
+ * dropped our packets, and a timeout needs no probe to confirm it. In an incast
+ * every flow of every sender would probe at once, and overflow that buffer again.
  */
 static bool surely_lost(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
@@ -458,8 +506,7 @@ static u32 lose_all(struct mrt_tx_flow *flow)
 	list_for_each_entry(packet, &flow->packets, link)
 		if (packet->state != MRT_PACKET_DEFERRED)
 			mrt_flow_lose(flow, packet, MRT_LOSS_TIMEOUT);
-	flow->stalled = false;
-	flow->probing = false;
+	flow->repair = MRT_FLOW_OPEN;
 	flow->tail_sent = true;
 	return lost;
 }
@@ -515,11 +562,13 @@ static bool awaits_ack(const struct mrt_conn *conn, const struct mrt_tx_flow *fl
 		return false;
 	if (!mrt_is_paced(conn) || !flow->num_lost)
 		return true;
-	return !flow->probing && in_network(flow);
+	return !is_probing(flow) && in_network(flow);
 }
 
 void mrt_flow_expire(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 {
+	if (unlikely(flow->holes_at))
+		mrt_reorder_expire(conn, flow);
 	if (!awaits_ack(conn, flow))
 		return;
 	if (conn->newcomer.active && flow->rto_at <= conn->now &&

@@ -30,6 +30,7 @@ struct mrt_packet {
 	struct list_head order;	/* in tag->reach.unacked, if it is of a request */
 	struct mrt_msg *msg;
 	u64 sent_at;
+	u32 missed_at;		/* when an ack first showed it as a hole, or 0: see reorder.c */
 	u16 fsn;
 	u16 posn;
 	u16 flow;
@@ -112,9 +113,27 @@ static inline bool mrt_due(struct mrt_conn *conn, u64 when)
 	return false;
 }
 
+/*
+ * Completing a message can fail its tag, which frees packets and messages. So code that
+ * walks those only notes that completions are due. It must call mrt_requests_complete()
+ * before it returns to the host, and mrt_set_time() checks that it has.
+ */
+static inline void mrt_tag_unsettle(struct mrt_tag *tag)
+{
+	tag->conn->unsettled_tags += !tag->owes_settling;
+	tag->owes_settling = true;
+}
+
+static inline void mrt_tag_settled(struct mrt_tag *tag)
+{
+	tag->conn->unsettled_tags -= tag->owes_settling;
+	tag->owes_settling = false;
+}
+
 /* Every call from the host starts here. */
 static inline void mrt_set_time(struct mrt_conn *conn, u64 now)
 {
+	WARN_ON_ONCE(conn->unsettled_tags);
 	if (unlikely(now > conn->deadline))
 		conn->absence += now - max(conn->deadline, conn->now);
 	conn->now = now;
@@ -231,6 +250,25 @@ static inline bool mrt_inbound_whole(const struct mrt_inbound *in)
 	return in->packets && in->placed >= in->packets;
 }
 
+static inline bool mrt_is_draining(const struct mrt_tag *tag)
+{
+	return tag->turn == MRT_TURN_DRAINING || tag->turn == MRT_TURN_LENT;
+}
+
+/* Must packet @posn of the Write @in wait in the store? */
+static inline bool mrt_inbound_is_early(const struct mrt_tag *tag, const struct mrt_inbound *in,
+					u32 posn)
+{
+	return in->ordered &&
+	       (in->msn != tag->rx_msn || posn != in->placed || mrt_is_draining(tag));
+}
+
+/* How many of @count packets from @posn on have a full MTU within @len bytes? */
+static inline u32 mrt_full_packets(u32 len, u32 mtu, u32 posn, u32 count)
+{
+	return posn < len / mtu ? min(count, len / mtu - posn) : 0;
+}
+
 /* The payload of packet @posn of a Write. */
 static inline u32 mrt_inbound_len_at(const struct mrt_conn *conn, const struct mrt_inbound *in,
 				     u32 posn)
@@ -280,6 +318,7 @@ u32 mrt_flow_room(const struct mrt_conn *conn, const struct mrt_tx_flow *flow);
 u32 mrt_flow_span_room(const struct mrt_conn *conn, const struct mrt_tx_flow *flow);
 u32 mrt_flow_resend_room(const struct mrt_conn *conn, const struct mrt_tx_flow *flow);
 void mrt_flow_schedule(struct mrt_conn *conn, struct mrt_tx_flow *flow);
+bool mrt_flow_take_turn(struct mrt_conn *conn, struct mrt_tx_flow *flow);
 void mrt_flow_bind(struct mrt_conn *conn, struct mrt_tx_flow *flow, struct mrt_packet *packet);
 void mrt_flow_unbind(struct mrt_conn *conn, struct mrt_tx_flow *flow, struct mrt_packet *packet);
 void mrt_flow_lose(struct mrt_tx_flow *flow, struct mrt_packet *packet, enum mrt_loss loss);
@@ -328,6 +367,13 @@ void mrt_reach_acked(struct mrt_packet *packet);
 void mrt_reach_exceeded(struct mrt_packet *packet);
 void mrt_reach_release_all(struct mrt_tag *tag);
 
+/* reorder.c */
+u32 mrt_reorder_allowance(const struct mrt_conn *conn);
+bool mrt_reorder_is_loss(struct mrt_conn *conn, struct mrt_tx_flow *flow,
+			 struct mrt_packet *packet);
+void mrt_reorder_hole_filled(struct mrt_conn *conn, const struct mrt_packet *packet, u64 echoed);
+void mrt_reorder_expire(struct mrt_conn *conn, struct mrt_tx_flow *flow);
+
 /* ports.c */
 void mrt_ports_init(struct mrt_conn *conn);
 void mrt_ports_refresh(struct mrt_conn *conn);
@@ -365,6 +411,8 @@ void mrt_requests_flush(struct mrt_tag *tag);
 void mrt_requests_expire(struct mrt_tag *tag);
 enum mrt_verdict mrt_handle_response(struct mrt_tag *tag, const struct mrt_pkt *pkt,
 				     struct mrt_payload *payload);
+u32 mrt_forecast_response(struct mrt_tag *tag, const struct mrt_pkt *pkt, u32 count,
+			  struct mrt_forecast *to);
 
 /* receive.c */
 void mrt_send_cancel(struct mrt_conn *conn, u8 tag, u16 posted_csn, u16 entropy);
@@ -379,6 +427,8 @@ void mrt_reply_nak(const struct mrt_pkt *pkt, u8 status, struct mrt_pkt *reply);
 /* responder.c */
 enum mrt_verdict mrt_handle_request(struct mrt_tag *tag, const struct mrt_pkt *pkt,
 				    struct mrt_payload *payload, u8 *backoff);
+u32 mrt_forecast_request(struct mrt_tag *tag, const struct mrt_pkt *pkt, u32 count,
+			 struct mrt_forecast *to);
 void mrt_responder_expire(struct mrt_tag *tag);
 
 /* deliver.c */
@@ -404,6 +454,9 @@ enum mrt_verdict mrt_store_keep(struct mrt_tag *tag, struct mrt_inbound *in, u16
 				struct mrt_payload *payload);
 bool mrt_store_has_next(const struct mrt_inbound *in);
 enum mrt_status mrt_store_place_next(struct mrt_tag *tag, struct mrt_inbound *in);
+u32 mrt_store_peek(const struct mrt_conn *conn, const struct mrt_inbound *in,
+		   struct mrt_piece *pieces, u32 most);
+void mrt_store_skip_next(struct mrt_tag *tag, struct mrt_inbound *in);
 void mrt_store_discard(struct mrt_tag *tag, struct mrt_inbound *in);
 void mrt_store_expire(struct mrt_tag *tag);
 

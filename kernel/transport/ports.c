@@ -99,7 +99,8 @@ static void place(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 		return;
 
 	flow->failures = 0;
-	flow->moved = flow->outstanding;
+	if (flow->outstanding)
+		flow->path = MRT_PATH_MOVED;
 	if (failed && (flow->fwnd || flow->outstanding)) {
 		mrt_count(conn, MRT_C_PORT_FAILOVERS);
 		mrt_notify(conn, MRT_EVENT_FAILOVER, flow, from);

@@ -319,6 +319,7 @@ static bool receive_new(struct mrt_conn *conn, struct mrt_rx_flow *flow,
 		apply_una(flow, data);
 		count_resent(conn, data->flags, true);
 		conn->counters[MRT_C_RX_BYTES] += pkt->len;
+		mrt_peer_sending(conn, pkt->rate);
 		return false;
 	case MRT_FULL:
 		nak_packet(conn, pkt, MRT_ACK_HRNR, data->msn);
@@ -440,6 +441,44 @@ static void receive_closed(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 	}
 	conn->hrnr_entropy = pkt->entropy;
 	nak_packet(conn, pkt, MRT_ACK_HRNR | conn->cfg.hrnr_backoff, pkt->data.msn);
+}
+
+/**
+ * mrt_forecast() - Say where mrt_receive() would put the payloads of some packets
+ * @conn: the connection
+ * @pkt: the first
+ * @count: how many. They differ only in their flags, and in FSNs and POSNs that
+ *	count up; but the last may have its message's closing opcode.
+ * @to: takes the answer
+ *
+ * This changes nothing. It lets a host move the bytes without its lock, and only
+ * then hand the packets over, so that no ack or completion can be ahead of them.
+ *
+ * Return: for how many of the packets the answer holds. The others, such as the
+ * first of a message or a duplicate, can only be given to mrt_receive().
+ */
+u32 mrt_forecast(struct mrt_conn *conn, const struct mrt_pkt *pkt, u32 count,
+		 struct mrt_forecast *to)
+{
+	const struct mrt_rx_flow *flow;
+	u32 fresh = 0;
+	u16 bit;
+
+	if (!conn->open || pkt->src_qp != conn->peer_qpn || pkt->len != conn->mtu ||
+	    pkt->flow >= min_t(u32, conn->num_rx_flows, conn->cfg.rx_flows) ||
+	    (conn->now < conn->former.until && mrt_former_data(conn, pkt)))
+		return 0;
+	flow = &conn->rx_flows[pkt->flow];
+	bit = pkt->data.fsn - flow->nxt;
+	while (fresh < count && bit + fresh < MRT_SACK_BITS && !seen(flow, bit + fresh))
+		fresh++;
+
+	to->tag = mrt_tag_find(conn, pkt->tag);
+	if (!fresh || !to->tag || to->tag->failed)
+		return 0;
+	if (mrt_opcode_is_response(pkt->opcode))
+		return mrt_forecast_response(to->tag, pkt, fresh, to);
+	return mrt_forecast_request(to->tag, pkt, fresh, to);
 }
 
 /* @pkt has a good mCRC, and names this connection. Of MRT_OP_CONTROL, only echo responses. */

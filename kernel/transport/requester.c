@@ -109,7 +109,7 @@ struct mrt_msg *mrt_request_peek(struct mrt_tag *tag)
 		tag->pending = tag->conn->ops->next_request(tag);
 		if (!tag->pending)
 			return NULL;
-		memset_startat(tag->pending, 0, tag);
+		memset(&tag->pending->progress, 0, sizeof(tag->pending->progress));
 		tag->pending->tag = tag;
 	}
 	return tag->pending;
@@ -125,7 +125,8 @@ struct mrt_msg *mrt_request_next(struct mrt_tag *tag)
 		return tag->current_request;
 	start(tag, tag->pending);
 	tag->pending = NULL;
-	tag->unsettled |= !tag->current_request;
+	if (!tag->current_request)
+		mrt_tag_unsettle(tag);
 	return tag->current_request;
 }
 
@@ -150,18 +151,18 @@ static bool may_complete_early(const struct mrt_msg *msg)
 	return msg->kind != MRT_WRITE || !msg->len || tag->unordered_recv;
 }
 
-/* mrt_requests_complete() must follow. */
 void mrt_request_acked(struct mrt_msg *msg)
 {
+	mrt_tag_unsettle(msg->tag);
 	if (is_done(msg) && may_complete_early(msg))
 		complete_request(msg->tag, msg);
 }
 
-/* mrt_requests_complete() must follow. */
 void mrt_request_fail(struct mrt_msg *msg, enum mrt_status status)
 {
 	struct mrt_tag *tag = msg->tag;
 
+	mrt_tag_unsettle(tag);
 	if (!msg->status)
 		msg->status = status;
 	if (!tag->halted || mrt_before(msg->msn, tag->halt_msn)) {
@@ -191,6 +192,7 @@ void mrt_requests_complete(struct mrt_tag *tag)
 {
 	struct mrt_msg *msg;
 
+	mrt_tag_settled(tag);
 	while ((msg = oldest(tag))) {
 		if (msg->status) {
 			mrt_tag_fail(tag, MRT_FLUSHED);
@@ -256,8 +258,8 @@ void mrt_requests_expire(struct mrt_tag *tag)
 	}
 }
 
-static enum mrt_status place(struct mrt_msg *msg, const struct mrt_pkt *pkt,
-			     struct mrt_payload *payload)
+static enum mrt_status take_response(struct mrt_msg *msg, const struct mrt_pkt *pkt,
+				     struct mrt_payload *payload)
 {
 	struct mrt_conn *conn = msg->tag->conn;
 	u32 len, offset = pkt->data.posn * conn->mtu;
@@ -291,6 +293,19 @@ static struct mrt_msg *find_read(struct mrt_tag *tag, u16 msn)
 	return NULL;
 }
 
+/* For mrt_forecast(), which has checked the flow. */
+u32 mrt_forecast_response(struct mrt_tag *tag, const struct mrt_pkt *pkt, u32 count,
+			  struct mrt_forecast *to)
+{
+	struct mrt_msg *msg = find_read(tag, pkt->data.msn);
+
+	if (!msg || msg->status || msg->kind != MRT_READ || pkt->opcode != MRT_OP_READ_RESPONSE)
+		return 0;
+	to->fate = MRT_TO_REQUEST;
+	to->msg = msg;
+	return mrt_full_packets(msg->len, tag->conn->mtu, pkt->data.posn, count);
+}
+
 enum mrt_verdict mrt_handle_response(struct mrt_tag *tag, const struct mrt_pkt *pkt,
 				     struct mrt_payload *payload)
 {
@@ -301,7 +316,7 @@ enum mrt_verdict mrt_handle_response(struct mrt_tag *tag, const struct mrt_pkt *
 		mrt_count(tag->conn, MRT_C_RX_BAD_MSN);
 		return MRT_DROP;
 	}
-	status = msg->status ?: place(msg, pkt, payload);
+	status = msg->status ?: take_response(msg, pkt, payload);
 	if (status) {
 		/*
 		 * Earlier responses may need the packet's place in the window. An

@@ -15,7 +15,22 @@
  * buffer, or by being short. But the first is also what a Send that is too long
  * looks like, and the second what a peer with a smaller MTU sends. Such a
  * message waits a while for the packet that would prove it wrong, unless the
- * peer is known to omit Send Last.
+ * peer is known to omit Send Last:
+ *
+ *	UNKNOWN -- such a wait has ended --> OMITS_LAST -- a Send Last --> MARKS_LAST
+ *	   +------------------------------------------------ a Send Last -----^
+ *
+ * The message whose turn it is (deliver.c has the draining):
+ *
+ *	IN_DOUBT <-- whole, if it ends here --- ARRIVING --- much to place --> DRAINING
+ *	         --- proof, or the wait ends ->          <-- all is placed ---  |   ^
+ *	                                             the host places a part     v   |
+ *	                                                                        LENT
+ *
+ * What the tag has refused. It owes an RNR-Cancel once the cause is gone:
+ *
+ *	ACCEPTING -- a refusal --> REFUSING -- no receive for it --> REFUSING_NO_RECV
+ *	          <-- delivered --          <-- one is posted ------
  */
 #include "internal.h"
 
@@ -28,11 +43,22 @@ static u8 room_backoff(const struct mrt_conn *conn)
 	return clamp_t(int, fls(conn->cfg.rto_min_us / 5) - 1, 1, MRT_MAX_BACKOFF);
 }
 
+static bool is_refusing(const struct mrt_tag *tag)
+{
+	return tag->refusal != MRT_ACCEPTING;
+}
+
+static bool lacks_recv(const struct mrt_tag *tag)
+{
+	return tag->refusal == MRT_REFUSING_NO_RECV;
+}
+
 static enum mrt_verdict refuse(struct mrt_tag *tag, const struct mrt_pkt *pkt)
 {
-	if (!tag->refusing || mrt_before(tag->refused_msn, pkt->data.msn))
+	if (!is_refusing(tag) || mrt_before(tag->refused_msn, pkt->data.msn))
 		tag->refused_msn = pkt->data.msn;
-	tag->refusing = true;
+	if (!is_refusing(tag))
+		tag->refusal = MRT_REFUSING;
 	tag->cancel_entropy = pkt->entropy;
 	return MRT_REFUSE;
 }
@@ -53,7 +79,7 @@ static bool is_first_in_line(struct mrt_tag *tag, const struct mrt_pkt *pkt)
 
 	/* Of a Write in its turn, that packet would need no room. */
 	if (pkt->data.msn == tag->rx_msn)
-		return !pkt->data.posn || tag->draining;
+		return !pkt->data.posn || mrt_is_draining(tag);
 	for (msn = tag->rx_msn; msn != pkt->data.msn; msn++) {
 		in = mrt_inbound_find(tag, msn);
 		if (!in || !(in->packets || in->doubtful) ||
@@ -80,13 +106,13 @@ static enum mrt_verdict postpone(struct mrt_tag *tag, const struct mrt_pkt *pkt,
 {
 	bool idle = is_long(tag->conn, tag->conn->now - tag->accepted_at);
 	bool timed_out = pkt->data.flags & MRT_F_TIMEOUT;
-	bool stuck = timed_out && (tag->refusing || idle);
+	bool stuck = timed_out && (is_refusing(tag) || idle);
 	bool unacked = !mrt_inbound_find(tag, pkt->data.msn) && pkt->data.msn != tag->rx_msn;
 
 	mrt_count(tag->conn, MRT_C_RX_POSTPONED);
-	if ((stuck || (unacked && (why != MRT_FULL || tag->refusing))) &&
+	if ((stuck || (unacked && (why != MRT_FULL || is_refusing(tag)))) &&
 	    !is_first_in_line(tag, pkt)) {
-		*backoff = tag->recv_wanted ? tag->rnr_backoff : room_backoff(tag->conn);
+		*backoff = lacks_recv(tag) ? tag->rnr_backoff : room_backoff(tag->conn);
 		return refuse(tag, pkt);
 	}
 	return idle && (pkt->data.flags & MRT_F_RETRANSMIT) ? MRT_DROP : why;
@@ -123,8 +149,8 @@ static bool consumes_recv(u8 opcode)
 }
 
 /* Fills in a message from the first of its packets to arrive, and checks it. */
-static enum mrt_status describe(struct mrt_tag *tag, struct mrt_inbound *in,
-				const struct mrt_pkt *pkt)
+static enum mrt_status describe_inbound(struct mrt_tag *tag, struct mrt_inbound *in,
+					const struct mrt_pkt *pkt)
 {
 	const struct mrt_data_hdr *data = &pkt->data;
 	struct mrt_conn *conn = tag->conn;
@@ -174,10 +200,11 @@ static struct mrt_recv *find_recv(struct mrt_tag *tag, u16 csn)
 		recv = tag->conn->ops->next_recv(tag);
 		if (!recv)
 			return NULL;
-		memset_startat(recv, 0, kind);
+		memset(&recv->result, 0, sizeof(recv->result));
 		recv->csn = tag->taken_csn++;
 		list_add_tail(&recv->link, &tag->recvs);
-		tag->recv_wanted = false;
+		if (lacks_recv(tag))
+			tag->refusal = MRT_REFUSING;
 	}
 	list_for_each_entry(recv, &tag->recvs, link)
 		if (tag->shared_recv || recv->csn == csn)
@@ -188,9 +215,9 @@ static struct mrt_recv *find_recv(struct mrt_tag *tag, u16 csn)
 /* @available receives are posted that the transport has not taken. */
 void mrt_recv_posted(struct mrt_tag *tag, u32 available)
 {
-	if (!available || !tag->recv_wanted)
+	if (!available || !lacks_recv(tag))
 		return;
-	tag->recv_wanted = false;
+	tag->refusal = MRT_REFUSING;
 	if (tag->cancel_entropy)
 		mrt_send_cancel(tag->conn, tag->id,
 				tag->taken_csn - 1 + min_t(u32, available, MRT_MSN_WINDOW),
@@ -206,9 +233,9 @@ static enum mrt_verdict find_room(struct mrt_tag *tag, const struct mrt_inbound 
 {
 	if (in->msn == tag->rx_msn || in->kind != MRT_WRITE || !in->ordered)
 		return MRT_ACCEPT;
-	if (tag->recv_wanted)
+	if (lacks_recv(tag))
 		return MRT_DROP;
-	if ((in->msn == tag->rx_unseen_msn && !tag->refusing) ||
+	if ((in->msn == tag->rx_unseen_msn && !is_refusing(tag)) ||
 	    mrt_store_has_room(tag->conn, in->len))
 		return MRT_ACCEPT;
 	mrt_count(tag->conn, MRT_C_RX_STORE_FULL);
@@ -251,7 +278,8 @@ static enum mrt_verdict admit(struct mrt_tag *tag, struct mrt_inbound *in,
 	if (in->consumes) {
 		in->recv = find_recv(tag, pkt->data.csn);
 		if (!in->recv) {
-			tag->recv_wanted = true;
+			refuse(tag, pkt);
+			tag->refusal = MRT_REFUSING_NO_RECV;
 			return MRT_REFUSE;
 		}
 	}
@@ -301,7 +329,7 @@ static enum mrt_status take_send(struct mrt_tag *tag, struct mrt_inbound *in,
 		return MRT_INVALID_REQUEST;
 	capacity = in->recv->capacity;
 	if (pkt->opcode == MRT_OP_SEND_LAST)
-		conn->peer_marks_last = true;
+		conn->peer_style = MRT_STYLE_MARKS_LAST;
 	if (offset > capacity || pkt->len > conn->mtu)
 		return bad_length(conn);
 	len = min(pkt->len, capacity - offset);
@@ -315,7 +343,7 @@ static enum mrt_status take_send(struct mrt_tag *tag, struct mrt_inbound *in,
 	    (in->doubtful && (last || end > in->highest)))
 		return bad_length(conn);
 	doubtful = last && !marked && (!short_packet || may_be_smaller_mtu(conn, pkt->len)) &&
-		   (conn->peer_marks_last || !conn->peer_omits_last);
+		   conn->peer_style != MRT_STYLE_OMITS_LAST;
 
 	status = len ? conn->ops->place_send(tag, in->recv, offset, payload, len) : MRT_OK;
 	if (status)
@@ -358,7 +386,7 @@ static enum mrt_status take_rdma(struct mrt_tag *tag, struct mrt_inbound *in,
 		return status;
 	if (in->kind != MRT_WRITE)
 		in->placed++;
-	else if (in->ordered && (in->msn != tag->rx_msn || posn != in->placed || tag->draining))
+	else if (mrt_inbound_is_early(tag, in, posn))
 		*verdict = mrt_store_keep(tag, in, posn, payload);
 	else
 		status = mrt_inbound_place(tag, in, posn, payload);
@@ -367,8 +395,9 @@ static enum mrt_status take_rdma(struct mrt_tag *tag, struct mrt_inbound *in,
 
 static void resolve_doubt(struct mrt_tag *tag, struct mrt_inbound *in)
 {
-	tag->conn->peer_omits_last = true;
-	tag->in_doubt = false;
+	if (tag->conn->peer_style == MRT_STYLE_UNKNOWN)
+		tag->conn->peer_style = MRT_STYLE_OMITS_LAST;
+	tag->turn = MRT_TURN_ARRIVING;
 	in->doubtful = false;
 	in->packets = in->highest;
 	mrt_deliver(tag);
@@ -396,9 +425,10 @@ static bool holds_acked_work(struct mrt_tag *tag)
 
 static u64 doubt_limit(const struct mrt_conn *conn)
 {
-	if (conn->peer_marks_last)
+	if (conn->peer_style == MRT_STYLE_MARKS_LAST)
 		return max(2 * mrt_longest_backoff(conn), mrt_ms(conn->cfg.min_timeout_ms) / 4);
-	return conn->peer_omits_last ? 0 : DOUBT_RTOS * mrt_us(conn->cfg.rto_min_us);
+	return conn->peer_style == MRT_STYLE_OMITS_LAST ?
+	       0 : DOUBT_RTOS * mrt_us(conn->cfg.rto_min_us);
 }
 
 /* Starts the wait of the first message in line, or ends it. */
@@ -407,12 +437,12 @@ void mrt_responder_expire(struct mrt_tag *tag)
 	struct mrt_conn *conn = tag->conn;
 	struct mrt_inbound *in;
 
-	while ((in = in_doubt(tag))) {
-		if (!tag->in_doubt)
+	while (!mrt_is_draining(tag) && (in = in_doubt(tag))) {
+		if (tag->turn != MRT_TURN_IN_DOUBT)
 			tag->doubt_since = mrt_running_time(conn);
-		tag->in_doubt = true;
+		tag->turn = MRT_TURN_IN_DOUBT;
 		/* A Write or an invalidation that its sender may complete cannot wait. */
-		if ((conn->peer_marks_last || !holds_acked_work(tag)) &&
+		if ((conn->peer_style == MRT_STYLE_MARKS_LAST || !holds_acked_work(tag)) &&
 		    !mrt_waited(conn, tag->doubt_since, doubt_limit(conn)))
 			break;
 		resolve_doubt(tag, in);
@@ -446,7 +476,7 @@ static enum mrt_verdict take(struct mrt_tag *tag, struct mrt_inbound *in, bool f
 	enum mrt_verdict verdict;
 
 	if (first)
-		status = describe(tag, in, pkt);
+		status = describe_inbound(tag, in, pkt);
 	else if (kind_of(pkt->opcode) != in->kind || consumes_recv(pkt->opcode) != in->consumes)
 		status = MRT_INVALID_REQUEST;
 	if (status)
@@ -482,14 +512,40 @@ static enum mrt_verdict take(struct mrt_tag *tag, struct mrt_inbound *in, bool f
  */
 static bool starts_drain(struct mrt_tag *tag, const struct mrt_pkt *pkt)
 {
-	if (tag->draining || kind_of(pkt->opcode) > MRT_WRITE) {
+	if (mrt_is_draining(tag) || kind_of(pkt->opcode) > MRT_WRITE) {
 		mrt_deliver(tag);
 		return false;
 	}
 	tag->gate_flow = pkt->flow;
 	tag->gate_fsn = pkt->data.fsn;
 	mrt_drain(tag);
-	return tag->draining;
+	return mrt_is_draining(tag);
+}
+
+/* For mrt_forecast(), which has checked the flow. The tests are those that take() will make. */
+u32 mrt_forecast_request(struct mrt_tag *tag, const struct mrt_pkt *pkt, u32 count,
+			 struct mrt_forecast *to)
+{
+	struct mrt_inbound *in = mrt_inbound_find(tag, pkt->data.msn);
+	u32 mtu = tag->conn->mtu, posn = pkt->data.posn;
+
+	if (!in || kind_of(pkt->opcode) != in->kind || consumes_recv(pkt->opcode) != in->consumes)
+		return 0;
+	if (in->kind == MRT_SEND) {
+		if (!in->recv || in->doubtful)
+			return 0;
+		to->fate = MRT_TO_RECV;
+		to->recv = in->recv;
+		return mrt_full_packets(in->packets ? in->len : in->recv->capacity, mtu, posn,
+					count);
+	}
+	if (in->kind != MRT_WRITE || check_packet(tag->conn, in, pkt) ||
+	    (in->ordered && posn < in->placed))
+		return 0;
+	to->fate = mrt_inbound_is_early(tag, in, posn) ? MRT_TO_STORE : MRT_TO_MEMORY;
+	to->rkey = in->rkey;
+	to->addr = in->addr + posn * mtu;
+	return mrt_full_packets(in->len, mtu, posn, count);
 }
 
 /* *@backoff matters with MRT_REFUSE, and comes in as the device's default. */
@@ -501,7 +557,7 @@ enum mrt_verdict mrt_handle_request(struct mrt_tag *tag, const struct mrt_pkt *p
 	struct mrt_inbound *in;
 	bool first, whole;
 
-	if (unlikely(tag->draining) && pkt->flow == tag->gate_flow &&
+	if (unlikely(mrt_is_draining(tag)) && pkt->flow == tag->gate_flow &&
 	    pkt->data.fsn == tag->gate_fsn)
 		return MRT_DROP;
 	/*
@@ -510,7 +566,7 @@ enum mrt_verdict mrt_handle_request(struct mrt_tag *tag, const struct mrt_pkt *p
 	 */
 	if ((u16)(msn - tag->rx_msn) >= MRT_MSN_WINDOW) {
 		mrt_count(tag->conn, MRT_C_RX_BAD_MSN);
-		return tag->refusing ? MRT_REFUSE : MRT_BUSY;
+		return is_refusing(tag) ? MRT_REFUSE : MRT_BUSY;
 	}
 	tag->heard_at = mrt_running_time(tag->conn);
 	in = mrt_inbound_find(tag, msn);

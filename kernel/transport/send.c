@@ -49,7 +49,7 @@ bool mrt_can_transmit(const struct mrt_conn *conn)
 	if (unlikely(!list_empty(&conn->borrowing_flows)))
 		return conn->travelling < conn->window.qwnd;
 	return !list_empty(&conn->ready_tags) &&
-	       (conn->window.fast_start || !list_empty(&conn->ready_flows));
+	       (mrt_in_fast_start(&conn->window) || !list_empty(&conn->ready_flows));
 }
 
 static u8 opcode_of(const struct mrt_conn *conn, const struct mrt_msg *msg, bool last)
@@ -147,6 +147,17 @@ static void emit(struct mrt_conn *conn, struct burst *burst, struct mrt_packet *
 	}
 }
 
+/* The payload of @request could not be read, or with NULL that of one of @tag's responses. */
+void mrt_send_failed(struct mrt_tag *tag, struct mrt_msg *request, enum mrt_status status)
+{
+	if (request) {
+		mrt_request_fail(request, status);
+		mrt_requests_complete(tag);
+	} else {
+		mrt_tag_fail(tag, status);
+	}
+}
+
 /* A second faulty message of the burst is found when it is retransmitted. */
 static void burst_end(struct mrt_conn *conn, struct burst *burst)
 {
@@ -159,14 +170,8 @@ static void burst_end(struct mrt_conn *conn, struct burst *burst)
 	list_del_init(&burst->flow->resend);
 	mrt_flow_schedule(conn, burst->flow);
 
-	if (likely(!msg))
-		return;
-	if (mrt_is_response(msg)) {
-		mrt_tag_fail(msg->tag, burst->fault);
-	} else {
-		mrt_request_fail(msg, burst->fault);
-		mrt_requests_complete(msg->tag);
-	}
+	if (unlikely(msg))
+		mrt_send_failed(msg->tag, mrt_is_response(msg) ? NULL : msg, burst->fault);
 }
 
 static u8 count_retransmission(struct mrt_conn *conn, struct mrt_tx_flow *flow, u8 loss)
@@ -324,11 +329,13 @@ static u32 new_burst(struct mrt_conn *conn, u32 budget)
 	if (unlikely(conn->newcomer.active) && !conn->outstanding &&
 	    (tag->current_response || mrt_tag_has_more(tag)) && !mrt_newcomer_admit(conn))
 		return 0;
-	flow = mrt_window_pick(conn, &room);
-	if (!flow)
-		return 0;
+	do {
+		flow = mrt_window_pick(conn, &room);
+		if (!flow)
+			return 0;
+	} while (!mrt_flow_take_turn(conn, flow));
 	/* Section 4.2.1 wants the first packet of a flow's fast start acked. */
-	ask = conn->window.fast_start && !flow->outstanding;
+	ask = mrt_in_fast_start(&conn->window) && !flow->outstanding;
 
 	packet = fill(tag, flow, min(room, budget));
 	if (packet) {
@@ -347,12 +354,19 @@ static u32 new_burst(struct mrt_conn *conn, u32 budget)
 		burst_end(conn, &burst);
 	}
 
-	if (unlikely(tag->unsettled)) {
-		tag->unsettled = false;
+	/* It has started a request that sends nothing. */
+	if (unlikely(tag->owes_settling)) {
 		mrt_tag_wake(tag);
 		mrt_requests_complete(tag);
 	}
 	return sent;
+}
+
+static struct mrt_tx_flow *next_to_resend(struct mrt_conn *conn)
+{
+	if (!list_empty(&conn->resend_flows))
+		return list_first_entry(&conn->resend_flows, struct mrt_tx_flow, resend);
+	return list_first_entry_or_null(&conn->borrowing_flows, struct mrt_tx_flow, borrow);
 }
 
 /**
@@ -372,10 +386,8 @@ u32 mrt_transmit(struct mrt_conn *conn, u32 budget, u64 now)
 	budget = mrt_is_paced(conn) ? 1 : min(budget, conn->cfg.burst);
 	if (unlikely(mrt_ports_changed(conn) || conn->ports.silent))
 		mrt_ports_refresh(conn);
-	flow = list_first_entry_or_null(&conn->resend_flows, struct mrt_tx_flow, resend);
-	if (!flow)
-		flow = list_first_entry_or_null(&conn->borrowing_flows, struct mrt_tx_flow, borrow);
-	if (flow)
-		return resend_burst(conn, flow, budget);
+	while ((flow = next_to_resend(conn)))
+		if (mrt_flow_take_turn(conn, flow))
+			return resend_burst(conn, flow, budget);
 	return list_empty(&conn->ready_tags) ? 0 : new_burst(conn, budget);
 }

@@ -91,6 +91,29 @@ static struct mrt_shelf *to_shelf(struct list_head *link)
 	return list_entry(link, struct mrt_shelf, link);
 }
 
+static u8 *copy_packet(struct mrt_conn *conn, struct mrt_payload *payload, u32 len)
+{
+	u8 *data;
+
+	if (conn->ops->keep) {
+		data = conn->ops->keep(conn, payload, len);
+		conn->counters[MRT_C_NO_MEMORY] += !data;
+		return data;
+	}
+	data = mrt_alloc(conn, len);
+	if (data)
+		mrt_payload_copy(payload, data, len);
+	return data;
+}
+
+static void free_packet(struct mrt_conn *conn, u8 *data, u32 len)
+{
+	if (conn->ops->free_kept)
+		conn->ops->free_kept(conn, data, len);
+	else
+		conn->ops->free(conn, data);
+}
+
 /* Copies packet @posn of the Write @in. Returns MRT_ACCEPT, MRT_FULL, or MRT_DROP for no memory. */
 enum mrt_verdict mrt_store_keep(struct mrt_tag *tag, struct mrt_inbound *in, u16 posn,
 				struct mrt_payload *payload)
@@ -112,7 +135,7 @@ enum mrt_verdict mrt_store_keep(struct mrt_tag *tag, struct mrt_inbound *in, u16
 	bytes = packet_charge(len) + (shelf ? 0 : shelf_size(in));
 	if (!charge(conn, bytes))
 		return MRT_FULL;
-	data = mrt_alloc(conn, len);
+	data = copy_packet(conn, payload, len);
 	if (data && !shelf) {
 		shelf = mrt_alloc(conn, shelf_size(in));
 		if (shelf) {
@@ -121,12 +144,12 @@ enum mrt_verdict mrt_store_keep(struct mrt_tag *tag, struct mrt_inbound *in, u16
 		}
 	}
 	if (!data || !shelf) {
-		conn->ops->free(conn, data);
+		if (data)
+			free_packet(conn, data, len);
 		uncharge(conn, bytes);
 		return MRT_DROP;
 	}
 
-	mrt_payload_copy(payload, data, len);
 	shelf->data[slot] = data;
 	shelf->count++;
 	in->kept++;
@@ -139,9 +162,10 @@ enum mrt_verdict mrt_store_keep(struct mrt_tag *tag, struct mrt_inbound *in, u16
 static void release(struct mrt_tag *tag, struct mrt_inbound *in, struct mrt_shelf *shelf, u32 slot)
 {
 	struct mrt_conn *conn = tag->conn;
+	u32 len = mrt_inbound_len_at(conn, in, shelf->first_posn + slot);
 
-	uncharge(conn, packet_charge(mrt_inbound_len_at(conn, in, shelf->first_posn + slot)));
-	conn->ops->free(conn, shelf->data[slot]);
+	uncharge(conn, packet_charge(len));
+	free_packet(conn, shelf->data[slot], len);
 	shelf->data[slot] = NULL;
 	in->kept--;
 	tag->kept--;
@@ -174,6 +198,28 @@ enum mrt_status mrt_store_place_next(struct mrt_tag *tag, struct mrt_inbound *in
 
 	release(tag, in, shelf, slot);
 	return status;
+}
+
+/* Lists that packet and those of its shelf that follow it without a gap. There must be one. */
+u32 mrt_store_peek(const struct mrt_conn *conn, const struct mrt_inbound *in,
+		   struct mrt_piece *pieces, u32 most)
+{
+	const struct mrt_shelf *shelf = to_shelf(in->shelves.next);
+	u32 count, slot = in->placed % SHELF_SLOTS;
+
+	most = min(min(most, SHELF_SLOTS - slot), in->packets - in->placed);
+	for (count = 0; count < most && shelf->data[slot + count]; count++) {
+		pieces[count].base = shelf->data[slot + count];
+		pieces[count].len = mrt_inbound_len_at(conn, in, in->placed + count);
+	}
+	return count;
+}
+
+/* As mrt_store_place_next(), for a packet that the host has placed. */
+void mrt_store_skip_next(struct mrt_tag *tag, struct mrt_inbound *in)
+{
+	tag->conn->store_earned += mrt_inbound_len_at(tag->conn, in, in->placed);
+	release(tag, in, to_shelf(in->shelves.next), in->placed++ % SHELF_SLOTS);
 }
 
 void mrt_store_discard(struct mrt_tag *tag, struct mrt_inbound *in)

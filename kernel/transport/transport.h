@@ -89,18 +89,20 @@ struct mrt_msg {
 	u64 swap_add;		/* the original data, once an atomic completes */
 	u64 compare;
 
-	struct mrt_tag *tag;
-	struct list_head link;	/* in tag->requests or tag->responses */
-	struct list_head reading; /* in tag->reads */
-	struct mrt_recv *recv;	/* of the Read with immediate that it answers */
-	u64 started;		/* in running time */
-	u32 first_place;	/* of its first packet: see reach.c */
-	u32 packets;
-	u32 next_posn;		/* the first that has never been sent */
-	u32 unacked;		/* packets, sent or not */
-	u32 awaited;		/* packets of its response */
-	u16 msn;
-	u16 csn;
+	struct_group(progress,	/* the transport clears these when it takes a request */
+		struct mrt_tag *tag;
+		struct list_head link;	/* in tag->requests or tag->responses */
+		struct list_head reading; /* in tag->reads */
+		struct mrt_recv *recv;	/* of the Read with immediate that it answers */
+		u64 started;		/* in running time */
+		u32 first_place;	/* of its first packet: see reach.c */
+		u32 packets;
+		u32 next_posn;		/* the first that has never been sent */
+		u32 unacked;		/* packets, sent or not */
+		u32 awaited;		/* packets of its response */
+		u16 msn;
+		u16 csn;
+	);
 };
 
 /* A receive work request. */
@@ -109,16 +111,18 @@ struct mrt_recv {
 	u32 capacity;
 	bool fence;		/* completes in order, even in unordered mode */
 
-	/* What arrived, at completion */
-	u8 kind;
-	u8 flags;
-	u8 status;
-	u32 len;
-	u32 imm;		/* or the key that was invalidated */
+	/* Up to @imm, it tells the host what has arrived. */
+	struct_group(result,	/* the transport clears these */
+		u8 kind;
+		u8 flags;
+		u8 status;
+		u32 len;
+		u32 imm;		/* or the key that was invalidated */
 
-	struct list_head link;	/* in tag->recvs or tag->completing */
-	u16 csn;
-	bool ready;
+		struct list_head link;	/* in tag->recvs or tag->completing */
+		u16 csn;
+		bool ready;
+	);
 };
 
 enum mrt_access {
@@ -142,6 +146,9 @@ struct mrt_ops {
 	/* Zeroed memory, or NULL. The transport recovers from NULL. */
 	void *(*alloc)(struct mrt_conn *conn, size_t size);
 	void (*free)(struct mrt_conn *conn, void *ptr);
+	/* Optional, as a pair: a copy of a payload for the store, or NULL. */
+	u8 *(*keep)(struct mrt_conn *conn, struct mrt_payload *payload, u32 len);
+	void (*free_kept)(struct mrt_conn *conn, u8 *data, u32 len);
 
 	/* The payload is pkt->len bytes of @msg from @offset. */
 	enum mrt_status (*send_data)(struct mrt_conn *conn, const struct mrt_pkt *pkt,
@@ -151,6 +158,8 @@ struct mrt_ops {
 	 * came by, or an echo request for pkt->pair.
 	 */
 	void (*send_control)(struct mrt_conn *conn, const struct mrt_pkt *pkt);
+	/* Optional. After false, @flow sends nothing until mrt_unpark(). */
+	bool (*may_send)(struct mrt_conn *conn, const struct mrt_tx_flow *flow);
 
 	/* After NULL, the transport does not ask again until mrt_tag_wake(). */
 	struct mrt_msg *(*next_request)(struct mrt_tag *tag);
@@ -177,6 +186,8 @@ struct mrt_ops {
 				      u64 addr, u64 compare, u64 *swap_add);
 	enum mrt_status (*invalidate)(struct mrt_tag *tag, u32 rkey);
 
+	/* Optional: the tag is about to flush, and to free what mrt_drain_lend() has shown. */
+	void (*tag_failing)(struct mrt_tag *tag);
 	/*
 	 * The tag is in error, and has completed all that it held. @unreported
 	 * is the cause, or MRT_FLUSHED if a completion or the host has told it.
@@ -240,6 +251,26 @@ struct mrt_reach {
 	bool blocked;		/* a new packet waits for @limit */
 };
 
+/* responder.c has the diagrams of these three. */
+enum mrt_turn {
+	MRT_TURN_ARRIVING,
+	MRT_TURN_IN_DOUBT,
+	MRT_TURN_DRAINING,
+	MRT_TURN_LENT,
+};
+
+enum mrt_refusal {
+	MRT_ACCEPTING,
+	MRT_REFUSING,
+	MRT_REFUSING_NO_RECV,
+};
+
+enum mrt_send_style {
+	MRT_STYLE_UNKNOWN,
+	MRT_STYLE_OMITS_LAST,
+	MRT_STYLE_MARKS_LAST,
+};
+
 /* One stream of messages in each direction: a verbs QP. */
 struct mrt_tag {
 	/* The host's */
@@ -251,61 +282,63 @@ struct mrt_tag {
 
 	struct mrt_conn *conn;
 	struct list_head link;	/* in conn->tags */
-	struct list_head ready;	/* in conn->ready_tags */
 	u8 id;
-	bool sending;		/* may take requests */
-	bool failed;
-	u8 doom;		/* the enum mrt_status with which it is about to fail, or 0 */
-	u8 nak_status;		/* once failed: 0, or the NAK for @nak_msn */
-	u16 nak_msn;
 
-	/* As requester */
-	struct list_head requests; /* started and not completed, in order */
-	struct list_head reads;	/* those that await a response */
-	struct list_head refused; /* packets that need a new FSN, in order */
-	struct mrt_msg *pending; /* taken from the host, and not started */
-	struct mrt_msg *current_request; /* has packets that were never sent */
-	struct mrt_reach reach;
-	u64 rnr_until;
-	u16 first_msn;
-	u16 next_msn;
-	u16 next_csn;
-	u16 posted_csn;
-	u16 probe_msn;
-	u16 halt_msn;		/* of the first request in error, if @halted */
-	u8 rnr_state;
-	u8 rnr_round;
-	u8 rnr_count;
-	bool halted;		/* a started request is in error */
-	bool abandoning;	/* packets from @halt_msn on are still out */
-	bool unsettled;		/* has started a request that sends nothing */
-	bool response_turn;
+	struct_group(life,	/* a reset clears these */
+		struct list_head ready;	/* in conn->ready_tags */
+		bool sending;		/* may take requests */
+		bool owes_settling;	/* see mrt_tag_unsettle() */
+		bool failed;
+		u8 doom;		/* the enum mrt_status that it will fail with, or 0 */
+		u8 nak_status;		/* once failed: 0, or the NAK for @nak_msn */
+		u16 nak_msn;
 
-	/* As responder */
-	struct mrt_inbound **inbound; /* by MSN, modulo @inbound_size */
-	struct list_head recvs;	/* taken from the host for a CSN still to come */
-	struct list_head completing; /* delivered, behind a Read with immediate */
-	struct list_head responses; /* not fully acked; those still to send last */
-	struct list_head moved;	/* response packets that need a new FSN */
-	struct mrt_msg *current_response;
-	u64 accepted_at;	/* when we last took a packet of a request */
-	u64 heard_at;		/* when one last came, in running time */
-	u64 doubt_since;	/* if @in_doubt, in running time */
-	u32 kept;		/* its packets in the store */
-	u16 gate_flow;		/* while @draining, the packet whose ack waits for that */
-	u16 gate_fsn;
-	u16 inbound_size;
-	u16 inbound_count;
-	u16 rx_msn;		/* CDMSN + 1 */
-	u16 rx_unseen_msn;	/* all before it have had a packet acked */
-	u16 rx_csn;		/* of the next message to consume a receive */
-	u16 taken_csn;		/* of the next receive to take from the host */
-	u16 refused_msn;	/* the last that we refused, if @refusing */
-	u16 cancel_entropy;	/* 0 unless we owe an RNR-Cancel */
-	bool refusing;
-	bool in_doubt;		/* about the end of a Send: see responder.c */
-	bool draining;		/* the timer is placing a long run of kept packets */
-	bool recv_wanted;	/* that RNR-Cancel waits for a receive */
+		/* As requester */
+		struct list_head requests; /* started and not completed, in order */
+		struct list_head reads;	/* those that await a response */
+		struct list_head refused; /* packets that need a new FSN, in order */
+		struct mrt_msg *pending; /* taken from the host, and not started */
+		struct mrt_msg *current_request; /* has packets that were never sent */
+		struct mrt_reach reach;
+		u64 rnr_until;
+		u16 first_msn;
+		u16 next_msn;
+		u16 next_csn;
+		u16 posted_csn;
+		u16 probe_msn;
+		u16 halt_msn;		/* of the first request in error, if @halted */
+		u8 rnr_state;
+		u8 rnr_round;
+		u8 rnr_count;
+		bool halted;		/* a started request is in error */
+		bool abandoning;	/* packets from @halt_msn on are still out */
+		bool response_turn;
+
+		/* As responder */
+		struct mrt_inbound **inbound; /* by MSN, modulo @inbound_size */
+		struct list_head recvs;	/* taken from the host for a CSN still to come */
+		struct list_head completing; /* delivered, behind a Read with immediate */
+		struct list_head responses; /* not fully acked; those still to send last */
+		struct list_head drain;	/* in conn->drains */
+		struct list_head moved;	/* response packets that need a new FSN */
+		struct mrt_msg *current_response;
+		u64 accepted_at;	/* when we last took a packet of a request */
+		u64 heard_at;		/* when one last came, in running time */
+		u64 doubt_since;	/* in running time */
+		u32 kept;		/* its packets in the store */
+		u16 gate_flow;		/* the packet whose ack waits for a drain */
+		u16 gate_fsn;
+		u16 inbound_size;
+		u16 inbound_count;
+		u16 rx_msn;		/* CDMSN + 1 */
+		u16 rx_unseen_msn;	/* all before it have had a packet acked */
+		u16 rx_csn;		/* of the next message to consume a receive */
+		u16 taken_csn;		/* of the next receive to take from the host */
+		u16 refused_msn;	/* the last that we refused, unless MRT_ACCEPTING */
+		u16 cancel_entropy;	/* 0 unless we owe an RNR-Cancel */
+		enum mrt_turn turn;	/* of the message @rx_msn */
+		enum mrt_refusal refusal;
+	);
 };
 
 /* Section 4.5.1, in nanoseconds. @srtt is 0 before the first sample. */
@@ -313,6 +346,19 @@ struct mrt_rtt {
 	u32 srtt;
 	u32 mdev;
 	u32 last;
+};
+
+/* flow.c has the diagrams of these two. */
+enum mrt_flow_repair {
+	MRT_FLOW_OPEN,
+	MRT_FLOW_STALLED,
+	MRT_FLOW_PROBING,
+};
+
+enum mrt_flow_path {
+	MRT_PATH_SETTLED,
+	MRT_PATH_LEAVING,
+	MRT_PATH_MOVED,
 };
 
 struct mrt_tx_flow {
@@ -323,7 +369,8 @@ struct mrt_tx_flow {
 	struct list_head borrow; /* in conn->borrowing_flows */
 	u64 last_tx;
 	u64 rto_at;
-	u64 probe_time;		/* if @probing */
+	u64 probe_time;		/* in MRT_FLOW_PROBING */
+	u64 holes_at;		/* when a hole will have outlasted the allowance, or 0 */
 	struct mrt_rtt rtt;
 	struct mrt_cc_counts counts;
 	struct mrt_cc_counts past_counts; /* of earlier evaluations, for the operator */
@@ -338,15 +385,14 @@ struct mrt_tx_flow {
 	u16 num_deferred;
 	u16 travelling;		/* its part of conn->travelling */
 	u16 timeouts;		/* in a row */
-	u8 pair;		/* see ports.c for these four */
-	u8 sent_pair;
-	u8 failures;
-	bool moved;
-	bool probing;		/* see flow.c for these five */
-	bool stalled;
-	bool leaving;
-	bool tail_sent;
-	bool ack_too_old;
+	u8 pair;		/* of ports: see ports.c */
+	u8 sent_pair;		/* that its last packet took */
+	u8 failures;		/* timeouts in a row on @pair */
+	enum mrt_flow_repair repair;
+	enum mrt_flow_path path;
+	bool parked;		/* the host has refused it a turn: see mrt_unpark() */
+	bool tail_sent;		/* its last packet has had its eager retransmission */
+	bool ack_too_old;	/* an ack was discarded for its age, and none taken since */
 };
 
 struct mrt_pair {
@@ -377,6 +423,12 @@ struct mrt_newcomer {
 	u64 wait_until;
 	u32 packets;		/* its part of peer->newcomer_packets */
 	bool active;
+};
+
+/* How long a hole may last before it counts as loss: see reorder.c. */
+struct mrt_reorder {
+	u32 allowance;		/* ns */
+	u32 losses;		/* found by selective acks since the last sign of reordering */
 };
 
 /* See pace.c. */
@@ -423,6 +475,7 @@ struct mrt_conn {
 	u64 timeout;		/* section 10.4; MRT_NEVER for none */
 	u64 first_rto;		/* an upper bound, before any round trip is known */
 	u32 max_rd_atomic;
+	bool host_drains;	/* it answers mrt_must_drain() */
 
 	u64 deadline;
 	u64 counters[MRT_NUM_COUNTERS];
@@ -437,55 +490,82 @@ struct mrt_conn {
 	u64 absence;		/* see mrt_running_time() */
 	u32 qpn;
 
-	/* A reset clears all from here on. */
-	u32 peer_qpn;
-	u32 mtu;
-	bool open;
+	struct_group(life,	/* a reset clears these */
+		u32 peer_qpn;
+		u32 mtu;
+		bool open;
 
-	/* Sending */
-	struct mrt_tx_flow *flows;
-	struct list_head ready_tags;
-	struct list_head ready_flows;
-	struct list_head resend_flows;
-	struct list_head borrowing_flows;
-	struct list_head spare_packets;
-	struct mrt_window window;
-	struct mrt_newcomer newcomer;
-	struct mrt_pace pace;
-	struct mrt_ports ports;
-	struct mrt_rtt rtt;
-	u64 last_tx;
-	u64 progress_at;	/* in running time */
-	u64 hrnr_until;		/* 0 unless requests are held */
-	u64 hurry_until;	/* see mrt_flows_hurry() */
-	u64 retry_at;		/* after an allocation failed, or 0 */
-	u32 outstanding;	/* packets, on all flows */
-	u32 travelling;		/* those of them that are not lost, deferred or timed out */
-	u16 num_flows;		/* that the peer accepts */
-	u16 reads;		/* and atomics, that await a response */
-	u16 empty_reads;	/* those of them that stand for a Write */
-	bool read_slot_wanted;
+		/* Sending */
+		struct mrt_tx_flow *flows;
+		struct list_head ready_tags;
+		struct list_head ready_flows;
+		struct list_head resend_flows;
+		struct list_head borrowing_flows;
+		struct list_head spare_packets;
+		struct mrt_window window;
+		struct mrt_newcomer newcomer;
+		struct mrt_pace pace;
+		struct mrt_ports ports;
+		struct mrt_reorder reorder;
+		struct mrt_rtt rtt;
+		u64 last_tx;
+		u64 progress_at;	/* in running time */
+		u64 hrnr_until;		/* 0 unless requests are held */
+		u64 hurry_until;	/* see mrt_flows_hurry() */
+		u64 retry_at;		/* after an allocation failed, or 0 */
+		u32 outstanding;	/* packets, on all flows */
+		u32 travelling;		/* those of them that are not lost, deferred or timed out */
+		u16 num_flows;		/* that the peer accepts */
+		u16 reads;		/* and atomics, that await a response */
+		u16 empty_reads;	/* those of them that stand for a Write */
+		u16 parked_flows;
+		u16 unsettled_tags;
+		bool read_slot_wanted;
 
-	/* Receiving */
-	struct mrt_rx_flow *rx_flows;
-	struct mrt_rx_flow *ack_due;
-	struct mrt_inbound *spare_inbound;
-	struct mrt_history history;
-	u64 last_rx;
-	u64 store_earned;	/* see store.c */
-	u32 missed_tags[MRT_MAX_TAGS / 32]; /* refused because they did not exist */
-	u32 kept_bytes;
-	u16 absent_msn[MRT_MAX_TAGS]; /* stands in for @rx_msn of a tag that does not exist */
-	u16 missed_entropy;
-	u16 num_rx_flows;
-	u16 responses;		/* not fully acked */
-	u16 waiting_reads;	/* and atomics, that await their turn */
-	u16 hrnr_entropy;	/* 0 unless we owe an RNR-Cancel for an HRNR */
-	bool peer_sending;	/* counted in dev->senders */
-	bool mtu_confirmed;	/* see responder.c for these three */
-	bool peer_marks_last;
-	bool peer_omits_last;
+		/* Receiving */
+		struct mrt_rx_flow *rx_flows;
+		struct mrt_rx_flow *ack_due;
+		struct mrt_inbound *spare_inbound;
+		struct list_head drains; /* the tags that wait for mrt_drain_lend() */
+		struct mrt_history history;
+		u64 last_rx;
+		u64 store_earned;	/* see store.c */
+		u32 missed_tags[MRT_MAX_TAGS / 32]; /* refused because they did not exist */
+		u32 kept_bytes;
+		u16 absent_msn[MRT_MAX_TAGS]; /* @rx_msn for a tag that does not exist */
+		u16 missed_entropy;
+		u16 num_rx_flows;
+		u16 responses;		/* not fully acked */
+		u16 waiting_reads;	/* and atomics, that await their turn */
+		u16 hrnr_entropy;	/* 0 unless we owe an RNR-Cancel for an HRNR */
+		bool peer_sending;	/* counted in dev->senders */
+		bool mtu_confirmed;	/* the peer has sent a packet of our full MTU */
+		enum mrt_send_style peer_style;
+	);
 };
+
+enum mrt_fate {
+	MRT_TO_MEMORY,		/* at @addr, by @rkey */
+	MRT_TO_RECV,		/* into @recv, at the POSN's offset */
+	MRT_TO_REQUEST,		/* likewise into the Read @msg */
+	MRT_TO_STORE,		/* through keep() */
+};
+
+/* Where a run of payloads belongs. */
+struct mrt_forecast {
+	struct mrt_tag *tag;
+	enum mrt_fate fate;
+	u32 rkey;
+	u64 addr;
+	struct mrt_recv *recv;
+	struct mrt_msg *msg;
+};
+
+/* With conn->host_drains: do kept packets wait for mrt_drain_lend()? */
+static inline bool mrt_must_drain(const struct mrt_conn *conn)
+{
+	return !list_empty(&conn->drains);
+}
 
 /* Section 8.5.7: a single port has nothing to report. */
 static inline u16 mrt_active_ports(const struct mrt_device *dev)
@@ -516,11 +596,22 @@ void mrt_tag_wake(struct mrt_tag *tag);
 u32 mrt_tag_next_payload(struct mrt_tag *tag);
 bool mrt_can_transmit(const struct mrt_conn *conn);
 u32 mrt_transmit(struct mrt_conn *conn, u32 budget, u64 now);
+void mrt_send_failed(struct mrt_tag *tag, struct mrt_msg *request, enum mrt_status status);
+
+/* flow.c */
+void mrt_unpark(struct mrt_conn *conn);
 
 /* receive.c. A batch of mrt_receive() calls ends with mrt_receive_done(). */
 void mrt_receive(struct mrt_conn *conn, const struct mrt_pkt *pkt,
 		 struct mrt_payload *payload, u64 now);
 void mrt_receive_done(struct mrt_conn *conn);
+u32 mrt_forecast(struct mrt_conn *conn, const struct mrt_pkt *pkt, u32 count,
+		 struct mrt_forecast *to);
+
+/* deliver.c */
+u32 mrt_drain_lend(struct mrt_conn *conn, struct mrt_forecast *to, struct mrt_piece *pieces,
+		   u32 most);
+void mrt_drain_return(struct mrt_tag *tag, u32 placed, u64 now);
 
 /* responder.c */
 void mrt_recv_posted(struct mrt_tag *tag, u32 available);

@@ -5,6 +5,21 @@
  *
  * Every change of a whole packet goes through mrt_window_set(), which keeps
  * QWND the sum of all FWND.
+ *
+ *	            a loss, a mark, an ack while more is waiting to be sent,
+ *	            a round trip gone by, or QWND at its limit
+ *	FAST_START ---------------------------------------------------------> STEADY
+ *	           <---------------- idle for fast_start_idle_ms -------------
+ *
+ * In FAST_START the windows grow with each packet sent. In STEADY only acks move them.
+ *
+ * The rate hint becomes a cap on QWND through a round trip, which the algorithm picks:
+ *
+ *	SMOOTHED      the specification's. Queueing lengthens it, and so lifts the cap.
+ *	DOUBTFUL_BASE the shortest so far, which may still include a standing queue.
+ *	  |
+ *	  v           the algorithm has seen the path clear
+ *	BASE          the shortest so far.
  */
 #include "internal.h"
 
@@ -26,6 +41,7 @@ void mrt_window_set(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 fwnd)
 {
 	struct mrt_window *win = &conn->window;
 
+	WARN_ON_ONCE(fwnd > conn->cfg.fwnd_max);
 	win->qwnd += fwnd - flow->fwnd;
 	win->active_flows += !!fwnd - !!flow->fwnd;
 	flow->fwnd = fwnd;
@@ -42,7 +58,7 @@ static void enter_fast_start(struct mrt_conn *conn)
 	for (i = 0; i < conn->num_flows; i++)
 		mrt_window_set(conn, &conn->flows[i], 0);
 	win->fraction = 0;
-	win->fast_start = true;
+	win->phase = MRT_FAST_START;
 	win->fast_start_flow = 0;
 }
 
@@ -61,9 +77,9 @@ static void fill_to_min(struct mrt_conn *conn)
 
 static void exit_fast_start(struct mrt_conn *conn)
 {
-	if (!conn->window.fast_start)
+	if (!mrt_in_fast_start(&conn->window))
 		return;
-	conn->window.fast_start = false;
+	conn->window.phase = MRT_STEADY;
 	fill_to_min(conn);
 }
 
@@ -95,7 +111,7 @@ void mrt_window_close_flow(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 
 	mrt_window_set(conn, heir, min_t(u32, heir->fwnd + flow->fwnd, conn->cfg.fwnd_max));
 	mrt_window_set(conn, flow, 0);
-	if (!conn->window.fast_start)
+	if (!mrt_in_fast_start(&conn->window))
 		fill_to_min(conn);
 }
 
@@ -142,10 +158,10 @@ struct mrt_tx_flow *mrt_window_pick(struct mrt_conn *conn, u32 *room)
 	u64 idle = mrt_ms(conn->cfg.fast_start_idle_ms);
 	struct mrt_tx_flow *flow, *next;
 
-	if (idle && !conn->outstanding && !conn->window.fast_start &&
+	if (idle && !conn->outstanding && !mrt_in_fast_start(&conn->window) &&
 	    conn->now - conn->last_tx >= idle)
 		enter_fast_start(conn);
-	if (conn->window.fast_start) {
+	if (mrt_in_fast_start(&conn->window)) {
 		flow = fast_start_pick(conn, room);
 		if (flow)
 			return flow;
@@ -164,7 +180,7 @@ struct mrt_tx_flow *mrt_window_pick(struct mrt_conn *conn, u32 *room)
 /* In fast start the windows grow with each packet that they do not cover. */
 void mrt_window_sent(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 {
-	if (likely(!conn->window.fast_start))
+	if (likely(!mrt_in_fast_start(&conn->window)))
 		return;
 	if (flow->outstanding > flow->fwnd)
 		mrt_window_set(conn, flow, flow->outstanding);
@@ -299,12 +315,12 @@ void mrt_window_acked(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 acked
 
 	if (marked || !list_empty(&conn->ready_tags))
 		exit_fast_start(conn);
-	if (win->fast_start)
+	if (mrt_in_fast_start(win))
 		return;
 	if (marked && flow == win->bootstrap)
 		win->bootstrap = NULL;
-	if (marked && flow->fwnd < MRT_SMALL_WINDOW)
-		flow->leaving = true;
+	if (marked && flow->fwnd < MRT_SMALL_WINDOW && flow->path == MRT_PATH_SETTLED)
+		flow->path = MRT_PATH_LEAVING;
 	if (unlikely(!flow->fwnd && !list_empty(&conn->borrowing_flows)))
 		flow = lender(conn);
 
@@ -407,9 +423,9 @@ static u32 rtt_for_hint(const struct mrt_conn *conn)
 {
 	const struct mrt_window *win = &conn->window;
 
-	if (!win->cap_by_base_rtt || !conn->rtt.srtt)
+	if (win->hint_rtt == MRT_RTT_SMOOTHED || !conn->rtt.srtt)
 		return estimated_rtt(conn);
-	if (!win->doubt_base_rtt)
+	if (win->hint_rtt == MRT_RTT_BASE)
 		return win->base_rtt;
 	return clamp_t(u64, mrt_us(conn->cfg.default_rtt_us), win->base_rtt / 2, win->base_rtt);
 }
@@ -476,7 +492,7 @@ u32 mrt_desired_rate(struct mrt_conn *conn)
 
 	if (near_the_end(conn))
 		return 0;
-	if (conn->window.fast_start && conn->dev->link_gbps)
+	if (mrt_in_fast_start(&conn->window) && conn->dev->link_gbps)
 		return link;
 	return clamp_t(u64, div_u64((u64)conn->window.qwnd * conn->mtu * 8, estimated_rtt(conn)),
 		       1, link);

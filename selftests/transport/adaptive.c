@@ -253,6 +253,30 @@ TEST_F(unit, pacing_soon_ends_once_the_queue_has_gone)
 	EXPECT_LT(8, acks);
 }
 
+/* The gap, which was 80 ms, after a loss at a round trip of @rtt. The crowd's was 20 ms. */
+static u32 gap_after_loss(u64 rtt)
+{
+	struct mrt_cc_signals signals = { .min_rtt = rtt, .srtt = rtt, .counts.delivered = 1 };
+	u32 then;
+
+	start(MRT_CC_ADAPTIVE, 2);
+	conn.cfg.rto_min_us = 5000;
+	mrt_adaptive_state(&conn)->full_rtt = 20 * MS;
+	then = mrt_peer_time(conn.now - 80 * MS);
+	conn.pace.crowd = (struct mrt_crowd){ 80 * MS, then, then, then };
+	mrt_pace_set(&conn, conn.pace.crowd.gap);
+	signals.pacing = (struct mrt_cc_pacing){ .losses = 1, .lost_at = conn.now };
+	mrt_crowd_set_gap(&conn, &signals);
+	return conn.window.gap;
+}
+
+/* Otherwise a stall under random loss would leave a connection paced for good. */
+TEST_F(unit, loss_widens_the_gap_only_behind_a_queue)
+{
+	EXPECT_LT(80 * MS, gap_after_loss(15 * MS));
+	EXPECT_GT(80 * MS, gap_after_loss(2 * MS));
+}
+
 TEST_F(unit, paced_packets_do_not_keep_a_flow_on_a_dead_path)
 {
 	u32 first, changes;

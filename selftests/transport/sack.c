@@ -311,6 +311,58 @@ TEST_F(unit, tolerance_delays_by_a_fraction_of_the_window)
 	EXPECT_EQ(BIT(0), resent());
 }
 
+/* FSN 0 is overtaken, resent, and arrives 4 us late after all. FSNs 2 to 7 stay in flight. */
+static void meet_reordering(u32 most_permille)
+{
+	u64 sent_at = host.now;
+
+	conn.cfg.reorder_max_permille = most_permille;
+	fill_window(8, 8);
+	peer_ack(.cum = NOTHING, .sack = 0b10, .echo = sent_at);
+	advance(4 * US);
+	peer_ack(.cum = 1, .echo = sent_at);
+	peer_ack(.cum = 1, .sack = 0b10, .echo = sent_at);
+}
+
+TEST_F(unit, after_reordering_a_hole_waits_half_as_long_again)
+{
+	meet_reordering(1000);
+	advance(5 * US);
+	EXPECT_EQ(BIT(0), resent());
+	advance(2 * US);
+	EXPECT_EQ(BIT(0) | BIT(2), resent());
+}
+
+TEST_F(unit, hole_that_fills_within_the_allowance_is_not_resent)
+{
+	u64 sent_at = host.now;
+
+	meet_reordering(1000);
+	advance(5 * US);
+	peer_ack(.cum = 3, .echo = sent_at);
+	advance(20 * US);
+	EXPECT_EQ(BIT(0), resent());
+}
+
+TEST_F(unit, allowance_for_reordering_can_be_turned_off)
+{
+	meet_reordering(0);
+	EXPECT_EQ(BIT(0) | BIT(2), resent());
+}
+
+TEST_F(unit, hole_that_its_retransmission_fills_earns_no_allowance)
+{
+	u64 sent_at = host.now, resent_at;
+
+	fill_window(8, 8);
+	peer_ack(.cum = NOTHING, .sack = 0b10, .echo = sent_at);
+	resent_at = host.now;
+	advance(10 * US);
+	peer_ack(.cum = 1, .echo = resent_at);
+	peer_ack(.cum = 1, .sack = 0b10, .echo = sent_at);
+	EXPECT_EQ(BIT(0) | BIT(2), resent());
+}
+
 /* Figure 4.10 */
 TEST_F(unit, acks_continue_from_the_end_of_a_partial_timeout)
 {

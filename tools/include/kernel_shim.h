@@ -3,6 +3,7 @@
 #ifndef KERNEL_SHIM_H
 #define KERNEL_SHIM_H
 
+#include <assert.h>
 #include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,14 +27,15 @@ typedef int64_t s64;
 
 #define BIT(n)			(1UL << (n))
 #define BIT_ULL(n)		(1ULL << (n))
-#define READ_ONCE(x)		(*(const volatile typeof(x) *)&(x))
-#define WRITE_ONCE(x, value)	(*(volatile typeof(x) *)&(x) = (value))
+#define READ_ONCE(x)		__atomic_load_n(&(x), __ATOMIC_RELAXED)
+#define WRITE_ONCE(x, value)	__atomic_store_n(&(x), value, __ATOMIC_RELAXED)
 #define DIV_ROUND_UP(n, d)	(((n) + (d) - 1) / (d))
-#ifndef ARRAY_SIZE
 #define memset_startat(obj, v, member) \
 	memset((u8 *)(obj) + offsetof(typeof(*(obj)), member), v, \
 	       sizeof(*(obj)) - offsetof(typeof(*(obj)), member))
-
+#define struct_group(name, ...)	union { struct { __VA_ARGS__ }; struct { __VA_ARGS__ } name; }
+#define WARN_ON_ONCE(condition)	({ assert(!(condition)); false; })
+#ifndef ARRAY_SIZE
 #define ARRAY_SIZE(a)		(sizeof(a) / sizeof((a)[0]))
 #endif
 #define BUILD_BUG_ON(condition)	_Static_assert(!(condition), #condition)
@@ -42,9 +44,10 @@ typedef int64_t s64;
 #define container_of(ptr, type, member) \
 	((type *)((char *)(ptr) - offsetof(type, member)))
 
-/* Unlike the kernel's, these may evaluate an argument twice. */
-#define min(a, b)		((a) < (b) ? (a) : (b))
-#define max(a, b)		((a) > (b) ? (a) : (b))
+#define min(a, b) ({ __auto_type min_a = (a) + 0; __auto_type min_b = (b) + 0; \
+		     min_a < min_b ? min_a : min_b; })
+#define max(a, b) ({ __auto_type max_a = (a) + 0; __auto_type max_b = (b) + 0; \
+		     max_a > max_b ? max_a : max_b; })
 #define min_t(type, a, b)	min((type)(a), (type)(b))
 #define max_t(type, a, b)	max((type)(a), (type)(b))
 #define clamp_t(type, v, lo, hi) min_t(type, max_t(type, v, lo), hi)
@@ -101,19 +104,18 @@ static inline void put_unaligned_be32(u32 v, void *p)
 	b[3] = v;
 }
 
-/* The programs are single-threaded. */
 typedef struct {
 	int value;
 } atomic_t;
 
 static inline int atomic_read(const atomic_t *a)
 {
-	return a->value;
+	return READ_ONCE(a->value);
 }
 
 static inline int atomic_add_return(int n, atomic_t *a)
 {
-	return a->value += n;
+	return __atomic_add_fetch(&a->value, n, __ATOMIC_SEQ_CST);
 }
 
 #define atomic_add(n, a)	((void)atomic_add_return(n, a))

@@ -94,6 +94,7 @@ static void plan_config(struct mrt_config *cfg)
 	cfg->max_ack_age = pick(4, 64, 64);
 	cfg->sack_retransmit = chance(0.9);
 	cfg->sack_tolerance_permille = pick(0, 0, 250, 1000);
+	cfg->reorder_max_permille = pick(0, 1000, 1000, 4000);
 	cfg->eager_tail = chance(0.7);
 	cfg->min_timeout_ms = 2000;
 	cfg->send_last = chance(0.85);

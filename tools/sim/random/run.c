@@ -57,11 +57,12 @@ static void check_invariants(struct mrt_conn *conn)
 		fwnd += flow->fwnd;
 		active += !!flow->fwnd;
 		outstanding += flow->outstanding;
-		travelling += flow->probing ? 0 :
+		travelling += flow->repair == MRT_FLOW_PROBING ? 0 :
 			      flow->outstanding - flow->num_lost - flow->num_deferred;
 	}
 	expect(win->qwnd == fwnd, "QWND is %u, and the sum of FWND %u", win->qwnd, fwnd);
-	expect(win->fast_start || win->qwnd >= min(cfg->qwnd_min, conn->num_flows * cfg->fwnd_max),
+	expect(mrt_in_fast_start(win) ||
+	       win->qwnd >= min(cfg->qwnd_min, conn->num_flows * cfg->fwnd_max),
 	       "QWND is below QWND_min");
 	expect(win->active_flows == active, "the count of active flows is wrong");
 	expect(conn->outstanding == outstanding, "the count of outstanding packets is wrong");

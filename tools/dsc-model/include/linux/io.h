@@ -14,7 +14,6 @@
 #endif
 
 /* Named by inline functions that nothing here calls. */
-bool WARN_ON_ONCE(bool condition);
 u32 ioread32(const void *from);
 void iowrite32(u32 value, void *to);
 void writeq(u64 value, void *to);
