@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The module: verbs, with the operator's interface and the soft back end. */
+/* The module: a NIC on Linux, with verbs, the operator's interface and the soft back end. */
 #include <linux/module.h>
 #include <rdma/rdma_netlink.h>
 
 #include "admin/admin.h"
+#include "host/host.h"
 #include "release.h"
 #include "soft/soft.h"
 #include "verbs/device.h"
@@ -13,9 +14,12 @@ static int __init metaroce_init(void)
 	int err;
 
 	mra_params_init();
-	err = mrv_init(&mra_admin);
+	err = mrh_init();
 	if (err)
 		return err;
+	err = mrv_init(&mra_admin);
+	if (err)
+		goto err_host;
 	err = mra_parents_init();
 	if (err)
 		goto err_verbs;
@@ -33,6 +37,8 @@ err_parents:
 	mra_parents_exit();
 err_verbs:
 	mrv_exit();
+err_host:
+	mrh_exit();
 	return err;
 }
 
@@ -42,6 +48,7 @@ static void __exit metaroce_exit(void)
 	mra_netlink_exit();
 	mra_parents_exit();
 	mrv_exit();
+	mrh_exit();
 }
 
 module_init(metaroce_init);

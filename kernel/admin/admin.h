@@ -26,6 +26,23 @@ struct mra_device {
 	u32 last_counter_id;
 	struct list_head bindings;
 	u64 in_bound_counters[MRT_NUM_COUNTERS];
+
+	spinlock_t pings_lock;	/* the two below */
+	struct list_head pings;
+	u64 next_ping_at;	/* the next turn for a rationed echo request */
+};
+
+struct mra_ping {
+	struct mrn_route route;	/* only its addresses */
+	u32 plane;
+	u32 qpn;
+	u32 len;
+	u32 timeout_ms;
+	u16 entropy;		/* 0 for the device's next */
+	bool rationed;		/* the sender is unprivileged */
+
+	u64 rtt;
+	struct mrt_echo_hdr answer;
 };
 
 static inline struct mra_device *mra_of_devlink(struct devlink *devlink)
@@ -61,6 +78,9 @@ extern const struct ib_device_ops mra_counter_ops;
 
 /* resource.c */
 extern const struct ib_device_ops mra_resource_ops;
+
+/* ping.c */
+int mra_ping(struct mrv_device *dev, struct mra_ping *ping);
 
 /* netlink.c */
 int mra_netlink_init(void);

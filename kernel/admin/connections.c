@@ -2,10 +2,10 @@
 /* The netlink dump of connections and their flows. */
 #include <linux/rcupdate_wait.h>
 
-#include "../verbs/conn.h"
+#include "../nic/conn.h"
 #include "netlink.h"
 
-static bool put_route(struct sk_buff *skb, const struct mrv_route *route)
+static bool put_route(struct sk_buff *skb, const struct mrn_route *route)
 {
 	return nla_put_in6_addr(skb, METAROCE_A_SRC, &route->src) ||
 	       nla_put_in6_addr(skb, METAROCE_A_DST, &route->dst);
@@ -18,11 +18,11 @@ static bool put_state(struct sk_buff *skb, u32 window, u32 in_flight, const stru
 	       nla_put_u64_64bit(skb, METAROCE_A_RTT, rtt->srtt, METAROCE_A_PAD);
 }
 
-static int fill_conn(struct mra_dump *dump, struct mrv_conn *conn)
+static int fill_conn(struct mra_dump *dump, struct mrn_conn *conn)
 {
 	const struct mrt_conn *transport = &conn->transport;
 	struct sk_buff *skb = dump->skb;
-	struct mrv_qp *qp;
+	struct mrn_qp *qp;
 	u32 tags = 0;
 	bool full;
 
@@ -42,7 +42,7 @@ static int fill_conn(struct mra_dump *dump, struct mrv_conn *conn)
 	return mra_dump_end(dump, full);
 }
 
-static int fill_flow(struct mra_dump *dump, struct mrv_conn *conn, const struct mrt_tx_flow *flow)
+static int fill_flow(struct mra_dump *dump, struct mrn_conn *conn, const struct mrt_tx_flow *flow)
 {
 	const struct mrt_cc_counts *now = &flow->counts, *past = &flow->past_counts;
 	struct sk_buff *skb = dump->skb;
@@ -53,9 +53,9 @@ static int fill_flow(struct mra_dump *dump, struct mrv_conn *conn, const struct 
 	full = mra_dump_begin(dump, METAROCE_CMD_FLOW) ||
 	       nla_put_u32(skb, METAROCE_A_QPN, conn->transport.qpn) ||
 	       nla_put_u32(skb, METAROCE_A_FLOW, flow->id) ||
-	       nla_put_u32(skb, METAROCE_A_PLANE, mrv_conn_plane(conn, flow->pair)) ||
+	       nla_put_u32(skb, METAROCE_A_PLANE, mrn_conn_plane(conn, flow->pair)) ||
 	       nla_put_u32(skb, METAROCE_A_SRC_PORT, flow->entropy) ||
-	       put_route(skb, mrv_conn_route(conn, flow->pair)) ||
+	       put_route(skb, mrn_conn_route(conn, flow->pair)) ||
 	       put_state(skb, flow->fwnd, flow->outstanding, &flow->rtt) ||
 	       nla_put_u32(skb, METAROCE_A_DELIVERED, past->delivered + now->delivered) ||
 	       nla_put_u32(skb, METAROCE_A_MARKED, past->marked + now->marked) ||
@@ -66,7 +66,7 @@ static int fill_flow(struct mra_dump *dump, struct mrv_conn *conn, const struct 
 }
 
 /* Part 0 is the connection, and part n its flow n - 1. */
-static int fill_parts(struct mra_dump *dump, struct mrv_conn *conn)
+static int fill_parts(struct mra_dump *dump, struct mrn_conn *conn)
 {
 	const struct mrt_conn *transport = &conn->transport;
 	int err;
@@ -84,14 +84,14 @@ static int fill_parts(struct mra_dump *dump, struct mrv_conn *conn)
 
 static int fill_conns(struct mra_dump *dump)
 {
-	struct mrv_engine *engine;
-	struct mrv_conn *conn;
+	struct mrn_engine *engine;
+	struct mrn_conn *conn;
 	unsigned long qpn;
 	int err = 0;
 
 	rcu_read_lock();
-	xa_for_each_start(&dump->dev->engines, qpn, engine, dump->item) {
-		conn = mrv_conn_find(dump->dev, qpn);
+	xa_for_each_start(&dump->dev->nic.engines, qpn, engine, dump->item) {
+		conn = mrn_conn_find(&dump->dev->nic, qpn);
 		if (!conn)
 			continue;
 		if (qpn != dump->item)

@@ -6,14 +6,15 @@
  * the port. So what has gone into any of them is left out of the port's own.
  * A connection counts towards the counter of its tag 0.
  */
-#include "../verbs/conn.h"
+#include "../nic/conn.h"
+#include "../verbs/qp.h"
 #include "admin.h"
 
 #define DESCRIPTOR(id, counter) { .name = #counter },
 
 static const struct rdma_stat_desc descriptors[] = {
 	MRT_COUNTERS(DESCRIPTOR)
-	MRV_COUNTERS(DESCRIPTOR)
+	MRN_COUNTERS(DESCRIPTOR)
 };
 
 /* It names the connection by number, because ib_core can bind a QP that is being destroyed. */
@@ -32,11 +33,11 @@ static struct mra_device *mra_of(struct ib_device *ibdev)
 /* Without a counter, it only catches up. */
 static void collect(struct mra_device *mra, struct binding *binding)
 {
-	struct mrv_conn *conn;
+	struct mrn_conn *conn;
 	unsigned int i;
 
 	rcu_read_lock();
-	conn = mrv_conn_find(mra->dev, binding->qpn);
+	conn = mrn_conn_find(&mra->dev->nic, binding->qpn);
 	for (i = 0; conn && i < MRT_NUM_COUNTERS; i++) {
 		/* What it misses, it finds the next time. */
 		u64 more = data_race(conn->transport.counters[i]) - binding->seen[i];
@@ -58,14 +59,14 @@ static struct rdma_hw_stats *alloc_hw_port_stats(struct ib_device *ibdev, u32 po
 static int get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port, int index)
 {
 	struct mra_device *mra = mra_of(ibdev);
-	struct mrv_totals totals;
+	struct mrn_totals totals;
 	struct binding *binding;
 	unsigned int i;
 
 	mutex_lock(&mra->bindings_lock);
 	list_for_each_entry(binding, &mra->bindings, link)
 		collect(mra, binding);
-	mrv_device_totals(mra->dev, &totals);
+	mrn_device_totals(&mra->dev->nic, &totals);
 	for (i = 0; i < MRT_NUM_COUNTERS; i++)
 		totals.counters[i] -= mra->in_bound_counters[i];
 	mutex_unlock(&mra->bindings_lock);
@@ -94,10 +95,10 @@ static int counter_update_stats(struct rdma_counter *counter)
 static int counter_bind_qp(struct rdma_counter *counter, COMPAT_COUNTER_ARGS(ibqp))
 {
 	struct mra_device *mra = mra_of(ibqp->device);
-	struct mrv_qp *qp = mrv_qp(ibqp);
+	struct mrn_qp *qp = mrv_nic_qp(ibqp);
 	struct binding *binding = NULL;
 
-	if (!mrv_is_datagram(qp) && !qp->tag.id) {
+	if (!mrn_is_datagram(qp) && !qp->tag.id) {
 		binding = kzalloc(sizeof(*binding), GFP_KERNEL_ACCOUNT);
 		if (!binding)
 			return -ENOMEM;

@@ -72,7 +72,7 @@ static void follow(struct work_struct *work)
 {
 	struct mra_device *mra = container_of(work, struct mra_device, follow);
 
-	show_ports(mra, READ_ONCE(mra->dev->transport.present_ports));
+	show_ports(mra, READ_ONCE(mra->dev->nic.transport.present_ports));
 	mra_health_update(mra);
 }
 

@@ -85,17 +85,17 @@ static int fill_device(struct mra_dump *dump)
 	struct mrv_device *dev = dump->dev;
 	struct mra_device *mra = dev->admin;
 	struct sk_buff *skb = dump->skb;
-	struct mrv_totals totals;
+	struct mrn_totals totals;
 	struct mrv_plane *plane;
 	bool full;
 
-	mrv_device_totals(dev, &totals);
+	mrn_device_totals(&dev->nic, &totals);
 	full = mra_dump_begin(dump, METAROCE_CMD_DEVICE_GET) ||
 	       nla_put_string(skb, METAROCE_A_DEVLINK, dev_name(&mra->pdev->dev)) ||
 	       nla_put_string(skb, METAROCE_A_NETDEV, dev->netdev->name) ||
 	       nla_put_u32(skb, METAROCE_A_UDP_PORT, READ_ONCE(dev->udp_port)) ||
 	       nla_put_string(skb, METAROCE_A_ALGORITHM,
-			      mrt_algorithms[READ_ONCE(dev->config.algorithm)]->name) ||
+			      mrt_algorithms[READ_ONCE(dev->nic.config.algorithm)]->name) ||
 	       nla_put(skb, METAROCE_A_RTT_HISTOGRAM, sizeof(totals.rtt_histogram),
 		       totals.rtt_histogram) ||
 	       nla_put(skb, METAROCE_A_CC_COUNTERS, (MRT_C_CC_3 + 1 - MRT_C_CC_0) * sizeof(u64),
@@ -115,7 +115,7 @@ static u32 optional(const struct genl_info *info, int attribute, u32 otherwise)
 	return info->attrs[attribute] ? nla_get_u32(info->attrs[attribute]) : otherwise;
 }
 
-static int reply_to_ping(struct genl_info *info, const struct mrv_ping *ping)
+static int reply_to_ping(struct genl_info *info, const struct mra_ping *ping)
 {
 	struct sk_buff *skb = genlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
 	void *header;
@@ -138,7 +138,7 @@ static int reply_to_ping(struct genl_info *info, const struct mrv_ping *ping)
 
 static int ping(struct sk_buff *skb, struct genl_info *info)
 {
-	struct mrv_ping ping = {
+	struct mra_ping ping = {
 		.plane = optional(info, METAROCE_A_PLANE, 0),
 		.qpn = optional(info, METAROCE_A_QPN, 0),
 		.len = optional(info, METAROCE_A_SIZE, 0),
@@ -165,7 +165,7 @@ static int ping(struct sk_buff *skb, struct genl_info *info)
 	dev = mra_named_device(info);
 	if (IS_ERR(dev))
 		return PTR_ERR(dev);
-	err = mrv_ping(dev, &ping);
+	err = mra_ping(dev, &ping);
 	ib_device_put(&dev->ibdev);
 
 	if (err == -EADDRNOTAVAIL)

@@ -57,9 +57,9 @@ static int get(struct devlink *devlink, u32 id, COMPAT_PARAM_GET_ARGS(ctx))
 	struct mrv_device *dev = device_of(devlink);
 	u32 value;
 
-	mutex_lock(&dev->mutex);
-	value = mrt_config_get(&dev->config, setting);
-	mutex_unlock(&dev->mutex);
+	mutex_lock(&dev->nic.mutex);
+	value = mrt_config_get(&dev->nic.config, setting);
+	mutex_unlock(&dev->nic.mutex);
 	if (is_algorithm(setting))
 		mra_setting_format(setting, value, ctx->val.vstr, sizeof(ctx->val.vstr));
 	else
@@ -73,9 +73,9 @@ static int set(struct devlink *devlink, u32 id, COMPAT_PARAM_SET_ARGS(ctx))
 	struct mrv_device *dev = device_of(devlink);
 	int err;
 
-	mutex_lock(&dev->mutex);
-	err = mrt_config_set(&dev->config, setting, to_number(setting, &ctx->val));
-	mutex_unlock(&dev->mutex);
+	mutex_lock(&dev->nic.mutex);
+	err = mrt_config_set(&dev->nic.config, setting, to_number(setting, &ctx->val));
+	mutex_unlock(&dev->nic.mutex);
 	return err;
 }
 

@@ -102,6 +102,8 @@ static int attach(struct mrv_device *dev, const char *name)
 	mra->dev = dev;
 	mutex_init(&mra->bindings_lock);
 	INIT_LIST_HEAD(&mra->bindings);
+	spin_lock_init(&mra->pings_lock);
+	INIT_LIST_HEAD(&mra->pings);
 	mutex_lock(&devices_lock);
 	list_add_tail(&mra->link, &devices);
 	mutex_unlock(&devices_lock);

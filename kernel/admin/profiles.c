@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The netlink commands for congestion profiles. */
-#include "../verbs/profile.h"
+#include "../nic/profile.h"
 #include "netlink.h"
 
-static bool put_prefix(struct sk_buff *skb, const struct mrv_prefix *prefix)
+static bool put_prefix(struct sk_buff *skb, const struct mrn_prefix *prefix)
 {
 	struct nlattr *nest = nla_nest_start(skb, METAROCE_A_PREFIXES);
 
@@ -22,7 +22,7 @@ static bool put_setting(struct sk_buff *skb, const struct mrt_setting *setting,
 	       nla_put_string(skb, METAROCE_A_VALUE, text) || !nla_nest_end(skb, nest);
 }
 
-static int fill_profile(struct mra_dump *dump, const struct mrv_profile *profile)
+static int fill_profile(struct mra_dump *dump, const struct mrn_profile *profile)
 {
 	unsigned int i;
 	bool full;
@@ -38,10 +38,10 @@ static int fill_profile(struct mra_dump *dump, const struct mrv_profile *profile
 
 static int fill_profiles(struct mra_dump *dump)
 {
-	struct mrv_profile *profile = kmalloc(sizeof(*profile), GFP_KERNEL);
+	struct mrn_profile *profile = kmalloc(sizeof(*profile), GFP_KERNEL);
 	int err = profile ? 0 : -ENOMEM;
 
-	while (!err && mrv_profile_get(dump->dev, dump->item, profile)) {
+	while (!err && mrn_profile_get(&dump->dev->nic, dump->item, profile)) {
 		err = fill_profile(dump, profile);
 		dump->item += !err;
 	}
@@ -54,18 +54,18 @@ int mra_profile_dump(struct sk_buff *skb, struct netlink_callback *cb)
 	return mra_dump(skb, cb, fill_profiles);
 }
 
-static int read_prefix(struct mrv_profile *profile, const struct nlattr *nest,
+static int read_prefix(struct mrn_profile *profile, const struct nlattr *nest,
 		       struct netlink_ext_ack *extack)
 {
 	const struct nlattr *len = nla_find_nested(nest, METAROCE_A_PREFIX_LEN);
 	const struct nlattr *dst = nla_find_nested(nest, METAROCE_A_DST);
-	struct mrv_prefix *prefix;
+	struct mrn_prefix *prefix;
 	struct in6_addr addr;
 
 	if (!len || !dst)
 		return -EINVAL;
-	if (profile->num_prefixes == MRV_MAX_PREFIXES) {
-		NL_SET_ERR_MSG(extack, "a profile has at most " __stringify(MRV_MAX_PREFIXES)
+	if (profile->num_prefixes == MRN_MAX_PREFIXES) {
+		NL_SET_ERR_MSG(extack, "a profile has at most " __stringify(MRN_MAX_PREFIXES)
 			       " prefixes");
 		return -ENOSPC;
 	}
@@ -76,7 +76,7 @@ static int read_prefix(struct mrv_profile *profile, const struct nlattr *nest,
 	return 0;
 }
 
-static int read_setting(struct mrv_profile *profile, const struct nlattr *nest,
+static int read_setting(struct mrn_profile *profile, const struct nlattr *nest,
 			struct netlink_ext_ack *extack)
 {
 	const struct nlattr *value = nla_find_nested(nest, METAROCE_A_VALUE);
@@ -93,7 +93,7 @@ static int read_setting(struct mrv_profile *profile, const struct nlattr *nest,
 	}
 	/* A program has been told the ordering before its destination is known. */
 	if (setting->offset != offsetof(struct mrt_config, ordered_placement))
-		err = mrv_settings_put(&profile->settings, setting,
+		err = mrn_settings_put(&profile->settings, setting,
 				       mra_setting_parse(setting, nla_data(value)));
 	if (err == -EPERM)
 		NL_SET_ERR_MSG_ATTR(extack, name, "a profile cannot hold this setting");
@@ -102,7 +102,7 @@ static int read_setting(struct mrv_profile *profile, const struct nlattr *nest,
 	return err ? -EINVAL : 0;
 }
 
-static int read_profile(struct mrv_profile *profile, struct genl_info *info)
+static int read_profile(struct mrn_profile *profile, struct genl_info *info)
 {
 	const struct nlattr *attr;
 	int left, err = 0;
@@ -121,26 +121,26 @@ static int read_profile(struct mrv_profile *profile, struct genl_info *info)
 	return err;
 }
 
-static int install(struct mrv_profile *profile, struct genl_info *info)
+static int install(struct mrn_profile *profile, struct genl_info *info)
 {
 	struct mrv_device *dev = mra_named_device(info);
 	int err;
 
 	if (IS_ERR(dev))
 		return PTR_ERR(dev);
-	err = mrv_profile_set(dev, profile);
+	err = mrn_profile_set(&dev->nic, profile);
 	ib_device_put(&dev->ibdev);
 	if (err == -EEXIST)
 		GENL_SET_ERR_MSG(info, "another profile has one of these prefixes");
 	else if (err == -ENOSPC)
-		GENL_SET_ERR_MSG(info, "a device has at most " __stringify(MRV_MAX_PROFILES)
+		GENL_SET_ERR_MSG(info, "a device has at most " __stringify(MRN_MAX_PROFILES)
 				 " profiles");
 	return err;
 }
 
 int mra_profile_set(struct sk_buff *skb, struct genl_info *info)
 {
-	struct mrv_profile *profile = kzalloc(sizeof(*profile), GFP_KERNEL);
+	struct mrn_profile *profile = kzalloc(sizeof(*profile), GFP_KERNEL);
 	int err;
 
 	if (!profile)
@@ -161,7 +161,7 @@ int mra_profile_del(struct sk_buff *skb, struct genl_info *info)
 	dev = mra_named_device(info);
 	if (IS_ERR(dev))
 		return PTR_ERR(dev);
-	err = mrv_profile_del(dev, nla_data(info->attrs[METAROCE_A_PROFILE]));
+	err = mrn_profile_del(&dev->nic, nla_data(info->attrs[METAROCE_A_PROFILE]));
 	ib_device_put(&dev->ibdev);
 	if (err)
 		GENL_SET_ERR_MSG(info, "no such profile");

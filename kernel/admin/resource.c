@@ -3,10 +3,11 @@
 #include <net/netlink.h>
 #include <rdma/restrack.h>
 
-#include "../verbs/conn.h"
+#include "../nic/conn.h"
+#include "../verbs/qp.h"
 #include "admin.h"
 
-static int put_connection(struct sk_buff *msg, const struct mrv_qp *qp)
+static int put_connection(struct sk_buff *msg, const struct mrn_qp *qp)
 {
 	const struct mrt_conn *conn = qp->tag.conn;
 	const struct mrt_window *window = &conn->window;
@@ -26,18 +27,18 @@ static int put_connection(struct sk_buff *msg, const struct mrv_qp *qp)
 
 static int fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 {
-	struct mrv_qp *qp = mrv_qp(ibqp);
-	struct mrv_engine *engine;
+	struct mrn_qp *qp = mrv_nic_qp(ibqp);
+	struct mrn_engine *engine;
 	struct nlattr *nest;
 	int full = 0;
 
-	if (mrv_is_datagram(qp))
+	if (mrn_is_datagram(qp))
 		return 0;
 	nest = nla_nest_start_noflag(msg, RDMA_NLDEV_ATTR_DRIVER);
 	if (!nest)
 		return -EMSGSIZE;
 	rcu_read_lock();
-	engine = mrv_qp_engine_rcu(qp);
+	engine = mrn_qp_engine_rcu(qp);
 	if (engine) {
 		spin_lock_bh(&engine->lock);
 		full = put_connection(msg, qp);

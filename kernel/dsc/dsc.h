@@ -17,7 +17,7 @@
 #include <linux/pci.h>
 #include <linux/u64_stats_sync.h>
 
-#include "../verbs/backend.h"
+#include "../soft/route.h"
 #include "hw.h"
 
 #define MRD_MAX_CHANNELS	16
@@ -104,7 +104,7 @@ struct mrd_packet {
 /* Meta-RoCE packets of one flow. All but the last have @size bytes. */
 struct mrd_batch {
 	struct mrv_plane *plane;	/* NULL while there are none */
-	struct mrv_arrival arrival;
+	struct mrn_arrival arrival;
 	u32 size;
 	u32 len;
 	u32 count;
@@ -254,7 +254,7 @@ void mrd_expect_progress(struct mrd_channel *ch);
 int mrd_tx_create(struct mrd_txq *txq);
 void mrd_tx_free(struct mrd_txq *txq);
 netdev_tx_t mrd_start_xmit(struct sk_buff *skb, struct net_device *netdev);
-bool mrd_tx_frame(struct mrd_txq *txq, const void *header, u32 len, struct mrv_frame *frame);
+bool mrd_tx_frame(struct mrd_txq *txq, const void *header, u32 len, struct mrn_frame *frame);
 void mrd_tx_flush(struct mrd_txq *txq);
 u32 mrd_tx_poll(struct mrd_txq *txq, u32 budget);
 bool mrd_tx_check(struct mrd_txq *txq);

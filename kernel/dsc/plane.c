@@ -3,10 +3,9 @@
 #include <linux/hash.h>
 #include <linux/rtnetlink.h>
 
-#include "../verbs/device.h"
 #include "dsc.h"
 
-static_assert(MRV_MAX_ENCAPSULATION <= MRD_HEADER_ROOM);
+static_assert(MRS_MAX_ENCAPSULATION <= MRD_HEADER_ROOM);
 
 /* The queues whose doorbells this CPU owes. */
 struct unrung {
@@ -50,13 +49,13 @@ static void flush(struct mrv_plane *plane)
 }
 
 /*
- * Data keeps to one queue for each route, and so for each connection, whichever
- * CPU sends it: its flows stay in order, and a batch needs one doorbell.
+ * Data keeps to one queue for each connection, whichever CPU
+ * sends it: its flows stay in order, and a batch needs one doorbell.
  */
-static struct mrd_txq *choose_queue(struct mrd_function *fn, const struct mrv_route *route,
+static struct mrd_txq *choose_queue(struct mrd_function *fn, const struct mrn_frame *frame,
 				    enum mrd_tx_kind kind)
 {
-	u32 channel = reciprocal_scale(hash_ptr(route, 32), fn->channel_count);
+	u32 channel = reciprocal_scale(hash_32(frame->qpn, 32), fn->channel_count);
 	struct mrd_txq *txq = &fn->channels[channel].tx[kind];
 
 	if (__this_cpu_read(unrung.txq[kind]) != txq) {
@@ -66,26 +65,26 @@ static struct mrd_txq *choose_queue(struct mrd_function *fn, const struct mrv_ro
 	return txq;
 }
 
-static bool send(struct mrv_plane *plane, struct mrv_route *route, struct mrv_frame *frame)
+static bool send(struct mrv_plane *plane, struct mrn_frame *frame)
 {
-	u8 buffer[2 + MRV_MAX_ENCAPSULATION] __aligned(4), *header = buffer + 2;
+	u8 buffer[2 + MRS_MAX_ENCAPSULATION] __aligned(4), *header = buffer + 2;
 	struct mrd_function *fn = plane->direct_data;
 	struct mrd_txq *txq;
 	u32 len;
 
 	/* Pairs with the release in mrd_up(). */
 	if (unlikely(!smp_load_acquire(&fn->up) || !netif_carrier_ok(fn->netdev) ||
-		     mrv_route_overhead(route) + frame->len > READ_ONCE(fn->netdev->mtu)))
+		     mrn_route_overhead(&frame->route) + frame->len > READ_ONCE(fn->netdev->mtu)))
 		return false;
-	len = mrv_route_encapsulate(plane, route, frame, header);
+	len = mrs_encapsulate(plane, frame, header);
 	if (unlikely(!len))
 		return false;
 
-	txq = choose_queue(fn, route, frame->control ? MRD_TX_ACK : MRD_TX_DATA);
+	txq = choose_queue(fn, frame, frame->control ? MRD_TX_ACK : MRD_TX_DATA);
 	if (unlikely(!mrd_tx_frame(txq, header, len, frame))) {
 		mrd_count(fn, MRD_C_TX_DROPPED);
-		mrv_count(plane->dev, MRT_C_TX_DROPPED);
-		mrv_frame_drop(frame);
+		mrn_count(&plane->dev->nic, MRT_C_TX_DROPPED);
+		mrn_host_frame_drop(frame);
 	}
 	return true;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Picks the plane's Meta-RoCE packets out of a receive queue, and gives verbs a
+ * Picks the plane's Meta-RoCE packets out of a receive queue, and gives the NIC a
  * run of them from one flow as a batch, which it answers with one ack.
  *
  * Only the plainest case is taken. Whatever is in doubt goes to the IP stack,
@@ -9,17 +9,16 @@
 #include <linux/etherdevice.h>
 #include <net/ip.h>
 
-#include "../verbs/device.h"
 #include "dsc.h"
 
 /* The start of a frame, copied so that the IP header is aligned. */
 struct headers {
 	u16 pad;
-	u8 bytes[MRV_MAX_ENCAPSULATION];
+	u8 bytes[MRS_MAX_ENCAPSULATION];
 } __aligned(4);
 
 /* Both return the length of the IP payload, which is UDP, or 0. */
-static u32 parse_ipv4(const struct iphdr *ip, struct mrv_arrival *arrival)
+static u32 parse_ipv4(const struct iphdr *ip, struct mrn_arrival *arrival)
 {
 	if (ip->version != IPVERSION || ip->ihl != sizeof(*ip) / 4 || ip_is_fragment(ip) ||
 	    ip->protocol != IPPROTO_UDP || ntohs(ip->tot_len) < sizeof(*ip) ||
@@ -29,7 +28,7 @@ static u32 parse_ipv4(const struct iphdr *ip, struct mrv_arrival *arrival)
 	    ipv4_is_lbcast(ip->saddr) || ipv4_is_zeronet(ip->saddr) ||
 	    ipv4_is_loopback(ip->saddr) || ip->saddr == ip->daddr)
 		return 0;
-	mrv_arrival_from_ipv4(arrival, ip);
+	mrs_arrival_from_ipv4(arrival, ip);
 	return ntohs(ip->tot_len) - sizeof(*ip);
 }
 
@@ -40,18 +39,18 @@ static bool is_plain_unicast(const struct in6_addr *addr)
 	return type & IPV6_ADDR_UNICAST && !(type & (IPV6_ADDR_MAPPED | IPV6_ADDR_LOOPBACK));
 }
 
-static u32 parse_ipv6(const struct ipv6hdr *ip, struct mrv_arrival *arrival)
+static u32 parse_ipv6(const struct ipv6hdr *ip, struct mrn_arrival *arrival)
 {
 	if (ip->version != 6 || ip->nexthdr != IPPROTO_UDP || !is_plain_unicast(&ip->saddr) ||
 	    !is_plain_unicast(&ip->daddr))
 		return 0;
-	mrv_arrival_from_ipv6(arrival, ip);
+	mrs_arrival_from_ipv6(arrival, ip);
 	return ntohs(ip->payload_len);
 }
 
 /* Returns the length of the Meta-RoCE packet, which starts at *@start, or 0. */
 static u32 parse(const struct mrd_function *fn, const struct mrv_device *dev,
-		 const struct mrd_packet *packet, struct mrv_arrival *arrival, u32 *start)
+		 const struct mrd_packet *packet, struct mrn_arrival *arrival, u32 *start)
 {
 	struct headers copy = {};
 	const struct vlan_ethhdr *eth = (void *)copy.bytes;
@@ -63,7 +62,7 @@ static u32 parse(const struct mrd_function *fn, const struct mrv_device *dev,
 	if (!ether_addr_equal(eth->h_dest, fn->netdev->dev_addr))
 		return 0;
 	protocol = eth->h_vlan_proto;
-	arrival->vlan_id = MRV_NO_VLAN;
+	arrival->vlan_id = MRN_NO_VLAN;
 	if (protocol == htons(ETH_P_8021Q)) {
 		protocol = eth->h_vlan_encapsulated_proto;
 		arrival->vlan_id = ntohs(eth->h_vlan_TCI) & VLAN_VID_MASK;
@@ -90,9 +89,9 @@ static u32 parse(const struct mrd_function *fn, const struct mrv_device *dev,
 }
 
 static bool extends(const struct mrd_batch *batch, const struct mrv_plane *plane,
-		    const struct mrv_arrival *arrival, u32 len)
+		    const struct mrn_arrival *arrival, u32 len)
 {
-	const struct mrv_arrival *first = &batch->arrival;
+	const struct mrn_arrival *first = &batch->arrival;
 
 	return batch->plane == plane && arrival->entropy == first->entropy &&
 	       len <= batch->size && batch->len == batch->count * batch->size &&
@@ -103,13 +102,13 @@ static bool extends(const struct mrd_batch *batch, const struct mrv_plane *plane
 }
 
 static bool begin(struct mrd_channel *ch, struct mrv_plane *plane,
-		  const struct mrv_arrival *arrival, u32 len)
+		  const struct mrn_arrival *arrival, u32 len)
 {
 	struct mrv_device *dev = plane->dev;
 	struct mrd_batch *batch = &ch->batch;
-	const struct mrv_address *address;
+	const struct mrs_address *address;
 
-	address = mrv_address_find(dev->net, &arrival->back.src, dev->netdev->ifindex);
+	address = mrs_address_find(dev->net, &arrival->back.src, dev->netdev->ifindex);
 	if (!address || address->dev != dev || address->vlan_id != arrival->vlan_id)
 		return false;
 
@@ -117,7 +116,6 @@ static bool begin(struct mrd_channel *ch, struct mrv_plane *plane,
 	batch->plane = plane;
 	batch->arrival = *arrival;
 	batch->arrival.back.ifindex = address->ifindex;
-	batch->arrival.plane = plane->index;
 	batch->size = len;
 	batch->len = 0;
 	batch->count = 0;
@@ -144,7 +142,7 @@ static void append(struct mrd_batch *batch, const struct mrd_packet *packet, u32
 bool mrd_steer(struct mrd_channel *ch, const struct mrd_packet *packet)
 {
 	struct mrv_plane *plane = rcu_dereference(ch->fn->plane);
-	struct mrv_arrival arrival = {};
+	struct mrn_arrival arrival = {};
 	u32 start, len;
 
 	len = plane ? parse(ch->fn, plane->dev, packet, &arrival, &start) : 0;
@@ -160,7 +158,7 @@ void mrd_steer_flush(struct mrd_channel *ch)
 
 	if (!batch->plane)
 		return;
-	mrv_receive(batch->plane->dev, &batch->arrival, (struct mrt_payload){ batch->pieces },
-		    batch->len, batch->size);
+	mrv_plane_receive(batch->plane, &batch->arrival, (struct mrt_payload){ batch->pieces },
+			  batch->len, batch->size);
 	batch->plane = NULL;
 }

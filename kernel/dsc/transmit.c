@@ -10,7 +10,7 @@
 /* About five seconds of ringing in vain. */
 #define MAX_STALLS 400
 
-static_assert(MRV_FRAME_PIECES <= MRD_LIST_ELEMS);
+static_assert(MRN_FRAME_PIECES <= MRD_LIST_ELEMS);
 
 struct mrd_tx_slot {
 	struct sk_buff *skb;	/* or NULL, and the slot holds a reference to each page */
@@ -115,7 +115,7 @@ void mrd_tx_flush(struct mrd_txq *txq)
 }
 
 static bool post_frame(struct mrd_txq *txq, const void *header, u32 len,
-		       const struct mrv_frame *frame)
+		       const struct mrn_frame *frame)
 {
 	u32 i, offset = mrd_slot(&txq->q, txq->q.head) * MRD_HEADER_ROOM;
 	const struct mrd_tx_desc desc = {
@@ -140,7 +140,7 @@ static bool post_frame(struct mrd_txq *txq, const void *header, u32 len,
  * @header ends with a UDP header, whose checksum the card completes. On true, the
  * queue has taken the frame's references, and mrd_tx_flush() must follow.
  */
-bool mrd_tx_frame(struct mrd_txq *txq, const void *header, u32 len, struct mrv_frame *frame)
+bool mrd_tx_frame(struct mrd_txq *txq, const void *header, u32 len, struct mrn_frame *frame)
 {
 	bool posted;
 

@@ -6,27 +6,26 @@
  * and the firewall apply. A hook on the bond then takes each one past the bond's
  * own choice of member.
  *
- * The bond hides the member from the stack, and an sk_buff has no room to note
- * it. But one softirq takes a packet from the member to our socket, so the CPU
- * can remember. If it is wrong, an ack takes another plane, which does no harm.
+ * The bond hides the member from the stack, so a hook on each member notes it in the
+ * packet, in bits of tc_index that no qdisc reads. If a tc filter overwrites them, an
+ * ack takes another plane, which does no harm.
  */
-#include <linux/netfilter.h>
-
 #include "soft.h"
 
-static DEFINE_PER_CPU(u8, last_member);
+#define MEMBER_BITS 0xf000
 
 static unsigned int note_member(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
 {
 	const struct mrv_plane *plane = priv;
 
-	__this_cpu_write(last_member, plane->index);
+	BUILD_BUG_ON(FIELD_MAX(MEMBER_BITS) + 1 != MRT_MAX_PORTS);
+	skb->tc_index = (skb->tc_index & ~MEMBER_BITS) | FIELD_PREP(MEMBER_BITS, plane->index);
 	return NF_ACCEPT;
 }
 
-u8 mrs_arrival_plane(const struct mrv_device *dev)
+u8 mrs_arrival_plane(const struct mrv_device *dev, const struct sk_buff *skb)
 {
-	return netif_is_lag_master(dev->netdev) ? __this_cpu_read(last_member) : 0;
+	return netif_is_lag_master(dev->netdev) ? FIELD_GET(MEMBER_BITS, skb->tc_index) : 0;
 }
 
 /* The stack has checked only the bond's MTU, and a member can be given a smaller one. */
@@ -44,59 +43,48 @@ static unsigned int divert(void *priv, struct sk_buff *skb, const struct nf_hook
 {
 	struct mrv_plane *plane = priv;
 	struct net_device *member = rcu_dereference(plane->netdev);
-	u32 packets = skb_shinfo(skb)->gso_segs ?: 1;
 	int err;
 
 	if (mrs_transmitting_plane() != plane || !member)
 		return NF_ACCEPT;
 	if (unlikely(!fits(skb, member))) {
-		mrv_count_many(plane->dev, MRT_C_TX_DROPPED, packets);
 		kfree_skb(skb);
-		return NF_STOLEN;
+		err = -EMSGSIZE;
+	} else {
+		skb->dev = member;
+		err = dev_queue_xmit(skb);
 	}
-	skb->dev = member;
-	err = dev_queue_xmit(skb);
-	if (unlikely(net_xmit_eval(err)))
-		mrv_count_many(plane->dev, MRT_C_TX_DROPPED, packets);
+	if (unlikely(err))
+		mrs_transmit_failed(err);
 	return NF_STOLEN;
 }
 
-#define NUM_HOOKS 2
-
-int mrs_add_plane(struct mrv_plane *plane, struct net_device *netdev)
+int mrs_bond_hook(struct mrv_plane *plane, struct net_device *netdev)
 {
+	struct mrs_plane *soft = mrs_plane(plane);
 	struct mrv_device *dev = plane->dev;
-	struct nf_hook_ops *hooks;
 	int err;
 
 	if (netdev == dev->netdev)
 		return 0;
-	hooks = kcalloc(NUM_HOOKS, sizeof(*hooks), GFP_KERNEL);
-	if (!hooks)
-		return -ENOMEM;
-	hooks[0] = (struct nf_hook_ops){
+	soft->hooks[0] = (struct nf_hook_ops){
 		.hook = note_member, .dev = netdev, .priv = plane,
 		.pf = NFPROTO_NETDEV, .hooknum = NF_NETDEV_INGRESS,
 	};
-	hooks[1] = (struct nf_hook_ops){
+	soft->hooks[1] = (struct nf_hook_ops){
 		.hook = divert, .dev = dev->netdev, .priv = plane,
 		.pf = NFPROTO_NETDEV, .hooknum = NF_NETDEV_EGRESS, .priority = INT_MAX,
 	};
-	err = nf_register_net_hooks(dev->net, hooks, NUM_HOOKS);
-	if (err)
-		kfree(hooks);
-	else
-		plane->backend_data = hooks;
+	err = nf_register_net_hooks(dev->net, soft->hooks, ARRAY_SIZE(soft->hooks));
+	soft->hooked = !err;
 	return err;
 }
 
-void mrs_del_plane(struct mrv_plane *plane)
+void mrs_bond_unhook(struct mrv_plane *plane)
 {
-	struct nf_hook_ops *hooks = plane->backend_data;
+	struct mrs_plane *soft = mrs_plane(plane);
 
-	if (!hooks)
-		return;
-	nf_unregister_net_hooks(plane->dev->net, hooks, NUM_HOOKS);
-	plane->backend_data = NULL;
-	kfree(hooks);
+	if (soft->hooked)
+		nf_unregister_net_hooks(plane->dev->net, soft->hooks, ARRAY_SIZE(soft->hooks));
+	soft->hooked = false;
 }

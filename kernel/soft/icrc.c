@@ -40,5 +40,5 @@ __le32 mrs_icrc(const struct sk_buff *skb, struct mrt_payload *at, u32 len)
 	bth = (u8 *)(udp + 1);
 	mrt_payload_copy(at, bth, IB_BTH_BYTES);
 	bth[BTH_VARIANT] = 0xff;
-	return mrv_crc(masked, bth + IB_BTH_BYTES - masked, at, len - IB_BTH_BYTES);
+	return mrn_host_crc(masked, bth + IB_BTH_BYTES - masked, at, len - IB_BTH_BYTES);
 }

@@ -13,24 +13,13 @@
 
 #include "soft.h"
 
-struct mrs_link {
-	struct mrv_device dev;
-	struct mrs_sockets *sockets;
-	struct mrs_sockets *datagram_sockets;
-
-	/* Under links_lock */
-	struct list_head entry;
-	bool registered;
-	bool orphaned;		/* its netdev has left the namespace */
-};
-
 /* Nests inside RTNL. */
 static DEFINE_MUTEX(links_lock);
 static LIST_HEAD(links);
 
 static int listen(struct mrv_device *dev, u16 port)
 {
-	struct mrs_link *link = container_of(dev, struct mrs_link, dev);
+	struct mrs_link *link = mrs_link(dev);
 	struct mrs_sockets *sockets = mrs_sockets_get(dev->net, port);
 
 	if (IS_ERR(sockets))
@@ -41,16 +30,21 @@ static int listen(struct mrv_device *dev, u16 port)
 	return 0;
 }
 
-/* A socket that lasts as long as the device, or NULL if the kernel has no IPv6. */
-struct sock *mrs_link_sock(struct mrv_device *dev, bool ipv4)
+static int add_plane(struct mrv_plane *plane, struct net_device *netdev)
 {
-	return mrs_sockets_sock(container_of(dev, struct mrs_link, dev)->datagram_sockets, ipv4);
+	return mrs_backlog_open(&mrs_plane(plane)->backlog, plane->dev->net) ?:
+	       mrs_bond_hook(plane, netdev);
 }
 
 static void release(struct mrv_device *dev)
 {
-	struct mrs_link *link = container_of(dev, struct mrs_link, dev);
+	struct mrs_link *link = mrs_link(dev);
+	u32 i;
 
+	for (i = 0; i < MRT_MAX_PORTS; i++)
+		mrs_backlog_close(&link->planes[i].backlog);
+	synchronize_net();
+	mrs_routes_destroy(link->routes);
 	if (link->sockets)
 		mrs_sockets_put(link->sockets);
 	if (link->datagram_sockets)
@@ -61,9 +55,13 @@ static void release(struct mrv_device *dev)
 }
 
 static const struct mrv_backend backend = {
-	.add_plane = mrs_add_plane,
-	.del_plane = mrs_del_plane,
+	.add_plane = add_plane,
+	.del_plane = mrs_bond_unhook,
+	.add_address = mrs_address_add,
+	.del_address = mrs_address_del,
 	.listen = listen,
+	.route_room = mrs_route_room,
+	.has_room = mrs_has_room,
 	.send = mrs_send,
 	.send_datagram = mrs_send_datagram,
 	.flush = mrs_flush,
@@ -111,6 +109,7 @@ static struct mrs_link *create_link(struct net_device *netdev)
 {
 	struct net *net = dev_net(netdev);
 	struct mrs_link *link;
+	u32 i;
 
 	if (netdev->reg_state != NETREG_REGISTERED)
 		return ERR_PTR(-ENODEV);
@@ -124,6 +123,8 @@ static struct mrs_link *create_link(struct net_device *netdev)
 	link = ib_alloc_device(mrs_link, dev.ibdev);
 	if (!link)
 		return ERR_PTR(-ENOMEM);
+	for (i = 0; i < MRT_MAX_PORTS; i++)
+		mrs_backlog_init(&link->planes[i].backlog);
 	mrv_device_init(&link->dev, &backend, netdev);
 	link->dev.ibdev.node_guid = choose_guid(netdev);
 	list_add_tail(&link->entry, &links);
@@ -137,6 +138,9 @@ static int register_link(struct mrs_link *link, const char *name)
 	if (IS_ERR(sockets))
 		return PTR_ERR(sockets);
 	link->datagram_sockets = sockets;
+	link->routes = mrs_routes_create();
+	if (!link->routes)
+		return -ENOMEM;
 	return listen(&link->dev, link->dev.udp_port) ?: mrv_device_register(&link->dev, name);
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * From a socket's sk_buff to verbs, which reads the bytes where they lie.
+ * From a socket's sk_buff to the NIC, which reads the bytes where they lie.
  *
  * The UDP checksum is not verified unless the NIC or GRO has done so: that would
  * be a further pass over bytes that the mCRC or the ICRC protects better.
@@ -37,19 +37,19 @@ static bool list_pieces(struct sk_buff *skb, struct mrt_piece *pieces)
 }
 
 /* Returns the index of the netdev that the packet came by. */
-static int describe(const struct sk_buff *skb, struct mrv_arrival *arrival)
+static int describe(const struct sk_buff *skb, struct mrn_arrival *arrival)
 {
 	arrival->ip_header = skb_network_header(skb);
 	arrival->entropy = ntohs(udp_hdr(skb)->source);
 	if (skb->protocol == htons(ETH_P_IP)) {
-		mrv_arrival_from_ipv4(arrival, ip_hdr(skb));
+		mrs_arrival_from_ipv4(arrival, ip_hdr(skb));
 		return skb->skb_iif;
 	}
-	mrv_arrival_from_ipv6(arrival, ipv6_hdr(skb));
+	mrs_arrival_from_ipv6(arrival, ipv6_hdr(skb));
 	return IP6CB(skb)->iif;
 }
 
-static void receive_datagram(struct mrv_device *dev, const struct mrv_arrival *arrival,
+static void receive_datagram(struct mrv_device *dev, const struct mrn_arrival *arrival,
 			     const struct sk_buff *skb, struct mrt_payload packet)
 {
 	u32 len = skb->len - IB_ICRC_BYTES;
@@ -57,25 +57,25 @@ static void receive_datagram(struct mrv_device *dev, const struct mrv_arrival *a
 	__le32 computed, sent;
 
 	if (skb->len < IB_BTH_BYTES + IB_ICRC_BYTES) {
-		mrv_count(dev, MRT_C_RX_TOO_SHORT);
+		mrn_count(&dev->nic, MRT_C_RX_TOO_SHORT);
 		return;
 	}
 	computed = mrs_icrc(skb, &at, len);
 	mrt_payload_copy(&at, &sent, sizeof(sent));
 	if (computed == sent)
-		mrv_receive_datagram(dev, arrival, packet, len);
+		mrn_receive_datagram(&dev->nic, arrival, packet, len);
 	else
-		mrv_count(dev, MRT_C_RX_BAD_CRC);
+		mrn_count(&dev->nic, MRT_C_RX_BAD_CRC);
 }
 
-static void receive(struct mrv_device *dev, struct mrv_arrival *arrival, struct sk_buff *skb)
+static void receive(struct mrv_device *dev, struct mrn_arrival *arrival, struct sk_buff *skb)
 {
 	struct mrt_piece *pieces = this_cpu_ptr(&scratch)->list;
 	struct mrt_payload start = { .piece = pieces };
 
 	if (unlikely(!list_pieces(skb, pieces))) {
 		if (skb_linearize(skb) || !list_pieces(skb, pieces)) {
-			mrv_count(dev, MRT_C_NO_MEMORY);
+			mrn_count(&dev->nic, MRT_C_NO_MEMORY);
 			return;
 		}
 		arrival->ip_header = skb_network_header(skb);
@@ -84,16 +84,16 @@ static void receive(struct mrv_device *dev, struct mrv_arrival *arrival, struct 
 		receive_datagram(dev, arrival, skb, start);
 	else if (udp_hdr(skb)->dest == htons(READ_ONCE(dev->udp_port)) &&
 		 !rdma_is_multicast_addr(&arrival->back.src))
-		mrv_receive(dev, arrival, start, skb->len,
+		mrn_receive(&dev->nic, arrival, start, skb->len,
 			    skb_is_gso(skb) ? skb_shinfo(skb)->gso_size : skb->len);
 }
 
 /* With bottom halves disabled. @skb starts after the UDP header, and stays the caller's. */
 void mrs_receive(const struct net *net, struct sk_buff *skb)
 {
-	struct mrv_arrival arrival = {};
+	struct mrn_arrival arrival = {};
 	int ifindex = describe(skb, &arrival);
-	struct mrv_address *address;
+	struct mrs_address *address;
 
 	/* IPv6 does not filter these, and they would pass for IPv4. */
 	if (skb->protocol != htons(ETH_P_IP) &&
@@ -101,14 +101,14 @@ void mrs_receive(const struct net *net, struct sk_buff *skb)
 		return;
 
 	rcu_read_lock();
-	address = mrv_address_find(net, &arrival.back.src, ifindex);
+	address = mrs_address_find(net, &arrival.back.src, ifindex);
 	if (likely(address)) {
 		arrival.back.ifindex = address->ifindex;
 		arrival.vlan_id = address->vlan_id;
-		arrival.plane = mrs_arrival_plane(address->dev);
-		mrv_cpu_enter();
+		arrival.plane = mrs_arrival_plane(address->dev, skb);
+		mrn_host_enter();
 		receive(address->dev, &arrival, skb);
-		mrv_cpu_leave();
+		mrn_host_leave();
 	}
 	rcu_read_unlock();
 }

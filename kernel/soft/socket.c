@@ -1,20 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The UDP sockets of one port, which the links of a namespace share. They only
- * receive, though transmit.c names one to make the stack ignore a path MTU.
+ * The UDP sockets of one port, which the links of a namespace share. They only receive.
  *
- * They are plain sockets, because the stack splits a batch before it gives it to
- * a tunnel's. Each packet is taken off the queue again by the softirq that put
- * it there.
+ * They are plain sockets, because the stack splits a batch before it gives it to a
+ * tunnel's. Each CPU has its own for each IP version, in one SO_REUSEPORT group, and
+ * each packet is taken off the queue again by the softirq that put it there.
  */
+#include <linux/filter.h>
+#include <net/sock_reuseport.h>
 #include <net/udp.h>
 
 #include "soft.h"
 
 /* The stack takes a slower path once a socket's buffer is half full. */
 #define BUFFER_SIZE SZ_64M
-
-static const u16 families[] = { AF_INET, AF_INET6 };
 
 struct listener {
 	struct socket *sock;
@@ -26,7 +25,8 @@ struct mrs_sockets {
 	struct net *net;
 	unsigned int users;
 	u16 port;
-	struct listener listeners[ARRAY_SIZE(families)];
+	unsigned int count;
+	struct listener listeners[];
 };
 
 static DEFINE_MUTEX(sockets_lock);
@@ -67,32 +67,32 @@ static void data_ready(struct sock *sk)
 
 	if (!listener)
 		return;
-	/* A tc action can turn a packet round while its sender holds an engine's lock. */
+	/* A tc action can turn a packet round while its sender is still using the CPU. */
 	if (unlikely(mrs_transmitting_plane()))
 		schedule_work(&listener->work);
 	else
 		receive_one(sk);
 }
 
-static int set_option(struct socket *sock, int level, int option, int value)
-{
-	return sock->ops->setsockopt(sock, level, option, KERNEL_SOCKPTR(&value), sizeof(value));
-}
-
 static int configure(struct socket *sock, u16 family, u16 port)
 {
+	/* Only sockets of one owner can share a port, and no process has this one. */
+	SOCK_INODE(sock)->i_uid = INVALID_UID;
+	sock->sk->sk_uid = INVALID_UID;
+	sock_set_reuseport(sock->sk);
+	/* Swap may be behind it. A packet never stays queued, so it ties up no reserves. */
+	sk_set_memalloc(sock->sk);
 	sock_set_rcvbuf(sock->sk, BUFFER_SIZE);
 #ifdef CONFIG_NET_RX_BUSY_POLL
 	sock->sk->sk_ll_usec = 0;
 #endif
 	/* The ICRC covers the IP header, which GRO keeps for only one packet. */
-	if (port != ROCE_V2_UDP_DPORT && set_option(sock, SOL_UDP, UDP_GRO, 1))
+	if (port != ROCE_V2_UDP_DPORT && mrs_set_option(sock, SOL_UDP, UDP_GRO, 1))
 		return -EOPNOTSUPP;
 	if (family == AF_INET)
-		return set_option(sock, SOL_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
-	return set_option(sock, SOL_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE) ?:
-	       set_option(sock, SOL_IPV6, IPV6_V6ONLY, 1) ?:
-	       set_option(sock, SOL_UDP, UDP_NO_CHECK6_RX, 1);
+		return 0;
+	return mrs_set_option(sock, SOL_IPV6, IPV6_V6ONLY, 1) ?:
+	       mrs_set_option(sock, SOL_UDP, UDP_NO_CHECK6_RX, 1);
 }
 
 static int start_listener(struct listener *listener, struct net *net, u16 family, u16 port)
@@ -108,7 +108,7 @@ static int start_listener(struct listener *listener, struct net *net, u16 family
 	INIT_WORK(&listener->work, drain);
 	err = sock_create_kern(net, family, SOCK_DGRAM, IPPROTO_UDP, &sock);
 	if (err)
-		return err == -EAFNOSUPPORT && family == AF_INET6 ? 0 : err;
+		return err;
 	listener->sock = sock;
 	rcu_assign_sk_user_data(sock->sk, listener);
 	sock->sk->sk_data_ready = data_ready;
@@ -122,9 +122,40 @@ static int start_listener(struct listener *listener, struct net *net, u16 family
 	return err;
 }
 
+/* A group numbers its sockets in the order of their binding. */
+static int steer_by_cpu(struct sock *sk)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, SKF_AD_OFF + SKF_AD_CPU),
+		BPF_STMT(BPF_RET | BPF_A, 0),
+	};
+	struct sock_fprog_kern source = { ARRAY_SIZE(code), code };
+	struct bpf_prog *prog;
+	int err;
+
+	err = bpf_prog_create(&prog, &source);
+	if (err)
+		return err;
+	err = reuseport_attach_prog(sk, prog);
+	if (err)
+		bpf_prog_destroy(prog);
+	return err;
+}
+
+static int start_group(struct mrs_sockets *sockets, u16 family)
+{
+	struct listener *first = &sockets->listeners[sockets->count];
+	int cpu, err = 0;
+
+	for (cpu = 0; cpu < nr_cpu_ids && !err; cpu++)
+		err = start_listener(&sockets->listeners[sockets->count++], sockets->net, family,
+				     sockets->port);
+	return err ?: steer_by_cpu(first->sock->sk);
+}
+
 static void destroy(struct mrs_sockets *sockets)
 {
-	struct listener *listener, *end = sockets->listeners + ARRAY_SIZE(families);
+	struct listener *listener, *end = sockets->listeners + sockets->count;
 
 	for (listener = sockets->listeners; listener < end; listener++)
 		if (listener->sock)
@@ -133,36 +164,36 @@ static void destroy(struct mrs_sockets *sockets)
 	for (listener = sockets->listeners; listener < end; listener++) {
 		if (listener->sock) {
 			cancel_work_sync(&listener->work);
+			sk_clear_memalloc(listener->sock->sk);
 			sock_release(listener->sock);
 		}
 	}
 	/* The last packets to find a socket call data_ready(), which is in this module. */
 	synchronize_net();
-	kfree(sockets);
+	kvfree(sockets);
 }
 
 static struct mrs_sockets *find_or_create(struct net *net, u16 port)
 {
 	struct mrs_sockets *sockets;
-	unsigned int i;
 	int err;
 
 	list_for_each_entry(sockets, &all_sockets, entry)
 		if (net_eq(sockets->net, net) && sockets->port == port)
 			return sockets;
 
-	sockets = kzalloc(sizeof(*sockets), GFP_KERNEL);
+	sockets = kvzalloc(struct_size(sockets, listeners, 2 * nr_cpu_ids), GFP_KERNEL);
 	if (!sockets)
 		return ERR_PTR(-ENOMEM);
-	for (i = 0; i < ARRAY_SIZE(families); i++) {
-		err = start_listener(&sockets->listeners[i], net, families[i], port);
-		if (err) {
-			destroy(sockets);
-			return ERR_PTR(err);
-		}
-	}
 	sockets->net = net;
 	sockets->port = port;
+	err = start_group(sockets, AF_INET);
+	if (!err && ipv6_mod_enabled())
+		err = start_group(sockets, AF_INET6);
+	if (err) {
+		destroy(sockets);
+		return ERR_PTR(err);
+	}
 	list_add(&sockets->entry, &all_sockets);
 	return sockets;
 }
@@ -177,13 +208,6 @@ struct mrs_sockets *mrs_sockets_get(struct net *net, u16 port)
 		sockets->users++;
 	mutex_unlock(&sockets_lock);
 	return sockets;
-}
-
-struct sock *mrs_sockets_sock(struct mrs_sockets *sockets, bool ipv4)
-{
-	struct socket *sock = sockets->listeners[ipv4 ? 0 : 1].sock;
-
-	return sock ? sock->sk : NULL;
 }
 
 void mrs_sockets_put(struct mrs_sockets *sockets)

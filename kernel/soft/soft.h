@@ -3,29 +3,102 @@
 #ifndef MRS_SOFT_H
 #define MRS_SOFT_H
 
-#include "../verbs/device.h"
+#include <linux/netfilter.h>
+
+#include "../host/host.h"
+#include "route.h"
+
+/* Our packets in the qdiscs of one plane: see backlog.c. */
+struct mrs_backlog {
+	struct socket *sock;	/* from the plane's first use until the link's end */
+	void (*stock_write_space)(struct sock *sk);
+	struct mrh_line line;
+	unsigned long moved_at;	/* when a packet last left, or the first came */
+	atomic64_t period_start;
+	atomic64_t period_bytes;
+	atomic64_t cautious_until;
+	u32 limit;		/* in bytes */
+};
+
+struct mrs_plane {
+	struct nf_hook_ops hooks[2]; /* see bond.c */
+	bool hooked;
+	struct mrs_backlog backlog;
+};
+
+struct mrs_link {
+	struct mrv_device dev;
+	struct mrs_sockets *sockets;
+	struct mrs_sockets *datagram_sockets;
+	struct mrs_routes __percpu *routes;
+	struct mrs_plane planes[MRT_MAX_PORTS];
+
+	/* Under links_lock */
+	struct list_head entry;
+	bool registered;
+	bool orphaned;		/* its netdev has left the namespace */
+};
+
+static inline struct mrs_link *mrs_link(struct mrv_device *dev)
+{
+	return container_of(dev, struct mrs_link, dev);
+}
+
+static inline struct mrs_plane *mrs_plane(const struct mrv_plane *plane)
+{
+	return &mrs_link(plane->dev)->planes[plane->index];
+}
+
+static inline int mrs_set_option(struct socket *sock, int level, int option, int value)
+{
+	return sock->ops->setsockopt(sock, level, option, KERNEL_SOCKPTR(&value), sizeof(value));
+}
 
 /* link.c */
 int mrs_init(void);
 void mrs_exit(void);
-struct sock *mrs_link_sock(struct mrv_device *dev, bool ipv4);
+
+/* address.c */
+void *mrs_address_add(struct mrv_device *dev, const struct in6_addr *addr,
+		      struct net_device *netdev);
+void mrs_address_del(void *handle);
+
+/* route.c */
+struct mrs_routes __percpu *mrs_routes_create(void);
+void mrs_routes_destroy(struct mrs_routes __percpu *routes);
+struct dst_entry *mrs_route_get(struct mrv_device *dev, const struct mrn_frame *frame, u16 dport);
+u32 mrs_route_mtu(const struct mrn_route *route, struct dst_entry *dst);
+int mrs_route_room(struct mrv_device *dev, const struct mrn_route *route, u8 tos);
+struct neighbour *mrs_route_neighbour(const struct mrn_route *route, struct dst_entry *dst);
+
+/* header.c */
+void mrs_write_headers(const struct mrn_frame *first, struct dst_entry *dst, void *to,
+		       const struct udphdr *udp);
+void mrs_seed_checksum(const struct mrn_route *route, struct udphdr *udp);
 
 /* socket.c */
-struct mrs_sockets;
 struct mrs_sockets *mrs_sockets_get(struct net *net, u16 port);
 void mrs_sockets_put(struct mrs_sockets *sockets);
-struct sock *mrs_sockets_sock(struct mrs_sockets *sockets, bool ipv4);
+
+/* backlog.c */
+void mrs_backlog_init(struct mrs_backlog *backlog);
+int mrs_backlog_open(struct mrs_backlog *backlog, struct net *net);
+void mrs_backlog_close(struct mrs_backlog *backlog);
+bool mrs_has_room(struct mrv_plane *plane, struct mrn_engine *engine);
+void mrs_backlog_add(struct mrs_backlog *backlog, struct sk_buff *skb);
+void mrs_backlog_overflowed(struct mrs_backlog *backlog);
 
 /* bond.c */
-int mrs_add_plane(struct mrv_plane *plane, struct net_device *netdev);
-void mrs_del_plane(struct mrv_plane *plane);
-u8 mrs_arrival_plane(const struct mrv_device *dev);
+int mrs_bond_hook(struct mrv_plane *plane, struct net_device *netdev);
+void mrs_bond_unhook(struct mrv_plane *plane);
+u8 mrs_arrival_plane(const struct mrv_device *dev, const struct sk_buff *skb);
 
 /* transmit.c */
-void mrs_send(struct mrv_plane *plane, struct mrv_route *route, struct mrv_frame *frame);
-void mrs_send_datagram(struct mrv_plane *plane, struct mrv_route *route, struct mrv_frame *frame);
+void mrs_send(struct mrv_plane *plane, struct mrn_frame *frame);
+void mrs_send_datagram(struct mrv_plane *plane, struct mrn_frame *frame);
 void mrs_flush(void);
 struct mrv_plane *mrs_transmitting_plane(void);
+void mrs_transmit_failed(int err);
 
 /* zerocopy.c */
 int mrs_zerocopy_init(void);

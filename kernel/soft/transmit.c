@@ -6,7 +6,9 @@
  * has a source port of its own, and no socket, so the IP and UDP headers are
  * built here.
  */
+#include <linux/jhash.h>
 #include <net/ip.h>
+#include <net/sch_generic.h>
 #include <net/udp.h>
 
 #include "soft.h"
@@ -18,15 +20,13 @@ struct batch {
 	struct sk_buff *head;	/* or NULL */
 	struct sk_buff *tail;	/* takes the fragments: @head, or the last of its frag_list */
 	struct mrv_plane *plane;
-	const void *route_id;
-	struct mrv_route route;	/* a copy, whose cache is not ours */
-	u32 size;		/* of each packet but the last */
+	struct mrn_frame first;	/* all but its pieces. Only the last may be shorter. */
 	u32 count;
 	u32 max_count;
-	u16 entropy;
 	u16 port;
-	u8 tos;
 	bool may_chain;
+	bool on_virtual;	/* its netdev takes chains whole, as only virtual ones do */
+	bool counted;		/* in the plane's backlog */
 	struct task_struct *transmitter; /* under PREEMPT_RT, others can run on the CPU meanwhile */
 };
 
@@ -38,7 +38,20 @@ struct mrv_plane *mrs_transmitting_plane(void)
 	return this_cpu_read(batches.transmitter) == current ? this_cpu_read(batches.plane) : NULL;
 }
 
-static void add_fragments(struct batch *batch, struct mrv_frame *frame)
+/* Does @piece start where the last fragment ends, in the same folio? */
+static bool continues(const struct sk_buff *skb, const struct mrt_piece *piece)
+{
+	const struct skb_shared_info *shinfo = skb_shinfo(skb);
+	const skb_frag_t *last;
+
+	if (!shinfo->nr_frags)
+		return false;
+	last = &shinfo->frags[shinfo->nr_frags - 1];
+	return skb_frag_address(last) + skb_frag_size(last) == piece->base &&
+	       compound_head(skb_frag_page(last)) == virt_to_head_page(piece->base);
+}
+
+static void add_fragments(struct batch *batch, struct mrn_frame *frame)
 {
 	struct skb_shared_info *shinfo = skb_shinfo(batch->tail);
 	struct sk_buff *skb = batch->tail;
@@ -46,21 +59,21 @@ static void add_fragments(struct batch *batch, struct mrv_frame *frame)
 
 	for (i = 0; i < frame->count; i++) {
 		const struct mrt_piece *piece = &frame->pieces[i];
-		struct page *page = virt_to_head_page(piece->base);
-		u32 offset = piece->base - (const u8 *)page_address(page);
+		/* Not the head of a huge page, from which an offset can exceed 32 bits. */
+		struct page *page = virt_to_page(piece->base);
 
-		if (skb_can_coalesce(skb, shinfo->nr_frags, page, offset)) {
+		if (continues(skb, piece)) {
 			skb_frag_size_add(&shinfo->frags[shinfo->nr_frags - 1], piece->len);
 			put_page(page);
 		} else {
-			skb_fill_page_desc_noacc(skb, shinfo->nr_frags, page, offset, piece->len);
+			skb_fill_page_desc_noacc(skb, shinfo->nr_frags, page,
+						 offset_in_page(piece->base), piece->len);
 		}
 	}
 	if (frame->borrowed) {
 		shinfo->flags |= SKBFL_SHARED_FRAG;
 		skb_shinfo(batch->head)->flags |= SKBFL_SHARED_FRAG;
-		/* Netdevs that take chains are virtual ones, where a mark would cost a copy. */
-		if (!batch->may_chain)
+		if (!batch->on_virtual)
 			mrs_zerocopy_mark(skb);
 	}
 	skb_len_add(skb, frame->len);
@@ -69,20 +82,16 @@ static void add_fragments(struct batch *batch, struct mrv_frame *frame)
 	batch->count++;
 }
 
-static bool has_room(const struct sk_buff *skb, const struct mrv_frame *frame)
+static bool has_room(const struct sk_buff *skb, const struct mrn_frame *frame)
 {
-	struct page *page = virt_to_head_page(frame->pieces[0].base);
-	u32 offset = frame->pieces[0].base - (const u8 *)page_address(page);
-	u32 used = skb_shinfo(skb)->nr_frags;
-
-	return used + frame->count - skb_can_coalesce((struct sk_buff *)skb, used, page, offset) <=
+	return skb_shinfo(skb)->nr_frags + frame->count - continues(skb, frame->pieces) <=
 	       MAX_SKB_FRAGS;
 }
 
 /* Segmentation needs each member of a frag_list to start with a packet. */
 static bool chain(struct batch *batch)
 {
-	struct sk_buff *skb = batch->may_chain ? alloc_skb(0, GFP_ATOMIC | __GFP_NOWARN) : NULL;
+	struct sk_buff *skb = batch->may_chain ? alloc_skb(0, mrh_gfp(false)) : NULL;
 
 	if (!skb)
 		return false;
@@ -95,128 +104,193 @@ static bool chain(struct batch *batch)
 	return true;
 }
 
-static bool extends(struct batch *batch, struct mrv_plane *plane, const struct mrv_route *route,
-		    const struct mrv_frame *frame)
+static bool is_same_flow(const struct mrn_frame *a, const struct mrn_frame *b)
 {
-	return batch->head && plane == batch->plane && route == batch->route_id &&
-	       frame->entropy == batch->entropy && frame->tos == batch->tos &&
-	       frame->len <= batch->size &&
-	       batch->count < batch->max_count && batch->head->len == batch->count * batch->size &&
+	return a->entropy == b->entropy && a->qpn == b->qpn && a->tos == b->tos &&
+	       a->control == b->control && a->route.hop_limit == b->route.hop_limit &&
+	       mrn_same_ends(&a->route, &b->route);
+}
+
+static bool extends(struct batch *batch, struct mrv_plane *plane, const struct mrn_frame *frame)
+{
+	u32 size = batch->first.len;
+
+	return batch->head && plane == batch->plane && is_same_flow(frame, &batch->first) &&
+	       frame->len <= size && batch->count < batch->max_count &&
+	       batch->head->len == batch->count * size &&
 	       (has_room(batch->tail, frame) || chain(batch));
 }
 
-static bool begin(struct batch *batch, struct mrv_plane *plane, struct mrv_route *route,
-		  struct mrv_frame *frame, u16 port)
+static bool begin(struct batch *batch, struct mrv_plane *plane, struct mrn_frame *frame, u16 port)
 {
-	struct dst_entry *dst = mrv_route_get(plane->dev, route, frame, port);
-	u32 headroom, longest;
+	struct dst_entry *dst = mrs_route_get(plane->dev, frame, port);
 	struct net_device *netdev;
+	u32 headroom, longest;
 	struct sk_buff *skb;
 
 	if (unlikely(!dst))
 		goto drop;
 	netdev = READ_ONCE(dst->dev);
-	headroom = LL_RESERVED_SPACE(netdev) + dst->header_len + mrv_route_overhead(route);
-	skb = alloc_skb(headroom, GFP_ATOMIC | __GFP_NOWARN);
+	headroom = LL_RESERVED_SPACE(netdev) + dst->header_len + mrn_route_overhead(&frame->route);
+	skb = alloc_skb(headroom, mrh_gfp(frame->vital));
 	if (unlikely(!skb))
 		goto drop;
 	skb_reserve(skb, headroom);
 	skb_dst_set(skb, dst_clone(dst));
 
 	longest = min_t(u32, READ_ONCE(netdev->gso_max_size) - MAX_HEADER, MAX_BATCH_LEN);
-	*batch = (struct batch){
-		.head = skb,
-		.tail = skb,
-		.plane = plane,
-		.route_id = route,
-		.route = *route,
-		.size = frame->len,
-		/* IPsec does not segment UDP. */
-		.max_count = dst_xfrm(dst) ? 1 : min_t(u32, longest / frame->len, MAX_SEGMENTS),
-		.entropy = frame->entropy,
-		.port = port,
-		.tos = frame->tos,
-		.may_chain = netdev->features & NETIF_F_FRAGLIST,
-	};
+	batch->head = skb;
+	batch->tail = skb;
+	batch->plane = plane;
+	batch->first = *frame;
+	batch->count = 0;
+	/* IPsec does not segment UDP. */
+	batch->max_count = dst_xfrm(dst) ? 1 : min_t(u32, longest / frame->len, MAX_SEGMENTS);
+	batch->port = port;
+	batch->on_virtual = netdev->features & NETIF_F_FRAGLIST;
+	/* A card that segments would not get a chain. Software can split one as well as any. */
+	batch->may_chain = batch->on_virtual || !(netdev->features & NETIF_F_GSO_UDP_L4);
+	batch->counted = false;
 	add_fragments(batch, frame);
 	return true;
 
 drop:
-	mrv_count(plane->dev, MRT_C_TX_DROPPED);
-	mrv_frame_drop(frame);
+	mrn_count(&plane->dev->nic, MRT_C_TX_DROPPED);
+	mrn_host_frame_drop(frame);
 	return false;
 }
 
 static void push_headers(const struct batch *batch)
 {
-	const struct mrv_route *route = &batch->route;
-	u32 overhead = mrv_route_overhead(route);
+	const struct mrn_frame *first = &batch->first;
+	u32 overhead = mrn_route_overhead(&first->route);
 	struct sk_buff *skb = batch->head;
 	const struct udphdr udp = {
-		.source = htons(batch->entropy),
+		.source = htons(first->entropy),
 		.dest = htons(batch->port),
 		.len = htons(sizeof(udp) + skb->len),
 	};
 
-	mrv_route_write(route, skb_dst(skb), skb_push(skb, overhead), batch->tos, &udp);
+	mrs_write_headers(first, skb_dst(skb), skb_push(skb, overhead), &udp);
 	skb_reset_network_header(skb);
 	skb_set_transport_header(skb, overhead - sizeof(udp));
-	skb->protocol = mrv_route_is_ipv4(route) ? htons(ETH_P_IP) : htons(ETH_P_IPV6);
+	skb->protocol = mrn_route_is_ipv4(&first->route) ? htons(ETH_P_IP) : htons(ETH_P_IPV6);
 }
 
 static void offload(const struct batch *batch)
 {
 	struct sk_buff *skb = batch->head;
 
-	mrv_route_seed_checksum(&batch->route, udp_hdr(skb));
+	mrs_seed_checksum(&batch->first.route, udp_hdr(skb));
 	skb->ip_summed = CHECKSUM_PARTIAL;
 	skb->csum_start = skb_transport_header(skb) - skb->head;
 	skb->csum_offset = offsetof(struct udphdr, check);
 
 	if (batch->count > 1) {
 		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
-		skb_shinfo(skb)->gso_size = batch->size;
+		skb_shinfo(skb)->gso_size = batch->first.len;
 		skb_shinfo(skb)->gso_segs = batch->count;
 	}
 }
 
 /*
- * The stack drops what exceeds the path MTU that it has learnt, which may be another
- * path's (see mrv_route_mtu()), unless the packet belongs to a socket that probes.
+ * XPS chooses a transmit queue by the CPU that an sk_buff names as its sender. Any CPU
+ * can send a flow, so each flow names one CPU for good. Without XPS the hash chooses.
  */
-static void override_path_mtu(const struct batch *batch)
+static void describe_to_queues(const struct batch *batch)
 {
-	u32 len = mrv_route_overhead(&batch->route) + batch->size;
+	const struct mrn_frame *first = &batch->first;
 	struct sk_buff *skb = batch->head;
-	struct sock *sk;
+	u32 hash = jhash_2words(first->qpn, first->entropy, first->control) | 1;
 
-	if (likely(len <= dst_mtu(skb_dst(skb))) ||
-	    len > mrv_route_mtu(&batch->route, skb_dst(skb)))
+	skb_set_hash(skb, hash, PKT_HASH_TYPE_L4);
+#ifdef CONFIG_XPS
+	skb->sender_cpu = 1 + reciprocal_scale(hash, num_online_cpus());
+#endif
+	if (first->control)
+		skb->priority = TC_PRIO_CONTROL;
+	skb_set_dst_pending_confirm(skb, first->confirmed);
+}
+
+static bool has_qdisc(const struct net_device *netdev)
+{
+	return netdev && rcu_dereference(netdev_get_tx_queue(netdev, 0)->qdisc)->enqueue;
+}
+
+/* Packets for a dead neighbour wait for seconds, and would keep all others from the plane. */
+static bool has_neighbour(const struct batch *batch)
+{
+	struct neighbour *neighbour;
+	bool valid;
+
+	if (batch->first.confirmed)
+		return true;
+	neighbour = mrs_route_neighbour(&batch->first.route, skb_dst(batch->head));
+	if (!neighbour)
+		return false;
+	valid = READ_ONCE(neighbour->nud_state) & NUD_VALID;
+	neigh_release(neighbour);
+	return valid;
+}
+
+/*
+ * Data that goes to a qdisc belongs to the plane's socket: see backlog.c. So must a
+ * packet that exceeds the path MTU that the stack has learnt, which may be another
+ * path's (see mrs_route_mtu()), or the stack would drop it. One that exceeds the
+ * route's own MTU must not.
+ */
+static void choose_owner(struct batch *batch)
+{
+	struct net_device *netdev = rcu_dereference(batch->plane->netdev);
+	struct mrs_backlog *backlog = &mrs_plane(batch->plane)->backlog;
+	const struct mrn_route *route = &batch->first.route;
+	u32 len = mrn_route_overhead(route) + batch->first.len;
+	struct sk_buff *skb = batch->head;
+	struct dst_entry *dst = skb_dst(skb);
+	bool exceeds = len > dst_mtu(dst);
+
+	if (!netdev || (unlikely(exceeds) && len > mrs_route_mtu(route, dst)))
 		return;
-	sk = mrs_link_sock(batch->plane->dev, mrv_route_is_ipv4(&batch->route));
-	if (!sk)
-		return;
-	sock_hold(sk);
-	skb->sk = sk;
-	skb->destructor = sock_efree;
+	batch->counted = !batch->first.control && batch->port != ROCE_V2_UDP_DPORT &&
+			 (has_qdisc(netdev) || has_qdisc(READ_ONCE(dst->dev))) &&
+			 has_neighbour(batch);
+	if (batch->counted) {
+		mrs_backlog_add(backlog, skb);
+	} else if (unlikely(exceeds)) {
+		sock_hold(backlog->sock->sk);
+		skb->sk = backlog->sock->sk;
+		skb->destructor = sock_efree;
+	}
+}
+
+/* The batch that is on its way down has met @err, an errno or a NET_XMIT code. */
+void mrs_transmit_failed(int err)
+{
+	struct batch *batch = this_cpu_ptr(&batches);
+
+	if (batch->counted && (err > 0 || err == -ENOBUFS))
+		mrs_backlog_overflowed(&mrs_plane(batch->plane)->backlog);
+	if (net_xmit_eval(err))
+		mrn_count_many(&batch->plane->dev->nic, MRT_C_TX_DROPPED, batch->count);
 }
 
 static void transmit(struct batch *batch)
 {
-	struct mrv_device *dev = batch->plane->dev;
+	struct net *net = batch->plane->dev->net;
 	struct sk_buff *skb = batch->head;
 	int err;
 
-	override_path_mtu(batch);
+	describe_to_queues(batch);
+	choose_owner(batch);
 	batch->head = NULL;
 	batch->transmitter = current;
 	if (skb->protocol == htons(ETH_P_IP))
-		err = ip_local_out(dev->net, skb->sk, skb);
+		err = ip_local_out(net, skb->sk, skb);
 	else
-		err = ip6_local_out(dev->net, skb->sk, skb);
+		err = ip6_local_out(net, skb->sk, skb);
 	batch->transmitter = NULL;
-	if (unlikely(net_xmit_eval(err)))
-		mrv_count_many(dev, MRT_C_TX_DROPPED, batch->count);
+	if (unlikely(err))
+		mrs_transmit_failed(err);
 }
 
 void mrs_flush(void)
@@ -225,39 +299,33 @@ void mrs_flush(void)
 
 	if (!batch->head)
 		return;
-	rcu_read_lock();
 	push_headers(batch);
 	offload(batch);
 	transmit(batch);
-	rcu_read_unlock();
 }
 
-void mrs_send(struct mrv_plane *plane, struct mrv_route *route, struct mrv_frame *frame)
+void mrs_send(struct mrv_plane *plane, struct mrn_frame *frame)
 {
 	struct batch *batch = this_cpu_ptr(&batches);
 
-	if (extends(batch, plane, route, frame)) {
+	if (extends(batch, plane, frame)) {
 		add_fragments(batch, frame);
 		return;
 	}
 	mrs_flush();
-	rcu_read_lock();
-	begin(batch, plane, route, frame, READ_ONCE(plane->dev->udp_port));
-	rcu_read_unlock();
+	begin(batch, plane, frame, READ_ONCE(plane->dev->udp_port));
 }
 
-void mrs_send_datagram(struct mrv_plane *plane, struct mrv_route *route, struct mrv_frame *frame)
+void mrs_send_datagram(struct mrv_plane *plane, struct mrn_frame *frame)
 {
 	struct mrt_payload start = { .piece = frame->pieces };
 	struct batch *batch = this_cpu_ptr(&batches);
 
 	mrs_flush();
-	rcu_read_lock();
-	if (begin(batch, plane, route, frame, ROCE_V2_UDP_DPORT)) {
-		push_headers(batch);
-		put_unaligned(mrs_icrc(batch->head, &start, frame->len - MRT_CRC_LEN),
-			      (__le32 *)frame->crc);
-		transmit(batch);
-	}
-	rcu_read_unlock();
+	if (!begin(batch, plane, frame, ROCE_V2_UDP_DPORT))
+		return;
+	push_headers(batch);
+	put_unaligned(mrs_icrc(batch->head, &start, frame->len - MRT_CRC_LEN),
+		      (__le32 *)frame->crc);
+	transmit(batch);
 }

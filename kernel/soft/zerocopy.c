@@ -2,7 +2,7 @@
 /*
  * Having packets that borrow memory freed as soon as they are sent.
  *
- * A completion can wait for such a packet to be freed (verbs/loan.c). Newer kernels
+ * A completion can wait for such a packet to be freed (nic/loan.c). Newer kernels
  * hand a sent packet back to the CPU that allocated it, which frees it only when it
  * next receives. They exempt zero-copy packets, so ours are marked as such.
  *

@@ -1,22 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Address vectors, and the handles by which a send ring names them. */
+/* Address vectors, and their handles. */
 #include <rdma/ib_cache.h>
 
 #include "device.h"
 
 struct mrv_ah {
 	struct ib_ah ibah;
-	struct rdma_ah_attr attr;
-	struct mrv_route route;
-	u32 num;
+	struct mrn_ah nic;
 };
 
-static struct mrv_ah *mrv_ah(struct ib_ah *ibah)
+static struct mrn_ah *nic_ah(struct ib_ah *ibah)
 {
-	return container_of(ibah, struct mrv_ah, ibah);
+	return &container_of(ibah, struct mrv_ah, ibah)->nic;
 }
 
-int mrv_route_set_source(struct mrv_device *dev, struct mrv_route *route,
+int mrv_route_set_source(struct mrv_device *dev, struct mrn_route *route,
 			 const struct ib_gid_attr *gid)
 {
 	struct net_device *netdev;
@@ -33,99 +31,77 @@ int mrv_route_set_source(struct mrv_device *dev, struct mrv_route *route,
 	return err;
 }
 
-int mrv_route_init(struct mrv_device *dev, struct mrv_route *route, const struct rdma_ah_attr *attr)
+int mrv_av_from_attr(struct mrv_device *dev, struct mrn_av *av, const struct rdma_ah_attr *attr)
 {
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
 	int err;
 
 	if (!grh->sgid_attr)
 		return -EINVAL;
-	*route = (struct mrv_route){ .hop_limit = grh->hop_limit };
-	memcpy(&route->dst, &grh->dgid, sizeof(route->dst));
-	err = mrv_route_set_source(dev, route, grh->sgid_attr);
-	if (!err && ipv6_addr_v4mapped(&route->src) != mrv_route_is_ipv4(route))
+	*av = (struct mrn_av){
+		.route.hop_limit = grh->hop_limit,
+		.traffic_class = grh->traffic_class,
+		.sgid_index = grh->sgid_index,
+		.sl = attr->sl,
+		.static_rate = attr->static_rate,
+		.flow_label = grh->flow_label,
+	};
+	memcpy(av->dmac, attr->roce.dmac, sizeof(av->dmac));
+	memcpy(&av->route.dst, &grh->dgid, sizeof(av->route.dst));
+	err = mrv_route_set_source(dev, &av->route, grh->sgid_attr);
+	if (!err && ipv6_addr_v4mapped(&av->route.src) != mrn_route_is_ipv4(&av->route))
 		err = -EINVAL;
 	return err;
 }
 
-bool mrv_ah_find(const struct ib_pd *pd, u32 ah_num, struct mrv_route *route, u8 *tos)
+void mrv_av_to_attr(const struct mrn_av *av, struct rdma_ah_attr *attr)
 {
-	struct xarray *ahs = &mrv_device(pd->device)->ahs;
-	unsigned long flags;
-	struct mrv_ah *ah;
-	bool found;
-
-	xa_lock_irqsave(ahs, flags);
-	ah = xa_load(ahs, ah_num);
-	found = ah && ah->ibah.pd == pd;
-	if (found) {
-		*route = ah->route;
-		*tos = ah->attr.grh.traffic_class;
-	}
-	xa_unlock_irqrestore(ahs, flags);
-	return found;
+	memset(attr, 0, sizeof(*attr));
+	if (!av->route.ifindex)
+		return;
+	attr->type = RDMA_AH_ATTR_TYPE_ROCE;
+	attr->port_num = MRV_PORT;
+	attr->sl = av->sl;
+	attr->static_rate = av->static_rate;
+	rdma_ah_set_grh(attr, NULL, av->flow_label, av->sgid_index, av->route.hop_limit,
+			av->traffic_class);
+	memcpy(&attr->grh.dgid, &av->route.dst, sizeof(attr->grh.dgid));
+	memcpy(attr->roce.dmac, av->dmac, sizeof(av->dmac));
 }
 
 u32 mrv_ah_num(struct ib_ah *ibah)
 {
-	return mrv_ah(ibah)->num;
-}
-
-static int add_ah(struct mrv_device *dev, struct mrv_ah *ah, bool may_sleep)
-{
-	unsigned long flags;
-	int err;
-
-	if (may_sleep)
-		return xa_alloc_cyclic_irq(&dev->ahs, &ah->num, ah, xa_limit_31b, &dev->next_ah,
-					   GFP_KERNEL);
-	xa_lock_irqsave(&dev->ahs, flags);
-	err = __xa_alloc_cyclic(&dev->ahs, &ah->num, ah, xa_limit_31b, &dev->next_ah, GFP_ATOMIC);
-	xa_unlock_irqrestore(&dev->ahs, flags);
-	return err;
+	return nic_ah(ibah)->num;
 }
 
 static int destroy_ah(struct ib_ah *ibah, u32 destroy_flags)
 {
-	struct mrv_device *dev = mrv_device(ibah->device);
-	unsigned long flags;
-
-	xa_lock_irqsave(&dev->ahs, flags);
-	__xa_erase(&dev->ahs, mrv_ah(ibah)->num);
-	xa_unlock_irqrestore(&dev->ahs, flags);
-	mrv_uncharge(dev, MRV_RES_AH);
+	mrn_ah_del(nic_ah(ibah));
 	return 0;
 }
 
 static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata)
 {
-	struct mrv_device *dev = mrv_device(ibah->device);
 	struct metaroce_create_ah_resp resp = {};
-	struct mrv_ah *ah = mrv_ah(ibah);
+	struct mrn_ah *ah = nic_ah(ibah);
 	int err;
 
-	err = mrv_route_init(dev, &ah->route, init->ah_attr) ?: mrv_charge(dev, MRV_RES_AH);
+	ah->pd = mrv_nic_pd(ibah->pd);
+	err = mrv_av_from_attr(mrv_device(ibah->device), &ah->av, init->ah_attr) ?:
+	      mrn_ah_add(ah, init->flags & RDMA_CREATE_AH_SLEEPABLE);
 	if (err)
 		return err;
-	ah->attr = *init->ah_attr;
-	ah->attr.grh.sgid_attr = NULL;
-
-	err = add_ah(dev, ah, init->flags & RDMA_CREATE_AH_SLEEPABLE);
-	if (err < 0) {
-		mrv_uncharge(dev, MRV_RES_AH);
-		return err;
-	}
 
 	resp.ah_num = ah->num;
 	err = udata ? mrv_respond(udata, &resp, sizeof(resp)) : 0;
 	if (err)
-		destroy_ah(ibah, 0);
+		mrn_ah_del(ah);
 	return err;
 }
 
 static int query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 {
-	*attr = mrv_ah(ibah)->attr;
+	mrv_av_to_attr(&nic_ah(ibah)->av, attr);
 	return 0;
 }
 

@@ -1,47 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The life of a device, and its limits. */
+/* The life of a device. */
 #include <linux/module.h>
-#include <linux/random.h>
 #include <linux/rtnetlink.h>
 #include <rdma/ib_mad.h>
 #include <rdma/ib_marshall.h>
 
-#include "conn.h"
-#include "frame.h"
-#include "memory.h"
+#include "qp.h"
 
 #define MAX_COMP_VECTORS 64
 
 /* Programs expect one, and choose quirks by it. No vendor has a locally administered OUI. */
 #define VENDOR_ID 0x024d52
 
-struct mrv_pd {
-	struct ib_pd ibpd;
-};
-
 static const struct mrv_admin *admin;
-static struct lock_class_key ahs_class;
-
-static const int limits[MRV_NUM_RESOURCES] = {
-	[MRV_RES_PD] = MRV_MAX_PD,
-	[MRV_RES_CQ] = MRV_MAX_CQ,
-	[MRV_RES_QP] = MRV_MAX_QP,
-	[MRV_RES_SRQ] = MRV_MAX_SRQ,
-	[MRV_RES_MR] = MRV_MAX_MR,
-	[MRV_RES_MW] = MRV_MAX_MW,
-	[MRV_RES_AH] = MRV_MAX_AH,
-	[MRV_RES_GROUP] = MRV_MAX_GROUPS,
-};
-
-int mrv_charge(struct mrv_device *dev, enum mrv_resource resource)
-{
-	return atomic_add_unless(&dev->resources[resource], 1, limits[resource]) ? 0 : -ENOMEM;
-}
-
-void mrv_uncharge(struct mrv_device *dev, enum mrv_resource resource)
-{
-	atomic_dec(&dev->resources[resource]);
-}
 
 /* An older provider's command is shorter. A newer one's must ask for nothing new. */
 int mrv_read_command(struct ib_udata *udata, void *cmd, size_t size)
@@ -73,26 +44,26 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 				    IB_DEVICE_SRQ_RESIZE | IB_DEVICE_MEM_MGT_EXTENSIONS |
 				    IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B,
 		.kernel_cap_flags = IBK_ALLOW_USER_UNREG,
-		.max_qp = MRV_MAX_QP,
-		.max_qp_wr = MRV_MAX_WR,
+		.max_qp = MRN_MAX_QP,
+		.max_qp_wr = MRN_MAX_WR,
 		.max_send_sge = METAROCE_MAX_SGE,
 		.max_recv_sge = METAROCE_MAX_SGE,
 		.max_sge_rd = METAROCE_MAX_SGE,
-		.max_cq = MRV_MAX_CQ,
-		.max_cqe = MRV_MAX_CQE,
-		.max_mr = MRV_MAX_MR,
-		.max_mw = MRV_MAX_MW,
-		.max_pd = MRV_MAX_PD,
+		.max_cq = MRN_MAX_CQ,
+		.max_cqe = MRN_MAX_CQE,
+		.max_mr = MRN_MAX_MR,
+		.max_mw = MRN_MAX_MW,
+		.max_pd = MRN_MAX_PD,
 		.max_qp_rd_atom = MRT_MAX_RD_ATOMIC,
 		.max_qp_init_rd_atom = MRT_MAX_RD_ATOMIC,
-		.max_res_rd_atom = MRT_MAX_RD_ATOMIC * MRV_MAX_QP,
+		.max_res_rd_atom = MRT_MAX_RD_ATOMIC * MRN_MAX_QP,
 		.atomic_cap = IB_ATOMIC_HCA,
-		.max_mcast_grp = MRV_MAX_GROUPS,
-		.max_mcast_qp_attach = MRV_MAX_MEMBERS,
-		.max_total_mcast_qp_attach = MRV_MAX_GROUPS * MRV_MAX_MEMBERS,
-		.max_ah = MRV_MAX_AH,
-		.max_srq = MRV_MAX_SRQ,
-		.max_srq_wr = MRV_MAX_SRQ_WR,
+		.max_mcast_grp = MRN_MAX_GROUPS,
+		.max_mcast_qp_attach = MRN_MAX_MEMBERS,
+		.max_total_mcast_qp_attach = MRN_MAX_GROUPS * MRN_MAX_MEMBERS,
+		.max_ah = MRN_MAX_AH,
+		.max_srq = MRN_MAX_SRQ,
+		.max_srq_wr = MRN_MAX_SRQ_WR,
 		.max_srq_sge = METAROCE_MAX_SGE,
 		.max_fast_reg_page_list_len = MRV_MAX_FAST_PAGES,
 		.max_pkeys = 1,
@@ -113,13 +84,24 @@ static void release_ucontext(struct ib_ucontext *ibuc)
 
 static int alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
-	return mrv_charge(mrv_device(ibpd->device), MRV_RES_PD);
+	mrv_nic_pd(ibpd)->dev = mrv_nic(ibpd->device);
+	return mrn_charge(mrv_nic(ibpd->device), MRN_RES_PD);
 }
 
 static int dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
-	mrv_uncharge(mrv_device(ibpd->device), MRV_RES_PD);
+	mrn_uncharge(mrv_nic(ibpd->device), MRN_RES_PD);
 	return 0;
+}
+
+static void reap(struct work_struct *work)
+{
+	mrn_conns_reap(&container_of(work, struct mrv_device, reaper.work)->nic, false);
+}
+
+void mrn_host_reap_later(struct mrn_device *nic, u32 delay_ms)
+{
+	schedule_delayed_work(&mrv_device_of(nic)->reaper, msecs_to_jiffies(delay_ms));
 }
 
 /* Every verbs object is gone by now, and so is every GID. */
@@ -127,7 +109,8 @@ static void dealloc_driver(struct ib_device *ibdev)
 {
 	struct mrv_device *dev = mrv_device(ibdev);
 
-	mrv_conns_exit(dev);
+	cancel_delayed_work_sync(&dev->reaper);
+	mrn_conns_reap(&dev->nic, true);
 	rtnl_lock();
 	mrv_planes_close(dev);
 	rtnl_unlock();
@@ -138,12 +121,7 @@ static void dealloc_driver(struct ib_device *ibdev)
 		admin->detach(dev);
 	ibdev->dev.parent = NULL;
 	dev->backend->release(dev);
-	mrv_profiles_exit(dev);
-	xa_destroy(&dev->engines);
-	xa_destroy(&dev->keys);
-	xa_destroy(&dev->ahs);
-	mutex_destroy(&dev->groups_mutex);
-	mutex_destroy(&dev->mutex);
+	mrn_device_exit(&dev->nic);
 	dev_put(dev->netdev);
 }
 
@@ -180,7 +158,7 @@ void mrv_device_init(struct mrv_device *dev, const struct mrv_backend *backend,
 {
 	const struct ib_device_ops *const tables[] = {
 		&device_ops, &mrv_port_ops, &mrv_ah_ops, &mrv_cq_ops, &mrv_mr_ops, &mrv_mw_ops,
-		&mrv_qp_ops, &mrv_post_ops, &mrv_srq_ops, &mrv_multicast_ops,
+		&mrv_qp_ops, &mrv_post_ops, &mrv_srq_ops,
 	};
 	struct ib_device *ibdev = &dev->ibdev;
 	unsigned int i;
@@ -190,31 +168,8 @@ void mrv_device_init(struct mrv_device *dev, const struct mrv_backend *backend,
 	dev->net = dev_net(netdev);
 	dev->backend = backend;
 	dev->udp_port = MRT_UDP_PORT;
-	dev->transport.ops = &mrv_transport_ops;
-	dev->transport.seed = get_random_u32();
-	atomic_set(&dev->transport.entropy, get_random_u16());
-	ratelimit_state_init(&dev->strangers, HZ / 10, 200);
-	ratelimit_set_flags(&dev->strangers, RATELIMIT_MSG_ON_RELEASE);
-
-	xa_init_flags(&dev->engines, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
-	xa_init_flags(&dev->keys, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
-	xa_init_flags(&dev->ahs, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT | XA_FLAGS_LOCK_IRQ);
-	/* The three would share a class, and only this lock is taken in softirqs. */
-	lockdep_set_class(&dev->ahs.xa_lock, &ahs_class);
-	/* A device that is added again does not meet its predecessor's packets. */
-	dev->next_qpn = get_random_u32() % (MRV_MAX_QPN / 2);
-	dev->next_key = get_random_u32() % (MRV_MAX_KEY_INDEX / 2);
-
-	mutex_init(&dev->mutex);
-	mrt_config_defaults(&dev->config);
-	mrv_conns_init(dev);
-	mutex_init(&dev->groups_mutex);
-	rwlock_init(&dev->groups_lock);
-	INIT_LIST_HEAD(&dev->groups);
-	spin_lock_init(&dev->profiles_lock);
-	INIT_LIST_HEAD(&dev->profiles);
-	spin_lock_init(&dev->pings_lock);
-	INIT_LIST_HEAD(&dev->pings);
+	mrn_device_init(&dev->nic, ibdev->name);
+	INIT_DELAYED_WORK(&dev->reaper, reap);
 	dev->port_caps = IB_PORT_CM_SUP;
 
 	strscpy(ibdev->node_desc, "Meta-RoCE", sizeof(ibdev->node_desc));
@@ -259,24 +214,22 @@ void mrv_planes_changed(struct mrv_device *dev)
 	admin->planes_changed(dev);
 }
 
+void mrn_host_silence_changed(struct mrn_device *nic)
+{
+	mrv_planes_changed(mrv_device_of(nic));
+}
+
 /* Both ends must use the same, so it would cut off any connection that is open. */
 int mrv_set_udp_port(struct mrv_device *dev, u16 port)
 {
-	struct mrv_conn *conn;
 	int err = 0;
 
-	mutex_lock(&dev->mutex);
-	if (port == dev->udp_port)
-		goto out;
-	list_for_each_entry(conn, &dev->conns, link)
-		if (list_empty(&conn->lingering))
-			err = -EBUSY;
-	if (!err)
-		err = dev->backend->listen(dev, port);
+	mutex_lock(&dev->nic.mutex);
+	if (port != dev->udp_port)
+		err = mrn_device_is_connected(&dev->nic) ? -EBUSY : dev->backend->listen(dev, port);
 	if (!err)
 		WRITE_ONCE(dev->udp_port, port);
-out:
-	mutex_unlock(&dev->mutex);
+	mutex_unlock(&dev->nic.mutex);
 	return err;
 }
 
@@ -288,7 +241,7 @@ static int client_add(struct ib_device *ibdev)
 static void client_remove(struct ib_device *ibdev, void *data)
 {
 	WRITE_ONCE(mrv_device(ibdev)->leaving, true);
-	mrv_fail_user_qps(mrv_device(ibdev));
+	mrn_fail_user_qps(mrv_nic(ibdev));
 }
 
 /*
@@ -308,31 +261,11 @@ static typeof(ib_copy_qp_attr_to_user) *const uverbs_symbol __used = ib_copy_qp_
 
 int mrv_init(const struct mrv_admin *with_admin)
 {
-	int err;
-
 	admin = with_admin;
-	err = mrv_crc_init();
-	if (err)
-		return err;
-	err = mrv_pollers_init();
-	if (err)
-		goto err_crc;
-	err = ib_register_client(&client);
-	if (err)
-		goto err_pollers;
-	return 0;
-
-err_pollers:
-	mrv_pollers_exit();
-err_crc:
-	mrv_crc_exit();
-	return err;
+	return ib_register_client(&client);
 }
 
 void mrv_exit(void)
 {
 	ib_unregister_client(&client);
-	mrv_pollers_exit();
-	mrv_frames_exit();
-	mrv_crc_exit();
 }

@@ -2,14 +2,15 @@
 /* Memory regions. The device has no DMA, so a DMA address is a kernel pointer. */
 #include <rdma/ib_umem.h>
 
-#include "memory.h"
+#include "../nic/memory.h"
+#include "device.h"
 
-#define USER_ACCESS (IB_ACCESS_LOCAL_WRITE | MRV_ACCESS_REMOTE | IB_ACCESS_MW_BIND | \
+#define USER_ACCESS (IB_ACCESS_LOCAL_WRITE | MRN_ACCESS_REMOTE | IB_ACCESS_MW_BIND | \
 		     IB_ZERO_BASED | IB_ACCESS_HUGETLB)
 
 struct mrv_mr {
 	struct ib_mr ibmr;
-	struct mrv_key *key;
+	struct mrn_key *key;
 	struct ib_umem *umem;
 	void **pages;
 	u32 max_pages;		/* these two if it is for fast registration */
@@ -21,14 +22,14 @@ static struct mrv_mr *mrv_mr(struct ib_mr *ibmr)
 	return container_of(ibmr, struct mrv_mr, ibmr);
 }
 
-static struct mrv_mr *mr_create(struct ib_pd *pd, enum mrv_key_type type)
+static struct mrv_mr *mr_create(struct ib_pd *pd, enum mrn_key_type type)
 {
 	struct mrv_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL_ACCOUNT);
-	struct mrv_key *key;
+	struct mrn_key *key;
 
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
-	key = mrv_key_create(pd, type);
+	key = mrn_key_create(mrv_nic_pd(pd), type);
 	if (IS_ERR(key)) {
 		kfree(mr);
 		return ERR_CAST(key);
@@ -42,7 +43,7 @@ static struct mrv_mr *mr_create(struct ib_pd *pd, enum mrv_key_type type)
 static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct mrv_mr *mr = mrv_mr(ibmr);
-	int err = mrv_key_destroy(mr->key);
+	int err = mrn_key_destroy(mr->key);
 
 	if (err)
 		return err;
@@ -58,12 +59,9 @@ static struct ib_mr *mr_abort(struct mrv_mr *mr, int err)
 	return ERR_PTR(err);
 }
 
-static struct ib_mr *mr_open(struct mrv_mr *mr, const struct mrv_range *range)
+static struct ib_mr *mr_open(struct mrv_mr *mr, const struct mrn_range *range)
 {
-	write_lock_irq(&mr->key->lock);
-	mr->key->range = *range;
-	mr->key->valid = true;
-	write_unlock_irq(&mr->key->lock);
+	mrn_key_open(mr->key, range);
 	return &mr->ibmr;
 }
 
@@ -74,10 +72,10 @@ static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access)
 
 	if (access & ~IB_ACCESS_LOCAL_WRITE)
 		return ERR_PTR(-EOPNOTSUPP);
-	mr = mr_create(pd, MRV_KEY_DMA);
+	mr = mr_create(pd, MRN_KEY_DMA);
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
-	return mr_open(mr, &(struct mrv_range){ .length = U64_MAX, .access = access });
+	return mr_open(mr, &(struct mrn_range){ .length = U64_MAX, .access = access });
 }
 
 static int pin(struct mrv_mr *mr, struct ib_pd *pd, u64 start, u64 length, int access)
@@ -109,7 +107,7 @@ static struct ib_mr *user_mr_create(struct ib_pd *pd, u64 start, u64 length, u64
 		iova = 0;
 	if (length && iova + (length - 1) < iova)
 		return ERR_PTR(-EINVAL);
-	mr = mr_create(pd, MRV_KEY_USER);
+	mr = mr_create(pd, MRN_KEY_USER);
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
 	err = pin(mr, pd, start, length, access);
@@ -118,12 +116,12 @@ static struct ib_mr *user_mr_create(struct ib_pd *pd, u64 start, u64 length, u64
 
 	mr->ibmr.iova = iova;
 	mr->ibmr.length = length;
-	return mr_open(mr, &(struct mrv_range){
+	return mr_open(mr, &(struct mrn_range){
 		.iova = iova,
 		.length = length,
 		.offset = ib_umem_offset(mr->umem),
-		.pages = mr->pages,
-		.page_shift = PAGE_SHIFT,
+		.blocks = mr->pages,
+		.block_shift = PAGE_SHIFT,
 		.access = access & (USER_ACCESS | IB_ACCESS_RELAXED_ORDERING),
 	});
 }
@@ -137,7 +135,7 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 io
 /* Peers keep using the key. The pages are pinned again, because they may now be written. */
 static int change_access(struct mrv_mr *mr, int access)
 {
-	struct mrv_key *key = mr->key;
+	struct mrn_key *key = mr->key;
 	struct mrv_mr spare = {};
 	int err;
 
@@ -151,7 +149,7 @@ static int change_access(struct mrv_mr *mr, int access)
 	if (!err) {
 		swap(mr->umem, spare.umem);
 		swap(mr->pages, spare.pages);
-		key->range.pages = mr->pages;
+		key->range.blocks = mr->pages;
 		key->range.access = access & (USER_ACCESS | IB_ACCESS_RELAXED_ORDERING);
 	}
 	write_unlock_irq(&key->lock);
@@ -170,7 +168,7 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64
 				   int access, struct ib_pd *pd, struct ib_udata *udata)
 {
 	struct mrv_mr *old = mrv_mr(ibmr);
-	struct mrv_key *key = old->key;
+	struct mrn_key *key = old->key;
 	struct ib_mr *new;
 	bool busy;
 
@@ -193,7 +191,7 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64
 	write_lock_irq(&key->lock);
 	busy = atomic_read(&key->windows);
 	if (!busy)
-		mrv_key_close(key);
+		mrn_key_close(key);
 	write_unlock_irq(&key->lock);
 	return busy ? mr_abort(mrv_mr(new), -EBUSY) : new;
 }
@@ -206,7 +204,7 @@ static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pa
 		return ERR_PTR(-EOPNOTSUPP);
 	if (max_pages > MRV_MAX_FAST_PAGES)
 		return ERR_PTR(-EINVAL);
-	mr = mr_create(pd, MRV_KEY_FAST);
+	mr = mr_create(pd, MRN_KEY_FAST);
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
 	mr->max_pages = max_pages;
@@ -228,48 +226,22 @@ static int set_page(struct ib_mr *ibmr, u64 addr)
 static int map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents, unsigned int *sg_offset)
 {
 	struct mrv_mr *mr = mrv_mr(ibmr);
-	struct mrv_key *key = mr->key;
+	struct mrn_key *key = mr->key;
 	unsigned long flags;
 	int mapped;
 
-	if (key->type != MRV_KEY_FAST)
+	if (key->type != MRN_KEY_FAST)
 		return -EINVAL;
 	write_lock_irqsave(&key->lock, flags);
-	mrv_key_close(key);
+	mrn_key_close(key);
 	mr->num_pages = 0;
 	mapped = ib_sg_to_pages(ibmr, sg, nents, sg_offset, set_page);
-	key->range.pages = mr->pages;
-	key->range.page_shift = ilog2(ibmr->page_size);
+	key->range.blocks = mr->pages;
+	key->range.block_shift = ilog2(ibmr->page_size);
 	key->range.offset = ibmr->iova & (ibmr->page_size - 1);
 	key->range.length = mapped < 0 ? 0 : ibmr->length;
 	write_unlock_irqrestore(&key->lock, flags);
 	return mapped;
-}
-
-/* The address is whatever the consumer has left in the ib_mr, and no pointer. */
-enum mrt_status mrv_fast_register(const struct mrv_qp *qp, const struct metaroce_sqe *sqe)
-{
-	enum mrt_status status = MRT_LOCAL_BIND;
-	struct mrv_key *key;
-	unsigned long flags;
-
-	rcu_read_lock();
-	key = mrv_key_find(qp->ibqp.pd, sqe->rkey);
-	if (key && key->type == MRV_KEY_FAST) {
-		write_lock_irqsave(&key->lock, flags);
-		if (mrv_same_index(key->value, sqe->new_rkey) &&
-		    sqe->bind.length <= key->range.length) {
-			key->value = sqe->new_rkey;
-			key->range.iova = sqe->bind.addr;
-			key->range.length = sqe->bind.length;
-			key->range.access = sqe->bind.access & IB_ACCESS_SUPPORTED;
-			key->valid = true;
-			status = MRT_OK;
-		}
-		write_unlock_irqrestore(&key->lock, flags);
-	}
-	rcu_read_unlock();
-	return status;
 }
 
 const struct ib_device_ops mrv_mr_ops = {

@@ -13,9 +13,6 @@
 
 static LIST_HEAD(directs);	/* under RTNL */
 
-/* The claimed plane that has frames of this CPU's to flush. */
-static DEFINE_PER_CPU(struct mrv_plane *, unflushed);
-
 void mrv_direct_register(struct mrv_direct *direct)
 {
 	rtnl_lock();
@@ -68,9 +65,9 @@ static void publish(struct mrv_device *dev)
 			mbps += plane->mbps;
 		}
 	}
-	WRITE_ONCE(dev->transport.present_ports, present);
-	WRITE_ONCE(dev->transport.ready_ports, ready);
-	WRITE_ONCE(dev->transport.link_gbps, min_t(u64, DIV_ROUND_UP_ULL(mbps, 1000), U16_MAX));
+	WRITE_ONCE(dev->nic.transport.present_ports, present);
+	WRITE_ONCE(dev->nic.transport.ready_ports, ready);
+	WRITE_ONCE(dev->nic.transport.link_gbps, min_t(u64, DIV_ROUND_UP_ULL(mbps, 1000), U16_MAX));
 	mrv_planes_changed(dev);
 }
 
@@ -112,7 +109,7 @@ static void add(struct mrv_device *dev, struct net_device *netdev)
 	dev_hold(netdev);
 	plane->mbps = 0;
 	WRITE_ONCE(plane->drained, false);
-	clear_bit(plane->index, &dev->silent_planes);
+	clear_bit(plane->index, &dev->nic.silent_planes);
 	rcu_assign_pointer(plane->netdev, netdev);
 
 	list_for_each_entry(direct, &directs, link) {
@@ -196,7 +193,7 @@ int mrv_plane_drain(struct mrv_plane *plane, bool drained)
 	rtnl_lock();
 	if (!rtnl_dereference(plane->netdev)) {
 		err = -ENODEV;
-	} else if (drained && plane->dev->transport.ready_ports == BIT(plane->index)) {
+	} else if (drained && plane->dev->nic.transport.ready_ports == BIT(plane->index)) {
 		err = -EBUSY;
 	} else {
 		WRITE_ONCE(plane->drained, drained);
@@ -218,49 +215,8 @@ bool mrv_plane_describe(struct mrv_plane *plane, struct mrv_plane_info *info)
 		info->direct = rcu_access_pointer(plane->direct);
 		info->up = READ_ONCE(plane->up);
 		info->drained = READ_ONCE(plane->drained);
-		info->silent = test_bit(plane->index, &plane->dev->silent_planes);
+		info->silent = test_bit(plane->index, &plane->dev->nic.silent_planes);
 	}
 	rcu_read_unlock();
 	return netdev;
-}
-
-/* Plane @index if it may transmit, or else another, which @hash chooses. */
-struct mrv_plane *mrv_plane_or_other(struct mrv_device *dev, u32 index, u32 hash)
-{
-	unsigned long ready = READ_ONCE(dev->transport.ready_ports);
-
-	if (unlikely(ready && !(ready & BIT(index))))
-		index = find_nth_bit(&ready, MRT_MAX_PORTS, hash % hweight_long(ready));
-	return &dev->planes[index];
-}
-
-static void flush_direct(void)
-{
-	struct mrv_plane *plane = __this_cpu_read(unflushed);
-
-	if (!plane)
-		return;
-	__this_cpu_write(unflushed, NULL);
-	rcu_dereference_bh(plane->direct)->flush(plane);
-}
-
-/* Takes the frame's references. mrv_flush() follows before mrv_cpu_leave(). */
-void mrv_plane_send(struct mrv_plane *plane, struct mrv_route *route, struct mrv_frame *frame)
-{
-	const struct mrv_direct *direct = rcu_dereference_bh(plane->direct);
-
-	if (direct && rcu_access_pointer(plane->netdev)) {
-		if (__this_cpu_read(unflushed) != plane)
-			flush_direct();
-		__this_cpu_write(unflushed, plane);
-		if (direct->send(plane, route, frame))
-			return;
-	}
-	plane->dev->backend->send(plane, route, frame);
-}
-
-void mrv_flush(struct mrv_device *dev)
-{
-	flush_direct();
-	dev->backend->flush();
 }

@@ -7,8 +7,7 @@
 
 /* ib_core makes three sysfs files of each entry, in every network namespace. */
 #define GID_TABLE_LEN	128
-#define OVERHEAD	(sizeof(struct ipv6hdr) + sizeof(struct udphdr) + \
-			 MRT_MAX_DATA_HEADER + MRT_CRC_LEN)
+#define OVERHEAD	(MRN_IPV6_LEN + MRN_UDP_LEN + MRT_MAX_DATA_HEADER + MRT_CRC_LEN)
 
 static bool is_active(const struct mrv_device *dev)
 {
@@ -20,9 +19,9 @@ static enum ib_mtu active_mtu(const struct mrv_device *dev)
 	return ib_mtu_int_to_enum((int)READ_ONCE(dev->netdev->mtu) - (int)OVERHEAD);
 }
 
-u32 mrv_port_mtu(const struct mrv_device *dev)
+u32 mrn_host_port_mtu(struct mrn_device *nic)
 {
-	return ib_mtu_enum_to_int(active_mtu(dev));
+	return ib_mtu_enum_to_int(active_mtu(mrv_device_of(nic)));
 }
 
 void mrv_port_update(struct mrv_device *dev)
@@ -82,10 +81,10 @@ static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *at
 	attr->gid_tbl_len = GID_TABLE_LEN;
 	attr->ip_gids = true;
 	attr->port_cap_flags = READ_ONCE(dev->port_caps);
-	attr->max_msg_sz = MRV_MAX_MESSAGE;
+	attr->max_msg_sz = MRN_MAX_MESSAGE;
 	attr->pkey_tbl_len = 1;
 	attr->max_vl_num = 1;
-	describe_speed(READ_ONCE(dev->transport.link_gbps), attr);
+	describe_speed(READ_ONCE(dev->nic.transport.link_gbps), attr);
 	return 0;
 }
 
@@ -95,10 +94,10 @@ static int modify_port(struct ib_device *ibdev, u32 port, int mask, struct ib_po
 
 	if (mask)
 		return -EOPNOTSUPP;
-	mutex_lock(&dev->mutex);
+	mutex_lock(&dev->nic.mutex);
 	WRITE_ONCE(dev->port_caps,
 		   (dev->port_caps | modify->set_port_cap_mask) & ~modify->clr_port_cap_mask);
-	mutex_unlock(&dev->mutex);
+	mutex_unlock(&dev->nic.mutex);
 	return 0;
 }
 
@@ -129,8 +128,8 @@ static int add_gid(const struct ib_gid_attr *attr, void **context)
 {
 	struct mrv_device *dev = mrv_device(attr->device);
 	struct net_device *netdev = rcu_dereference_protected(attr->ndev, true);
-	struct mrv_address *address;
 	struct in6_addr addr;
+	void *address;
 
 	/* An upper device in another namespace has a GID here, but no packets. */
 	*context = NULL;
@@ -138,7 +137,7 @@ static int add_gid(const struct ib_gid_attr *attr, void **context)
 		return 0;
 
 	memcpy(&addr, &attr->gid, sizeof(addr));
-	address = mrv_address_add(dev, &addr, netdev);
+	address = dev->backend->add_address(dev, &addr, netdev);
 	if (IS_ERR(address))
 		return PTR_ERR(address);
 	*context = address;
@@ -148,7 +147,7 @@ static int add_gid(const struct ib_gid_attr *attr, void **context)
 static int del_gid(const struct ib_gid_attr *attr, void **context)
 {
 	if (*context)
-		mrv_address_del(*context);
+		mrv_device(attr->device)->backend->del_address(*context);
 	return 0;
 }
 

@@ -6,17 +6,17 @@
  */
 #include "qp.h"
 
-static bool is_full(const struct mrv_ring *ring, u32 producer)
+static bool is_full(const struct mrn_ring *ring, u32 producer)
 {
-	return producer - mrv_ring_consumer(ring) >= ring->depth;
+	return producer - mrn_ring_consumer(ring) >= ring->depth;
 }
 
-static void wake_if_needed(struct mrv_qp *qp, const struct mrv_ring *ring)
+static void wake_if_needed(struct mrn_qp *qp, const struct mrn_ring *ring)
 {
-	/* Pairs with mrv_ring_set_wakeup(). */
+	/* Pairs with mrn_ring_set_wakeup(). */
 	smp_mb();
 	if (READ_ONCE(ring->shared->flags) & METAROCE_RING_NEED_WAKEUP)
-		mrv_poller_schedule(qp->engine);
+		mrn_host_schedule(qp->engine);
 }
 
 static void copy_sges(void *to, const struct ib_sge *list, int count)
@@ -28,7 +28,7 @@ static void copy_sges(void *to, const struct ib_sge *list, int count)
 		sge[i] = (struct metaroce_sge){ list[i].addr, list[i].length, list[i].lkey };
 }
 
-static int set_payload(struct mrv_sq *sq, struct metaroce_sqe *sqe, const struct ib_send_wr *wr)
+static int set_payload(struct mrn_sq *sq, struct metaroce_sqe *sqe, const struct ib_send_wr *wr)
 {
 	int i;
 
@@ -53,7 +53,7 @@ static int set_payload(struct mrv_sq *sq, struct metaroce_sqe *sqe, const struct
 	return 0;
 }
 
-static int fill_sqe(struct mrv_qp *qp, struct metaroce_sqe *sqe, const struct ib_send_wr *wr)
+static int fill_sqe(struct mrn_qp *qp, struct metaroce_sqe *sqe, const struct ib_send_wr *wr)
 {
 	*sqe = (struct metaroce_sqe){
 		.wr_id = wr->wr_id,
@@ -66,7 +66,7 @@ static int fill_sqe(struct mrv_qp *qp, struct metaroce_sqe *sqe, const struct ib
 	case IB_WR_SEND:
 	case IB_WR_SEND_WITH_IMM:
 	case IB_WR_SEND_WITH_INV:
-		if (mrv_is_datagram(qp)) {
+		if (mrn_is_datagram(qp)) {
 			sqe->ud.ah_num = mrv_ah_num(ud_wr(wr)->ah);
 			sqe->ud.qpn = ud_wr(wr)->remote_qpn;
 			sqe->ud.qkey = ud_wr(wr)->remote_qkey;
@@ -93,7 +93,7 @@ static int fill_sqe(struct mrv_qp *qp, struct metaroce_sqe *sqe, const struct ib
 		sqe->new_rkey = reg_wr(wr)->key;
 		sqe->bind.addr = reg_wr(wr)->mr->iova;
 		sqe->bind.length = reg_wr(wr)->mr->length;
-		sqe->bind.access = reg_wr(wr)->access;
+		sqe->bind.access = reg_wr(wr)->access & IB_ACCESS_SUPPORTED;
 		return 0;
 	default:
 		return -EOPNOTSUPP;
@@ -104,44 +104,44 @@ static int fill_sqe(struct mrv_qp *qp, struct metaroce_sqe *sqe, const struct ib
 static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		     const struct ib_send_wr **bad_wr)
 {
-	struct mrv_qp *qp = mrv_qp(ibqp);
-	struct mrv_ring *ring = &qp->sq.ring;
+	struct mrn_qp *qp = mrv_nic_qp(ibqp);
+	struct mrn_ring *ring = &qp->sq.ring;
 	unsigned long flags;
 	u32 producer;
 	int err = 0;
 
 	if (qp->user && !wr) {
-		mrv_send_doorbell(qp);
+		mrn_send_doorbell(qp);
 		return 0;
 	}
-	if (qp->user || READ_ONCE(qp->state) < IB_QPS_RTS) {
+	if (qp->user || READ_ONCE(qp->state) < MRN_QPS_RTS) {
 		*bad_wr = wr;
 		return -EINVAL;
 	}
 
-	spin_lock_irqsave(&qp->post_lock, flags);
-	for (producer = mrv_ring_producer(ring); wr; wr = wr->next, producer++) {
+	spin_lock_irqsave(&mrv_qp(ibqp)->post_lock, flags);
+	for (producer = mrn_ring_producer(ring); wr; wr = wr->next, producer++) {
 		err = is_full(ring, producer) ? -ENOMEM :
-		      fill_sqe(qp, mrv_ring_entry(ring, producer), wr);
+		      fill_sqe(qp, mrn_ring_entry(ring, producer), wr);
 		if (err) {
 			*bad_wr = wr;
 			break;
 		}
 	}
-	mrv_ring_produce(ring, producer);
+	mrn_ring_produce(ring, producer);
 	/* Once the lock is dropped, a completion may lead to the QP's destruction. */
 	wake_if_needed(qp, ring);
-	spin_unlock_irqrestore(&qp->post_lock, flags);
+	spin_unlock_irqrestore(&mrv_qp(ibqp)->post_lock, flags);
 	return err;
 }
 
-static int fill_rq(struct mrv_rq *rq, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad_wr)
+static int fill_rq(struct mrn_rq *rq, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad_wr)
 {
 	u32 producer;
 	int err = 0;
 
-	for (producer = mrv_ring_producer(&rq->ring); wr; wr = wr->next, producer++) {
-		struct metaroce_rqe *rqe = mrv_ring_entry(&rq->ring, producer);
+	for (producer = mrn_ring_producer(&rq->ring); wr; wr = wr->next, producer++) {
+		struct metaroce_rqe *rqe = mrn_ring_entry(&rq->ring, producer);
 
 		if (wr->num_sge < 0 || wr->num_sge > rq->max_sge)
 			err = -EINVAL;
@@ -154,37 +154,37 @@ static int fill_rq(struct mrv_rq *rq, const struct ib_recv_wr *wr, const struct 
 		*rqe = (struct metaroce_rqe){ .wr_id = wr->wr_id, .num_sge = wr->num_sge };
 		copy_sges(rqe + 1, wr->sg_list, wr->num_sge);
 	}
-	mrv_ring_produce(&rq->ring, producer);
+	mrn_ring_produce(&rq->ring, producer);
 	return err;
 }
 
 static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		     const struct ib_recv_wr **bad_wr)
 {
-	struct mrv_qp *qp = mrv_qp(ibqp);
+	struct mrn_qp *qp = mrv_nic_qp(ibqp);
 	unsigned long flags;
 	int err;
 
 	if (qp->user && !wr) {
-		mrv_recv_doorbell(qp);
+		mrn_recv_doorbell(qp);
 		return 0;
 	}
-	if (qp->user || ibqp->srq || READ_ONCE(qp->state) == IB_QPS_RESET) {
+	if (qp->user || ibqp->srq || READ_ONCE(qp->state) == MRN_QPS_RESET) {
 		*bad_wr = wr;
 		return -EINVAL;
 	}
 
-	spin_lock_irqsave(&qp->post_lock, flags);
+	spin_lock_irqsave(&mrv_qp(ibqp)->post_lock, flags);
 	err = fill_rq(&qp->rq, wr, bad_wr);
 	wake_if_needed(qp, &qp->rq.ring);
-	spin_unlock_irqrestore(&qp->post_lock, flags);
+	spin_unlock_irqrestore(&mrv_qp(ibqp)->post_lock, flags);
 	return err;
 }
 
 static int post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 			 const struct ib_recv_wr **bad_wr)
 {
-	struct mrv_srq *srq = mrv_srq(ibsrq);
+	struct mrn_srq *srq = mrv_nic_srq(ibsrq);
 	unsigned long flags;
 	int err;
 

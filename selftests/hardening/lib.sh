@@ -38,7 +38,7 @@ nothing_is_pinned()
 
 rings()
 {
-	grep -c mrv_ring_init /proc/vmallocinfo
+	grep -c mrv_ring_alloc /proc/vmallocinfo
 }
 
 has_rings()

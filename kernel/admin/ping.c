@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* An operator's echo requests (section 8.7.1), which come from no connection. */
+#include <rdma/ib_cache.h>
+
+#include "../nic/conn.h"
+#include "../nic/scratch.h"
+#include "admin.h"
+
+/* Unprivileged users of a device share one echo request in this time. */
+#define RATION_NS	(5 * NSEC_PER_MSEC)
+#define MAX_WAIT_NS	NSEC_PER_SEC
+
+struct waiter {
+	struct list_head link;
+	struct completion answered;
+	struct mra_ping *ping;
+	const struct mrt_pkt *request;
+	u64 sent_at;
+};
+
+void mrn_host_echo_answered(struct mrn_device *nic, const struct mrt_pkt *pkt)
+{
+	struct mra_device *mra = mrv_device_of(nic)->admin;
+	struct waiter *waiter;
+
+	spin_lock(&mra->pings_lock);
+	list_for_each_entry(waiter, &mra->pings, link) {
+		const struct mrt_pkt *request = waiter->request;
+
+		if (pkt->echo.id != request->echo.id || pkt->timestamp != request->timestamp ||
+		    pkt->len != request->len)
+			continue;
+		waiter->ping->rtt = ktime_get_ns() - waiter->sent_at;
+		waiter->ping->answer = pkt->echo;
+		list_del_init(&waiter->link);
+		complete(&waiter->answered);
+		break;
+	}
+	spin_unlock(&mra->pings_lock);
+}
+
+static int exchange(struct mrv_device *dev, struct mra_ping *ping, struct mrt_payload *payload)
+{
+	struct waiter waiter = { .ping = ping, .sent_at = ktime_get_ns() };
+	const struct mrt_pkt request = {
+		.opcode = MRT_OP_CONTROL,
+		.dest_qp = ping->qpn,
+		.src_qp = MRN_PING_QPN,
+		.timestamp = waiter.sent_at,
+		.len = ping->len,
+		.entropy = ping->entropy ?: mrt_next_entropy(&dev->nic.transport),
+		.echo = {
+			.type = MRT_ECHO_REQUEST,
+			.id = get_random_u16(),
+			.flows = READ_ONCE(dev->nic.config.tx_flows),
+			.ports = mrt_active_ports(&dev->nic.transport),
+		},
+	};
+	struct mra_device *mra = dev->admin;
+	long left;
+
+	waiter.request = &request;
+	init_completion(&waiter.answered);
+	mrn_host_enter();
+	spin_lock(&mra->pings_lock);
+	list_add(&waiter.link, &mra->pings);
+	spin_unlock(&mra->pings_lock);
+	mrn_send_alone(&dev->nic, ping->plane, &ping->route, &request, payload);
+	mrn_outbox_send_control(&dev->nic);
+	mrn_host_leave();
+
+	left = wait_for_completion_interruptible_timeout(&waiter.answered,
+							 msecs_to_jiffies(ping->timeout_ms));
+	spin_lock_bh(&mra->pings_lock);
+	list_del(&waiter.link);
+	spin_unlock_bh(&mra->pings_lock);
+	if (left < 0)
+		return -EINTR;
+	return left ? 0 : -ETIMEDOUT;
+}
+
+static int await_turn(struct mra_device *mra)
+{
+	u64 now = ktime_get_ns();
+	ktime_t turn;
+	bool refused;
+
+	spin_lock_bh(&mra->pings_lock);
+	turn = max(mra->next_ping_at, now);
+	refused = turn - now > MAX_WAIT_NS;
+	if (!refused)
+		mra->next_ping_at = turn + RATION_NS;
+	spin_unlock_bh(&mra->pings_lock);
+	if (refused)
+		return -EBUSY;
+
+	set_current_state(TASK_INTERRUPTIBLE);
+	return schedule_hrtimeout(&turn, HRTIMER_MODE_ABS);
+}
+
+/* A VLAN can have the same link-local address as the device's own netdev, which wins. */
+static int find_source(struct mrv_device *dev, struct mrn_route *route)
+{
+	const enum ib_gid_type type = IB_GID_TYPE_ROCE_UDP_ENCAP;
+	const struct ib_gid_attr *attr;
+	union ib_gid gid;
+	int err;
+
+	memcpy(&gid, &route->src, sizeof(gid));
+	attr = rdma_find_gid_by_port(&dev->ibdev, &gid, type, MRV_PORT, dev->netdev);
+	if (IS_ERR(attr))
+		attr = rdma_find_gid_by_port(&dev->ibdev, &gid, type, MRV_PORT, NULL);
+	if (IS_ERR(attr))
+		return PTR_ERR(attr);
+	err = mrv_route_set_source(dev, route, attr);
+	rdma_put_gid_attr(attr);
+	return err;
+}
+
+/* A drained plane is pinged too: that is how an operator finds it fit to restore. */
+int mra_ping(struct mrv_device *dev, struct mra_ping *ping)
+{
+	struct mrt_piece piece = { .len = ping->len };
+	struct mrt_payload payload = { .piece = &piece };
+	struct mrv_plane_info info;
+	int room, err;
+
+	if (!mrv_plane_describe(&dev->planes[ping->plane], &info))
+		return -ENXIO;
+	if (!info.up)
+		return -ENETDOWN;
+
+	if (find_source(dev, &ping->route))
+		return -EADDRNOTAVAIL;
+	room = mrn_host_route_room(&dev->nic, &ping->route,
+				   mrn_tos(READ_ONCE(dev->nic.config.ack_dscp)));
+	if (room < 0)
+		return room;
+	if (room < MRT_DATA_LEN + ping->len)
+		return -EINVAL;
+	err = ping->rationed ? await_turn(dev->admin) : 0;
+	if (err)
+		return err;
+
+	piece.base = kzalloc(ping->len, GFP_KERNEL_ACCOUNT);
+	if (!piece.base)
+		return -ENOMEM;
+	err = exchange(dev, ping, &payload);
+	kfree(piece.base);
+	return err;
+}

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Having the CPU's packet state to oneself: its scratch area, its stock of pages, its
+ * open batch, its routes and the doorbells that it owes.
+ *
+ * Disabling bottom halves is enough, except under PREEMPT_RT, where another task
+ * can still run. There a local lock does it. Sections nest, because a received
+ * packet leads to an engine, which sends.
+ */
+#include <linux/local_lock.h>
+
+#include "../nic/scratch.h"
+#include "host.h"
+
+struct cpu_state {
+	local_lock_t lock;
+	struct task_struct *owner;
+	unsigned int depth;
+	struct mrn_scratch *scratch; /* too large for a module's per-CPU area */
+};
+
+static DEFINE_PER_CPU(struct cpu_state, state) = { .lock = INIT_LOCAL_LOCK(lock) };
+
+void mrn_host_enter(void)
+{
+	rcu_read_lock();
+	/* To sparse, which would have every caller say so. */
+	__release(RCU);
+	local_bh_disable();
+	if (!IS_ENABLED(CONFIG_PREEMPT_RT))
+		return;
+	if (this_cpu_read(state.owner) != current) {
+		local_lock(&state.lock);
+		this_cpu_write(state.owner, current);
+	}
+	this_cpu_inc(state.depth);
+}
+
+void mrn_host_leave(void)
+{
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) && !this_cpu_dec_return(state.depth)) {
+		this_cpu_write(state.owner, NULL);
+		local_unlock(&state.lock);
+	}
+	local_bh_enable();
+	__acquire(RCU);
+	rcu_read_unlock();
+}
+
+struct mrn_scratch *mrn_host_scratch(void)
+{
+	return __this_cpu_read(state.scratch);
+}
+
+static void free_scratches(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		kvfree(per_cpu(state, cpu).scratch);
+}
+
+static int alloc_scratches(void)
+{
+	struct mrn_scratch *scratch;
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		scratch = kvzalloc_node(sizeof(*scratch), GFP_KERNEL, cpu_to_node(cpu));
+		if (!scratch)
+			return -ENOMEM;
+		mrn_scratch_init(scratch);
+		per_cpu(state, cpu).scratch = scratch;
+	}
+	return 0;
+}
+
+int mrh_init(void)
+{
+	int err = alloc_scratches() ?: mrh_crc_init();
+
+	if (err)
+		goto err_scratches;
+	err = mrh_pollers_init();
+	if (err)
+		goto err_crc;
+	return 0;
+
+err_crc:
+	mrh_crc_exit();
+err_scratches:
+	free_scratches();
+	return err;
+}
+
+void mrh_exit(void)
+{
+	mrh_pollers_exit();
+	mrh_frames_exit();
+	mrh_crc_exit();
+	free_scratches();
+}

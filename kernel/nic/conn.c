@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The life of a connection, and its timer.
+ *
+ * A connection lingers after its last QP. A program may destroy its QP as soon
+ * as the last message has arrived, and if the ack of that message is lost, the
+ * peer must still get one for its retransmission.
+ */
+#include "conn.h"
+#include "scratch.h"
+
+#define LINGER_MS	2000
+#define TIMER_SLACK_NS	(50 * NSEC_PER_USEC)
+#define DISTANT_NS	(200 * NSEC_PER_MSEC)
+
+static void conn_sends_posted(struct mrn_qp *qp)
+{
+	mrt_tag_wake(&qp->tag);
+}
+
+static void conn_recvs_posted(struct mrn_qp *qp)
+{
+	u32 waiting = mrn_rq_waiting(qp, &qp->rq);
+
+	if (!waiting)
+		return;
+	mrn_ring_set_wakeup(&qp->rq.ring, false);
+	mrt_recv_posted(&qp->tag, waiting);
+}
+
+static void conn_fail(struct mrn_qp *qp)
+{
+	mrt_tag_abort(&qp->tag, qp->engine->now);
+}
+
+/* Those that only return a connection to idle are distant, and can share an interrupt. */
+static void start_timer(struct mrn_conn *conn)
+{
+	u64 deadline = conn->transport.deadline;
+	bool lax = !conn->transport.outstanding && deadline > conn->engine.now + DISTANT_NS;
+
+	conn->timer_at = deadline;
+	mrn_host_set_timer(&conn->engine, deadline, lax ? DISTANT_NS / 8 : TIMER_SLACK_NS);
+}
+
+static bool conn_work(struct mrn_engine *engine)
+{
+	struct mrn_conn *conn = mrn_conn(engine);
+	struct mrt_conn *transport = &conn->transport;
+	bool fresh = true;
+	u32 spent = 0;
+
+	if (unlikely(mrt_must_drain(transport)))
+		mrn_drain(conn);
+	mrt_unpark(transport);
+	while (spent < MRN_BUDGET && mrt_can_transmit(transport)) {
+		/* Round trips are measured from this. */
+		if (!fresh)
+			engine->now = mrn_host_now();
+		spent += max(mrt_transmit(transport, MRT_MAX_BURST, engine->now), 1U);
+		fresh = mrn_outbox_send_burst(conn);
+		/* Another CPU may have wanted that flow during the pause. */
+		if (fresh)
+			mrt_unpark(transport);
+	}
+
+	if (transport->deadline < conn->timer_at)
+		start_timer(conn);
+	return mrt_can_transmit(transport) || mrt_must_drain(transport);
+}
+
+/* The transport does not mind a call of mrt_expire() before its deadline. */
+static void conn_revisit(struct mrn_engine *engine, u32 ms)
+{
+	u64 at = engine->now + (u64)ms * NSEC_PER_MSEC;
+	struct mrn_conn *conn = mrn_conn(engine);
+
+	if (at >= conn->timer_at)
+		return;
+	conn->timer_at = at;
+	mrn_host_set_timer(engine, at, TIMER_SLACK_NS);
+}
+
+static const struct mrn_engine_ops conn_ops = {
+	.sends_posted = conn_sends_posted,
+	.recvs_posted = conn_recvs_posted,
+	.fail = conn_fail,
+	.work = conn_work,
+	.revisit = conn_revisit,
+};
+
+void mrn_conn_expire(struct mrn_engine *engine)
+{
+	struct mrn_conn *conn = mrn_conn(engine);
+
+	mrn_engine_lock(engine);
+	conn->timer_at = MRT_NEVER;
+	mrt_expire(&conn->transport, engine->now);
+	if (conn->transport.deadline == MRT_NEVER)
+		mrn_pool_empty(engine);
+	mrn_engine_unlock(engine);
+}
+
+struct mrn_conn *mrn_conn_create(struct mrn_device *dev, struct mrn_tuning *tuning,
+				 bool for_process)
+{
+	struct mrn_conn *conn;
+	struct mrt_config cfg;
+	int err;
+
+	err = mrn_tune(dev, tuning, NULL, &cfg);
+	if (err)
+		return ERR_PTR(err);
+	conn = kzalloc(sizeof(*conn), GFP_KERNEL_ACCOUNT);
+	if (!conn || mrn_qpn_alloc(dev, &conn->engine.qpn) ||
+	    mrn_engine_init(&conn->engine, dev, &conn_ops, for_process)) {
+		kfree(conn);
+		return ERR_PTR(-ENOMEM);
+	}
+	conn->tuning = *tuning;
+	mrt_conn_init(&conn->transport, &dev->transport, conn->engine.qpn, &cfg);
+	conn->transport.host_drains = true;
+	conn->timer_at = MRT_NEVER;
+	INIT_LIST_HEAD(&conn->outboxes);
+	INIT_LIST_HEAD(&conn->claims);
+	INIT_LIST_HEAD(&conn->lingering);
+
+	mutex_lock(&dev->mutex);
+	list_add_tail(&conn->link, &dev->conns);
+	mutex_unlock(&dev->mutex);
+	mrn_engine_publish(&conn->engine);
+	return conn;
+}
+
+/* Under RCU. */
+struct mrn_conn *mrn_conn_find(struct mrn_device *dev, u32 qpn)
+{
+	struct mrn_engine *engine = xa_load(&dev->engines, qpn);
+
+	return engine && engine->ops == &conn_ops ? mrn_conn(engine) : NULL;
+}
+
+int mrn_conn_open(struct mrn_conn *conn, struct mrn_paths *paths, const struct mrn_av *av,
+		  u32 peer_qpn, u32 mtu)
+{
+	struct mrt_conn *transport = &conn->transport;
+	int granted, err;
+
+	lockdep_assert_held(&conn->engine.lock);
+	err = mrn_paths_open(conn, paths, av->route.hop_limit);
+	if (err)
+		return err;
+	mrn_tune(conn->engine.dev, &conn->tuning, &conn->routes->dst, &transport->cfg);
+	conn->data_tos = mrn_tos(av->traffic_class >> 2 ?: transport->cfg.data_dscp);
+	transport->peer_key = ipv6_addr_hash(&conn->routes->dst);
+	granted = mrn_paths_mtu(conn, mtu);
+	err = granted < 0 ? granted : mrt_conn_open(transport, peer_qpn, granted, conn->engine.now);
+	if (err)
+		mrn_paths_close(conn);
+	else
+		conn->engine.pool.packet_len = granted;
+	return err;
+}
+
+void mrn_conn_reset(struct mrn_conn *conn)
+{
+	lockdep_assert_held(&conn->engine.lock);
+	mrt_conn_reset(&conn->transport);
+	mrn_pool_empty(&conn->engine);
+	conn->engine.pool.packet_len = 0;
+	conn->confirmed_at = 0;
+	mrn_paths_close(conn);
+	kfree(conn->paths);
+	conn->paths = NULL;
+	WRITE_ONCE(conn->established, false);
+}
+
+static void add_counters(struct mrn_totals *totals, const struct mrn_conn *conn)
+{
+	unsigned int i;
+
+	for (i = 0; i < MRT_NUM_COUNTERS; i++)
+		/* Without the connection's lock: a reader must not hold up its traffic. */
+		totals->counters[i] += data_race(conn->transport.counters[i]);
+	for (i = 0; i < MRT_RTT_BUCKETS; i++)
+		/* Likewise. */
+		totals->rtt_histogram[i] += data_race(conn->transport.rtt_histogram[i]);
+}
+
+void mrn_device_totals(struct mrn_device *dev, struct mrn_totals *totals)
+{
+	struct mrn_conn *conn;
+	unsigned int i;
+
+	mutex_lock(&dev->mutex);
+	*totals = dev->retired;
+	list_for_each_entry(conn, &dev->conns, link) {
+		add_counters(totals, conn);
+		cond_resched();
+	}
+	mutex_unlock(&dev->mutex);
+	for (i = 0; i < MRN_NUM_COUNTERS; i++)
+		totals->counters[i] += atomic64_read(&dev->counters[i]);
+}
+
+static void destroy_conn(struct mrn_conn *conn)
+{
+	struct mrn_device *dev = conn->engine.dev;
+
+	lockdep_assert_held(&dev->mutex);
+
+	/* Once it is closed, a packet that still finds it sets no deadline. */
+	mrn_engine_lock(&conn->engine);
+	mrn_conn_reset(conn);
+	mrn_engine_unlock(&conn->engine);
+	mrn_engine_retire(&conn->engine);
+
+	add_counters(&dev->retired, conn);
+	list_del(&conn->link);
+	list_del(&conn->lingering);
+	kfree_rcu(conn, engine.rcu);
+}
+
+/* Its last QP has left. */
+void mrn_conn_release(struct mrn_conn *conn)
+{
+	struct mrn_device *dev = conn->engine.dev;
+
+	mutex_lock(&dev->mutex);
+	if (READ_ONCE(conn->established)) {
+		conn->linger_until = mrn_host_now() + (u64)LINGER_MS * NSEC_PER_MSEC;
+		list_add_tail(&conn->lingering, &dev->lingering);
+		mrn_host_reap_later(dev, LINGER_MS);
+	} else {
+		destroy_conn(conn);
+	}
+	mutex_unlock(&dev->mutex);
+}
+
+/* Destroys the connections that have lingered for long enough, or @all that linger. May sleep. */
+void mrn_conns_reap(struct mrn_device *dev, bool all)
+{
+	struct mrn_conn *conn, *next;
+
+	mutex_lock(&dev->mutex);
+	list_for_each_entry_safe(conn, next, &dev->lingering, lingering) {
+		if (!all && mrn_host_now() < conn->linger_until) {
+			mrn_host_reap_later(dev, LINGER_MS / 4);
+			break;
+		}
+		destroy_conn(conn);
+		cond_resched();
+	}
+	mutex_unlock(&dev->mutex);
+}
+
+/* Has it a connection with a QP? */
+bool mrn_device_is_connected(struct mrn_device *dev)
+{
+	struct mrn_conn *conn;
+
+	lockdep_assert_held(&dev->mutex);
+	list_for_each_entry(conn, &dev->conns, link)
+		if (list_empty(&conn->lingering))
+			return true;
+	return false;
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * Packets as they pass between the NIC and its host. The NIC builds and checks all that
+ * follows the UDP header, apart from RoCEv2's ICRC, which covers the IP header too.
+ * Include host.h for this.
+ */
+#ifndef MRN_PACKET_H
+#define MRN_PACKET_H
+
+#define MRN_IPV4_LEN	20
+#define MRN_IPV6_LEN	40
+#define MRN_UDP_LEN	8
+
+/* Where packets go. IPv4 addresses are mapped, as in a GID. */
+struct mrn_route {
+	struct in6_addr src;
+	struct in6_addr dst;
+	int ifindex;		/* of the interface that has @src */
+	u8 hop_limit;		/* 0 for the host's choice */
+};
+
+static inline bool mrn_route_is_ipv4(const struct mrn_route *route)
+{
+	return ipv6_addr_v4mapped(&route->dst);
+}
+
+static inline bool mrn_same_ends(const struct mrn_route *a, const struct mrn_route *b)
+{
+	return a->ifindex == b->ifindex && ipv6_addr_equal(&a->dst, &b->dst) &&
+	       ipv6_addr_equal(&a->src, &b->src);
+}
+
+/* Of the IP and UDP headers. */
+static inline u32 mrn_route_overhead(const struct mrn_route *route)
+{
+	return (mrn_route_is_ipv4(route) ? MRN_IPV4_LEN : MRN_IPV6_LEN) + MRN_UDP_LEN;
+}
+
+/* Headers, a payload of 8192 bytes that straddles blocks, and a trailer. */
+#define MRN_FRAME_PIECES 5
+
+/* The payload of one UDP datagram, and the way that it is to take. */
+struct mrn_frame {
+	struct mrt_piece pieces[MRN_FRAME_PIECES];
+	u32 count;
+	u32 len;
+	u8 *crc;		/* the last four bytes */
+	u8 marks;		/* a bit for each piece, for the host's own use */
+
+	struct mrn_route route;
+	u32 qpn;		/* of its sender */
+	u16 entropy;
+	u16 sequence;		/* counts up along a flow's new packets */
+	u8 tos;
+	u8 plane;
+	bool control;		/* carries no data, and should not wait behind any */
+	bool confirmed;		/* the peer has lately shown that this route works */
+	bool vital;		/* freeing memory may depend on it, as with a swap device */
+	bool borrowed;		/* a process can still write to some pieces */
+	bool failed;		/* for want of memory */
+};
+
+#define MRN_NO_VLAN 0xffff
+
+/* What the encapsulation of received packets says. */
+struct mrn_arrival {
+	struct mrn_route back;
+	const void *ip_header;
+	u16 entropy;
+	u16 vlan_id;
+	u8 plane;
+	bool ce;
+};
+
+#endif /* MRN_PACKET_H */

@@ -1,0 +1,365 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * From received bytes to the connection that they are for (section 5.2).
+ *
+ * A batch is nearly always for one connection, which is then locked once and
+ * answers with one ack. The packets are checked and parsed before that, and most
+ * payloads are placed in a pause (claim.c), so that several CPUs can share the
+ * work of one connection.
+ */
+#include "conn.h"
+#include "scratch.h"
+
+/* The ration of answers to packets that belong to no open connection */
+#define STRANGER_NS	(500 * NSEC_PER_USEC)
+#define STRANGER_BURST	200
+
+struct batch {
+	struct mrn_device *dev;
+	const struct mrn_arrival *arrival;
+	struct mrn_inbox *inbox;
+	struct mrn_conn *conn;	/* locked */
+	const struct mrn_route *route; /* the connection's own way back, if it has this one */
+};
+
+static void leave_conn(struct batch *batch)
+{
+	struct mrn_conn *conn = batch->conn;
+
+	if (!conn)
+		return;
+	mrt_receive_done(&conn->transport);
+	conn->back = NULL;
+	__acquire(&conn->engine.lock);
+	mrn_engine_unlock(&conn->engine);
+	batch->conn = NULL;
+}
+
+static const struct mrn_route *find_route(struct mrn_conn *conn, const struct mrn_route *back)
+{
+	u32 i;
+
+	for (i = 0; i < conn->transport.num_pairs; i++)
+		if (mrn_same_ends(&conn->routes[i], back))
+			return &conn->routes[i];
+	return NULL;
+}
+
+/* Has the connection's answers go back the way that this batch came. A pause undoes it. */
+static void take_over_answers(struct batch *batch)
+{
+	struct mrn_conn *conn = batch->conn;
+
+	if (conn->back)
+		return;
+	/* A batch that has paused may have left an ack due, which goes by its plane. */
+	if (conn->receiver != batch)
+		mrt_receive_done(&conn->transport);
+	conn->receiver = batch;
+	batch->route = find_route(conn, &batch->arrival->back);
+	conn->back = batch->route ?: &batch->arrival->back;
+}
+
+static struct mrn_conn *enter_conn(struct batch *batch, u32 qpn)
+{
+	struct mrn_conn *conn = batch->conn;
+
+	if (!conn || conn->engine.qpn != qpn) {
+		leave_conn(batch);
+		conn = mrn_conn_find(batch->dev, qpn);
+		if (!conn)
+			return NULL;
+		mrn_engine_lock(&conn->engine);
+		/* sparse cannot follow a lock that is held while a pointer is set. */
+		__release(&conn->engine.lock);
+		batch->conn = conn;
+	}
+	take_over_answers(batch);
+	return conn;
+}
+
+/*
+ * The sender's address may be forged, so that our answers flood a third party. Each
+ * answer uses up some time, and they may run only so far ahead of the clock.
+ */
+static bool may_answer_stranger(struct batch *batch)
+{
+	atomic64_t *until = &batch->dev->strangers_until;
+	u64 used, now = mrn_host_now();
+
+	do {
+		used = atomic64_read(until);
+		if (used >= now + STRANGER_BURST * STRANGER_NS)
+			return false;
+	} while (atomic64_cmpxchg(until, used, max(used, now) + STRANGER_NS) != used);
+	return true;
+}
+
+static noinline_for_stack void answer_echo(struct batch *batch, struct mrn_conn *conn,
+					   const struct mrt_pkt *pkt, struct mrt_payload *payload)
+{
+	bool probe = conn && batch->route && pkt->src_qp == conn->transport.peer_qpn;
+	struct mrn_device *dev = batch->dev;
+	struct mrt_pkt reply;
+
+	if (pkt->len > MRT_MAX_MTU) {
+		mrn_count(dev, MRT_C_RX_BAD_LENGTH);
+		return;
+	}
+	mrn_count(dev, MRT_C_RX_ECHO);
+	mrt_reply_echo(&dev->config, conn ? &conn->transport : NULL, pkt, &reply);
+	reply.echo.ports = mrt_active_ports(&dev->transport);
+	/* By the same plane even if it is drained, or the answer would vouch for another. */
+	if (probe || may_answer_stranger(batch))
+		mrn_send_alone(dev, batch->arrival->plane, &batch->arrival->back, &reply, payload);
+}
+
+static void receive_control(struct batch *batch, struct mrn_conn *conn, const struct mrt_pkt *pkt,
+			    struct mrt_payload *payload)
+{
+	if (pkt->echo.type == MRT_ECHO_REQUEST)
+		answer_echo(batch, conn, pkt, payload);
+	else if (pkt->echo.type != MRT_ECHO_RESPONSE)
+		mrn_count(batch->dev, MRT_C_RX_BAD_OPCODE);
+	else if (conn)
+		mrt_receive(&conn->transport, pkt, payload, conn->engine.now);
+	else if (pkt->dest_qp == MRN_PING_QPN)
+		mrn_host_echo_answered(batch->dev, pkt);
+	else
+		mrn_count(batch->dev, MRT_C_RX_UNKNOWN_QP);
+}
+
+static noinline_for_stack void answer_unknown(struct batch *batch, const struct mrt_pkt *pkt)
+{
+	const struct mrn_arrival *arrival = batch->arrival;
+	struct mrn_device *dev = batch->dev;
+	struct mrt_pkt reply;
+
+	mrn_count(dev, MRT_C_RX_UNKNOWN_QP);
+	if (!mrt_reply_not_ready(&dev->config, pkt, &reply) || !may_answer_stranger(batch))
+		return;
+	mrn_count(dev, MRT_C_TX_HRNR);
+	reply.ack.ports = mrt_active_ports(&dev->transport);
+	mrn_send_alone(dev, mrn_plane_or_other(dev, arrival->plane, pkt->entropy), &arrival->back,
+		       &reply, NULL);
+}
+
+/* A connection manager whose last message was lost waits for this event. */
+static void establish(struct mrn_conn *conn)
+{
+	struct mrn_qp *qp;
+
+	WRITE_ONCE(conn->established, true);
+	list_for_each_entry(qp, &conn->engine.qps, link)
+		if (qp->state == MRN_QPS_RTR)
+			mrn_qp_event(qp, MRN_EVENT_COMM_EST);
+}
+
+/* Only an answer shows that a plane works both ways. */
+static void end_silence(struct batch *batch, const struct mrt_pkt *pkt)
+{
+	bool echo = pkt->opcode == MRT_OP_CONTROL && pkt->echo.type == MRT_ECHO_RESPONSE;
+
+	if ((echo || pkt->opcode == MRT_OP_ACK) &&
+	    test_and_clear_bit(batch->arrival->plane, &batch->dev->silent_planes))
+		mrn_host_silence_changed(batch->dev);
+}
+
+/* An ack shows that our packets arrive. So does new data from a flow whose UNA has moved. */
+static bool confirms_route(const struct mrt_pkt *pkt)
+{
+	return pkt->opcode == MRT_OP_ACK || (mrt_opcode_is_data(pkt->opcode) && pkt->data.una &&
+					     !(pkt->data.flags & MRT_F_RETRANSMIT));
+}
+
+static void note_peer(struct batch *batch, struct mrn_conn *conn, const struct mrt_pkt *pkt)
+{
+	if (confirms_route(pkt))
+		conn->confirmed_at = conn->engine.now;
+	if (pkt->opcode == MRT_OP_ACK)
+		return;
+	conn->last_plane = batch->arrival->plane;
+	conn->last_route = batch->route ?: conn->last_route;
+	conn->engine.received += pkt->opcode != MRT_OP_READ_RESPONSE &&
+				 pkt->opcode != MRT_OP_ATOMIC_RESPONSE;
+	if (unlikely(!conn->established))
+		establish(conn);
+}
+
+static void deliver_packet(struct batch *batch, struct mrn_conn *conn, u32 index)
+{
+	struct mrt_payload *payload = &batch->inbox->payloads[index];
+	const struct mrt_pkt *pkt = &batch->inbox->packets[index];
+
+	if (unlikely(READ_ONCE(batch->dev->silent_planes)))
+		end_silence(batch, pkt);
+	if (unlikely(pkt->opcode == MRT_OP_CONTROL)) {
+		receive_control(batch, conn, pkt, payload);
+		return;
+	}
+	if (unlikely(!conn)) {
+		answer_unknown(batch, pkt);
+		return;
+	}
+
+	if (unlikely(!conn->transport.open)) {
+		if (!may_answer_stranger(batch))
+			return;
+		conn->last_plane = batch->arrival->plane;
+	} else if (likely(pkt->src_qp == conn->transport.peer_qpn)) {
+		note_peer(batch, conn, pkt);
+	}
+	if (unlikely(!list_empty(&conn->claims)) && mrt_opcode_is_data(pkt->opcode) &&
+	    mrn_is_claimed(conn, pkt, 1))
+		conn->transport.counters[MRT_C_RX_DUPLICATE]++;
+	else
+		mrt_receive(&conn->transport, pkt, payload, conn->engine.now);
+}
+
+/* Delivers packets from number @index on, with their bytes moved in a pause. Returns how many. */
+static u32 deliver_run(struct batch *batch, struct mrn_conn *conn, u32 index)
+{
+	struct mrn_inbox *inbox = batch->inbox;
+	struct mrn_run run = {
+		&inbox->packets[index], &inbox->payloads[index], inbox->copies, inbox->run[index],
+	};
+	u32 i;
+
+	mrn_run_prepare(conn, &run);
+	take_over_answers(batch);
+	for (i = 0; i < run.count && run.progress != MRN_RUN_RECALLED; i++) {
+		conn->placed = run.progress == MRN_RUN_PLACED;
+		conn->copy = run.progress == MRN_RUN_COPIED ? &run.copies[i] : NULL;
+		deliver_packet(batch, conn, index + i);
+	}
+	conn->placed = false;
+	conn->copy = NULL;
+	mrn_run_release(conn, &run);
+	return run.count;
+}
+
+static void deliver_inbox(struct batch *batch)
+{
+	struct mrn_inbox *inbox = batch->inbox;
+	u32 index, done;
+
+	for (index = 0; index < inbox->count; index += done) {
+		struct mrn_conn *conn = enter_conn(batch, inbox->packets[index].dest_qp);
+
+		done = conn && inbox->run[index] > 1 ? deliver_run(batch, conn, index) : 0;
+		if (!done) {
+			deliver_packet(batch, conn, index);
+			done = 1;
+		}
+		/* Until it ends an ack is withheld, and the batch would show a hole. */
+		if (conn && unlikely(mrt_must_drain(&conn->transport)))
+			mrn_drain(conn);
+	}
+	leave_conn(batch);
+}
+
+static bool may_follow_opcode(u8 opcode, u8 before)
+{
+	if (before == MRT_OP_SEND)
+		return opcode == MRT_OP_SEND || opcode == MRT_OP_SEND_LAST ||
+		       opcode == MRT_OP_SEND_IMM || opcode == MRT_OP_SEND_INV;
+	if (before == MRT_OP_WRITE_IMM)
+		return opcode == MRT_OP_WRITE_IMM || opcode == MRT_OP_WRITE_IMM_LAST;
+	return opcode == before && (opcode == MRT_OP_WRITE || opcode == MRT_OP_READ_RESPONSE);
+}
+
+/* Are these two what mrt_forecast() takes for a run? */
+static bool follows(const struct mrt_pkt *pkt, const struct mrt_pkt *before)
+{
+	const struct mrt_data_hdr *data = &pkt->data, *last = &before->data;
+	bool writes = before->opcode == MRT_OP_WRITE || before->opcode == MRT_OP_WRITE_IMM;
+
+	return may_follow_opcode(pkt->opcode, before->opcode) && pkt->len == before->len &&
+	       pkt->dest_qp == before->dest_qp && pkt->src_qp == before->src_qp &&
+	       pkt->flow == before->flow && pkt->tag == before->tag && data->msn == last->msn &&
+	       data->fsn == (u16)(last->fsn + 1) && data->posn == last->posn + 1 &&
+	       (!writes || (data->addr == last->addr && data->rkey == last->rkey &&
+			    data->length == last->length));
+}
+
+static void find_runs(struct mrn_inbox *inbox)
+{
+	u32 i = inbox->count;
+
+	while (i--) {
+		inbox->run[i] = 1;
+		if (i + 1 < inbox->count && follows(&inbox->packets[i + 1], &inbox->packets[i]))
+			inbox->run[i] += inbox->run[i + 1];
+	}
+}
+
+static bool is_intact(struct mrn_device *dev, struct mrt_payload *at, u32 len)
+{
+	__le32 computed, sent;
+
+	computed = mrn_host_crc(NULL, 0, at, len);
+	mrt_payload_copy(at, &sent, sizeof(sent));
+	if (unlikely(computed != sent))
+		mrn_count(dev, MRT_C_RX_BAD_CRC);
+	return computed == sent;
+}
+
+/* Steps @at over a packet of @len bytes, and adds it to the inbox if it is good. */
+static void admit_packet(struct batch *batch, struct mrt_payload *at, u32 len)
+{
+	static const u8 reasons[] = {
+		[MRT_PARSE_SHORT] = MRT_C_RX_TOO_SHORT,
+		[MRT_PARSE_FOREIGN] = MRT_C_RX_BAD_OPCODE,
+		[MRT_PARSE_VERSION] = MRT_C_RX_BAD_VERSION,
+	};
+	struct mrn_inbox *inbox = batch->inbox;
+	struct mrt_payload *payload = &inbox->payloads[inbox->count], start = *at;
+	struct mrt_pkt *pkt = &inbox->packets[inbox->count];
+	u8 head[MRT_MAX_HEADER];
+	int offset;
+
+	if (unlikely(len < MRT_BASE_LEN + MRT_CRC_LEN)) {
+		at->offset += len;
+		mrn_count(batch->dev, MRT_C_RX_TOO_SHORT);
+		return;
+	}
+	len -= MRT_CRC_LEN;
+	*payload = start;
+	if (!is_intact(batch->dev, at, len))
+		return;
+
+	/* A sender on this host may still be able to write to the packet. */
+	mrt_payload_copy(&start, head, min_t(u32, len, sizeof(head)));
+	offset = mrt_parse(pkt, head, len);
+	if (unlikely(offset < 0)) {
+		mrn_count(batch->dev, reasons[-offset]);
+		return;
+	}
+	pkt->entropy = batch->arrival->entropy;
+	pkt->ce = batch->arrival->ce;
+	payload->offset += offset;
+	inbox->count++;
+}
+
+void mrn_receive(struct mrn_device *dev, const struct mrn_arrival *arrival,
+		 struct mrt_payload packets, u32 len, u32 size)
+{
+	struct batch batch = { dev, arrival };
+	u32 n;
+
+	if (unlikely(!len))
+		mrn_count(dev, MRT_C_RX_TOO_SHORT);
+	mrn_host_enter();
+	batch.inbox = &mrn_host_scratch()->inbox;
+	while (len) {
+		batch.inbox->count = 0;
+		for (; len && batch.inbox->count < MRN_INBOX_SIZE; len -= n) {
+			n = min(len, size);
+			admit_packet(&batch, &packets, n);
+		}
+		find_runs(batch.inbox);
+		deliver_inbox(&batch);
+	}
+	mrn_outbox_send_control(dev);
+	mrn_host_leave();
+}

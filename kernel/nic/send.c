@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* From the transport's packets to entries of the outbox. */
+#include "conn.h"
+#include "frame.h"
+#include "scratch.h"
+
+/* A shorter payload costs less to copy at once than to come back to. */
+#define LEAST_DEFERRED 1024
+
+/* A shorter payload costs less to copy than to carry as a fragment of its own. */
+#define LEAST_BORROWED 2048
+
+/* A request that lends its memory needs a buffer of its own, and a short one is not worth it. */
+#define LEAST_LENDER SZ_16K
+
+/* How long a sign of life from the peer vouches for the way to it. */
+#define CONFIRMED_NS (100 * NSEC_PER_MSEC)
+
+static void address_frame(struct mrn_conn *conn, struct mrn_frame *frame,
+			  const struct mrn_route *route, u8 plane, u16 entropy, u8 tos)
+{
+	mrn_frame_init(frame, route, plane, entropy, tos);
+	frame->qpn = conn->engine.qpn;
+	frame->confirmed = conn->confirmed_at &&
+			   conn->engine.now < conn->confirmed_at + CONFIRMED_NS;
+	frame->vital = !conn->engine.for_process;
+}
+
+static void address_as_data(struct mrn_conn *conn, struct mrn_frame *frame,
+			    const struct mrt_pkt *pkt)
+{
+	address_frame(conn, frame, mrn_conn_route(conn, pkt->pair), mrn_conn_plane(conn, pkt->pair),
+		      pkt->entropy, conn->data_tos);
+}
+
+static void put_headers(struct mrn_frame *frame, const struct mrt_pkt *pkt)
+{
+	u8 *head = mrn_host_frame_put(frame, mrt_header_len(pkt));
+
+	if (likely(head))
+		mrt_build(pkt, head);
+}
+
+static void put_trailer(struct mrn_outgoing *out, const struct mrt_pkt *pkt)
+{
+	out->state = mrn_frame_end(&out->frame, mrt_pad_len(pkt)) ? MRN_OUT_BUILT : MRN_OUT_DROPPED;
+}
+
+/*
+ * Borrowed memory can change after its mCRC is computed, and the packet is then
+ * lost. The owner of memory that a peer reads is free to do that, and so is a
+ * careless sender, whose retransmission must get through. Neither lends.
+ */
+static void arrange_loan(struct mrn_outgoing *out, const struct mrt_pkt *pkt)
+{
+	u32 len = out->head_len + mrt_pad_len(pkt) + MRT_CRC_LEN;
+	struct mrn_outbox *outbox = &mrn_host_scratch()->outbox;
+	struct mrn_loan *loan;
+
+	out->room = NULL;
+	if (!out->req || !out->qp->user || out->req->msg.len < LEAST_LENDER ||
+	    pkt->len < LEAST_BORROWED || (pkt->data.flags & MRT_F_RETRANSMIT))
+		return;
+	loan = mrn_loans_extend(out->qp->engine, &out->req->loans, len);
+	if (!loan)
+		return;
+	out->room = loan->room + loan->used;
+	loan->used += len;
+	if (loan != outbox->last_loan) {
+		mrn_host_buffer_get(loan);
+		out->hold = loan;
+		outbox->last_loan = loan;
+	}
+}
+
+/* False if the payload is not one range of one key, or its failure needs an answer at once. */
+static bool find_source(struct mrn_outgoing *out, const struct mrt_pkt *pkt, struct mrt_msg *msg,
+			u32 offset)
+{
+	const struct metaroce_sge *sge;
+
+	if (msg->kind == MRT_READ_RESPONSE) {
+		out->req = NULL;
+		out->key = msg->rkey;
+		out->addr = msg->addr + offset;
+		return !(pkt->data.flags & MRT_F_RETRANSMIT);
+	}
+	out->req = mrn_request(msg);
+	offset += out->req->offset;
+	sge = mrn_sges_seek(out->req->sge, out->req->sqe.num_sge, &offset);
+	if (!sge || sge->length - offset < pkt->len)
+		return false;
+	out->key = sge->lkey;
+	out->addr = sge->addr + offset;
+	return true;
+}
+
+static enum mrt_status copy_payload(struct mrn_frame *frame, const struct mrt_pkt *pkt,
+				    struct mrt_msg *msg, u32 offset)
+{
+	struct mrn_qp *qp = mrn_tag_qp(msg->tag);
+	struct mrn_request *req;
+
+	if (msg->kind == MRT_READ_RESPONSE) {
+		const struct mrn_access access = {
+			qp->id, qp->pd, MRN_ACCESS_REMOTE_READ, mrn_copy_to_frame, frame,
+		};
+
+		return mrn_key_access(&access, msg->rkey, msg->addr + offset, pkt->len) < 0 ?
+		       MRT_REMOTE_ACCESS : MRT_OK;
+	}
+	req = mrn_request(msg);
+	return mrn_request_gather(qp, req, req->offset + offset, frame, pkt->len);
+}
+
+/*
+ * A reader that has all its data tells the owner, who may then revoke the key
+ * while we still wait for a lost ack. An empty copy draws that ack again. If the
+ * reader does lack the packet, the wrong length fails its Read.
+ */
+static noinline_for_stack void build_without_payload(struct mrn_outgoing *out,
+						     const struct mrt_pkt *pkt)
+{
+	struct mrt_pkt empty = *pkt;
+
+	empty.len = 0;
+	put_headers(&out->frame, &empty);
+	put_trailer(out, &empty);
+}
+
+static enum mrt_status build_at_once(struct mrn_outgoing *out, const struct mrt_pkt *pkt,
+				     struct mrt_msg *msg, u32 offset)
+{
+	enum mrt_status status;
+
+	put_headers(&out->frame, pkt);
+	status = pkt->len ? copy_payload(&out->frame, pkt, msg, offset) : MRT_OK;
+	if (likely(!status)) {
+		put_trailer(out, pkt);
+		return MRT_OK;
+	}
+
+	mrn_host_frame_drop(&out->frame);
+	out->state = MRN_OUT_DROPPED;
+	if (msg->kind != MRT_READ_RESPONSE || !(pkt->data.flags & MRT_F_RETRANSMIT))
+		return status;
+	build_without_payload(out, pkt);
+	return MRT_OK;
+}
+
+enum mrt_status mrn_send_data(struct mrt_conn *transport, const struct mrt_pkt *pkt,
+			      struct mrt_msg *msg, u32 offset)
+{
+	struct mrn_conn *conn = mrn_transport_conn(transport);
+	struct mrn_outgoing *out = mrn_outbox_add_data(conn, pkt->flow);
+
+	if (unlikely(pkt->data.flags & MRT_F_RETRANSMIT))
+		mrn_host_trace_retransmit(conn, pkt);
+	if (msg->kind == MRT_SEND || msg->kind == MRT_WRITE)
+		mrn_request(msg)->transmissions++;
+	address_as_data(conn, &out->frame, pkt);
+	out->frame.sequence = pkt->data.fsn;
+	if (pkt->len < min_t(u32, transport->mtu, LEAST_DEFERRED) ||
+	    !find_source(out, pkt, msg, offset))
+		return build_at_once(out, pkt, msg, offset);
+
+	out->state = MRN_OUT_DEFERRED;
+	out->qp = mrn_tag_qp(msg->tag);
+	out->len = pkt->len;
+	out->head_len = mrt_build(pkt, out->head);
+	arrange_loan(out, pkt);
+	return MRT_OK;
+}
+
+static void put_zeros(struct mrn_frame *frame, u32 len)
+{
+	static const u8 zeros[256];
+	u32 n;
+
+	for (; len; len -= n) {
+		n = min_t(u32, len, sizeof(zeros));
+		mrn_host_frame_copy(frame, zeros, n);
+	}
+}
+
+void mrn_send_control(struct mrt_conn *transport, const struct mrt_pkt *pkt)
+{
+	struct mrn_conn *conn = mrn_transport_conn(transport);
+	struct mrn_device *dev = conn->engine.dev;
+	struct mrn_outgoing *out = mrn_outbox_add_control(dev);
+
+	if (unlikely(!out))
+		return;
+	if (unlikely(pkt->opcode == MRT_OP_CONTROL)) {
+		/* A probe must meet what data would. */
+		address_as_data(conn, &out->frame, pkt);
+	} else {
+		address_frame(conn, &out->frame, conn->back ?: conn->last_route,
+			      mrn_plane_or_other(dev, conn->last_plane, pkt->entropy), pkt->entropy,
+			      mrn_tos(transport->cfg.ack_dscp));
+		out->frame.control = true;
+	}
+	put_headers(&out->frame, pkt);
+	put_zeros(&out->frame, pkt->len);
+	put_trailer(out, pkt);
+}
+
+/* For a packet that no connection sends. mrn_outbox_send_control() lets it leave. */
+void mrn_send_alone(struct mrn_device *dev, u8 plane, const struct mrn_route *route,
+		    const struct mrt_pkt *pkt, struct mrt_payload *payload)
+{
+	struct mrn_outgoing *out = mrn_outbox_add_control(dev);
+	u32 left, n;
+
+	if (unlikely(!out))
+		return;
+	mrn_frame_init(&out->frame, route, plane, pkt->entropy,
+		       mrn_tos(READ_ONCE(dev->config.ack_dscp)));
+	out->frame.control = true;
+	put_headers(&out->frame, pkt);
+	for (left = pkt->len; left; left -= n) {
+		const u8 *data;
+
+		n = left;
+		data = mrt_payload_next(payload, &n);
+		mrn_host_frame_copy(&out->frame, data, n);
+	}
+	put_trailer(out, pkt);
+}

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The headers in front of a frame. */
+#include <net/ip.h>
+#include <net/ip6_checksum.h>
+#include <net/neighbour.h>
+#include <net/route.h>
+#include <net/udp.h>
+
+#include "soft.h"
+
+/* Writes the IP header of a batch that starts with @first, without a checksum, and then @udp. */
+void mrs_write_headers(const struct mrn_frame *first, struct dst_entry *dst, void *to,
+		       const struct udphdr *udp)
+{
+	const struct mrn_route *route = &first->route;
+	struct ipv6hdr *ip6 = to;
+	struct iphdr *ip = to;
+
+	memcpy(to + mrn_route_overhead(route) - sizeof(*udp), udp, sizeof(*udp));
+	if (mrn_route_is_ipv4(route)) {
+		/* GSO counts the id up, and the peer's GRO ends a batch where it jumps. */
+		*ip = (struct iphdr){
+			.version = IPVERSION,
+			.ihl = sizeof(*ip) / 4,
+			.tos = first->tos,
+			.tot_len = htons(sizeof(*ip) + ntohs(udp->len)),
+			.id = htons(first->sequence),
+			.frag_off = htons(IP_DF),
+			.ttl = route->hop_limit ?: ip4_dst_hoplimit(dst),
+			.protocol = IPPROTO_UDP,
+			.saddr = route->src.s6_addr32[3],
+			.daddr = route->dst.s6_addr32[3],
+		};
+		return;
+	}
+	/* Some switches hash the flow label, and not the ports. */
+	ip6_flow_hdr(ip6, first->tos, htonl(ntohs(udp->source)));
+	ip6->payload_len = udp->len;
+	ip6->nexthdr = IPPROTO_UDP;
+	ip6->hop_limit = route->hop_limit ?: ip6_dst_hoplimit(dst);
+	ip6->saddr = route->src;
+	ip6->daddr = route->dst;
+}
+
+/* For checksum offload. Without a UDP checksum, neither GSO nor the peer's GRO makes a batch. */
+void mrs_seed_checksum(const struct mrn_route *route, struct udphdr *udp)
+{
+	if (mrn_route_is_ipv4(route))
+		udp->check = ~udp_v4_check(ntohs(udp->len), route->src.s6_addr32[3],
+					   route->dst.s6_addr32[3], 0);
+	else
+		udp->check = ~udp_v6_check(ntohs(udp->len), &route->src, &route->dst, 0);
+}
+
+static bool find_next_hop(const struct mrn_frame *frame, struct dst_entry *dst, u8 *mac)
+{
+	struct neighbour *neighbour = mrs_route_neighbour(&frame->route, dst);
+	bool known;
+
+	if (!neighbour)
+		return false;
+	if (frame->confirmed)
+		neigh_confirm(neighbour);
+	neigh_event_send(neighbour, NULL);
+	known = READ_ONCE(neighbour->nud_state) & NUD_VALID;
+	if (known)
+		neigh_ha_snapshot(mac, neighbour, neighbour->dev);
+	neigh_release(neighbour);
+	return known;
+}
+
+/**
+ * mrs_encapsulate() - Write all the headers that a frame needs on Ethernet
+ * @plane: by which it leaves
+ * @frame: the frame
+ * @to: MRS_MAX_ENCAPSULATION bytes, at an address of the form 4n + 2
+ *
+ * The UDP checksum is left for the card to complete.
+ *
+ * Return: their length, or 0 if only the IP stack can send it: to this host,
+ * through IPsec, a tunnel or a stacked netdev, or to a neighbour not yet known.
+ */
+u32 mrs_encapsulate(struct mrv_plane *plane, const struct mrn_frame *frame, u8 *to)
+{
+	const struct mrn_route *route = &frame->route;
+	struct mrv_device *dev = plane->dev;
+	const struct udphdr udp = {
+		.source = htons(frame->entropy),
+		.dest = htons(READ_ONCE(dev->udp_port)),
+		.len = htons(sizeof(udp) + frame->len),
+	};
+	struct vlan_ethhdr *eth = (void *)to;
+	struct net_device *netdev;
+	struct dst_entry *dst;
+	u32 len;
+
+	dst = mrs_route_get(dev, frame, ntohs(udp.dest));
+	if (!dst || dst_xfrm(dst) || dst->lwtstate)
+		return 0;
+	netdev = READ_ONCE(dst->dev);
+	if (netdev != dev->netdev &&
+	    !(is_vlan_dev(netdev) && netdev->lower_level == dev->netdev->lower_level + 1 &&
+	      vlan_dev_real_dev(netdev) == dev->netdev))
+		return 0;
+	if (netdev->addr_len != ETH_ALEN || !find_next_hop(frame, dst, eth->h_dest))
+		return 0;
+
+	memcpy(eth->h_source, netdev->dev_addr, ETH_ALEN);
+	len = ETH_HLEN;
+	if (netdev != dev->netdev) {
+		eth->h_vlan_proto = vlan_dev_vlan_proto(netdev);
+		eth->h_vlan_TCI = htons(vlan_dev_vlan_id(netdev));
+		len = VLAN_ETH_HLEN;
+	}
+	put_unaligned_be16(mrn_route_is_ipv4(route) ? ETH_P_IP : ETH_P_IPV6, to + len - ETH_TLEN);
+	mrs_write_headers(frame, dst, to + len, &udp);
+	if (mrn_route_is_ipv4(route))
+		ip_send_check((struct iphdr *)(to + len));
+	len += mrn_route_overhead(route);
+	mrs_seed_checksum(route, (struct udphdr *)(to + len) - 1);
+	return len;
+}
+EXPORT_SYMBOL_GPL(mrs_encapsulate);

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Addresses, routes and IP headers, which a plane's own driver needs too. All under RCU. */
+#ifndef MRS_ROUTE_H
+#define MRS_ROUTE_H
+
+#include <linux/if_vlan.h>
+#include <linux/ip.h>
+#include <linux/ipv6.h>
+#include <linux/udp.h>
+#include <net/inet_ecn.h>
+
+#include "../verbs/device.h"
+
+#define MRS_MAX_ENCAPSULATION (VLAN_ETH_HLEN + sizeof(struct ipv6hdr) + sizeof(struct udphdr))
+
+/* An address that a device answers to. */
+struct mrs_address {
+	struct hlist_node link;
+	struct mrv_device *dev;
+	struct in6_addr addr;
+	int ifindex;
+	u16 vlan_id;
+	struct socket *member;	/* holds the membership of a multicast group */
+	struct rcu_head rcu;
+};
+
+static inline void mrs_arrival_from_ipv4(struct mrn_arrival *arrival, const struct iphdr *ip)
+{
+	ipv6_addr_set_v4mapped(ip->daddr, &arrival->back.src);
+	ipv6_addr_set_v4mapped(ip->saddr, &arrival->back.dst);
+	arrival->ce = INET_ECN_is_ce(ip->tos);
+}
+
+static inline void mrs_arrival_from_ipv6(struct mrn_arrival *arrival, const struct ipv6hdr *ip)
+{
+	arrival->back.src = ip->daddr;
+	arrival->back.dst = ip->saddr;
+	arrival->ce = INET_ECN_is_ce(ipv6_get_dsfield(ip));
+}
+
+/* address.c */
+struct mrs_address *mrs_address_find(const struct net *net, const struct in6_addr *addr,
+				     int ifindex);
+
+/* header.c */
+u32 mrs_encapsulate(struct mrv_plane *plane, const struct mrn_frame *frame, u8 *to);
+
+#endif /* MRS_ROUTE_H */
