@@ -57,7 +57,10 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .PHONY: all user module check check-apps check-debug demo demo-dsc bench clean help FORCE
 
-include $(sort $(wildcard providers/*/build.mk selftests/*/build.mk tools/*/build.mk))
+# The others use what this one defines.
+FIRST_FRAGMENT := tools/native/build.mk
+include $(FIRST_FRAGMENT) $(filter-out $(FIRST_FRAGMENT), \
+	$(sort $(wildcard providers/*/build.mk selftests/*/build.mk tools/*/build.mk)))
 
 ifeq ($(KERNEL),debug)
 GUEST_TESTS += $(DEBUG_TESTS)
@@ -90,7 +93,7 @@ LATEST_TESTS := $(addprefix selftests/,stock/rc.sh device/links.sh device/devlin
 endif
 
 check:
-	@tools/setup/packages build guest mpi apps wireshark conformance fuzz deb
+	@tools/setup/packages build guest mpi apps wireshark conformance fuzz native deb
 	@$(MAKE) -s -j$$(nproc) user $(call selected,$(NATIVE_TESTS) $(GUEST_TESTS) $(DSC_TESTS))
 	@tools/check/run --kernel $(KERNEL) $(CHECK_FLAGS) \
 		--native $(call selected,$(NATIVE_TESTS)) \
@@ -136,12 +139,13 @@ help:
 	@echo 'make soak        move verified data through changing faults for SOAK_SECONDS (1800)'
 	@echo 'make check-apps  run every case of MPI, UCX, NVMe-oF and the other applications'
 	@echo 'make conformance judge the driver by the specification, and update its page'
-	@echo 'make fuzz        fuzz the transport for FUZZ_SECONDS (default 3600)'
+	@echo 'make fuzz        fuzz the transport and the NIC for FUZZ_SECONDS (default 3600)'
 	@echo 'make lint        run the static checks'
 	@echo 'make demo        show a transfer surviving loss and a dead path, and MPI, in a guest'
 	@echo 'make demo-dsc    show RDMA on modelled Pensando cards, in a guest'
 	@echo 'make bench       compare with rxe and siw in a guest; BENCH=--help lists the flags'
 	@echo 'make bench-instructions  count the transport'\''s instructions for each packet'
+	@echo 'make bench-lock  measure for how long the NIC holds a connection'\''s lock'
 	@echo 'make sim         run the transport on a simulated fabric; SIM=--help lists the flags'
 	@echo 'make clean       remove $(BUILD)/; kernels stay in $(CACHE)'
 	@echo 'KERNEL=6.12 (default), 6.1, latest, rt or debug chooses the kernel.'

@@ -31,4 +31,5 @@ search()
 }
 
 search parse $(($1 / 10)) 160
-search connection $(($1 - $1 / 10)) 1024
+search nic $(($1 * 4 / 10)) 1024
+search connection $(($1 - $1 / 10 - $1 * 4 / 10)) 1024

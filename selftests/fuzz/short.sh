@@ -10,6 +10,8 @@
 LANDMARKS=(rx_kept rx_bad_msn rx_out_of_window tx_acks_sack tx_retransmits_sack
 	   tx_retransmits_timeout tx_brnr rx_brnr_bits rx_hrnr tx_rnr_cancel tx_nak_invalid
 	   tx_nak_access rx_nak_flow ack_too_old retry_exceeded no_memory)
+# Completions, by the numbers of verbs: successes by opcode, and failures by status.
+NIC_LANDMARKS=(opcode_{0,1,2,4,5,6,128} status_{1,2,4,5,6,10})
 
 # search FUZZER RUNS LONGEST-INPUT [SEED]
 search()
@@ -19,20 +21,23 @@ search()
 		fail "$(grep -v '^counter ' "$SCRATCH/$1")"
 }
 
-# Any change to the transport changes the course of a search, so one may miss a landmark.
-reached_landmarks()
+# reached FUZZER LANDMARK...: any change to the code changes the course of a search, so one may
+# miss a landmark.
+reached()
 {
 	local name seed=1
 
-	for name in "${LANDMARKS[@]}"; do
-		until grep -q "^counter $name [1-9]" "$SCRATCH/connection"; do
+	for name in "${@:2}"; do
+		until grep -q "^counter $name [1-9]" "$SCRATCH/$1"; do
 			((++seed <= 12)) || fail "no input moved $name"
-			search connection 5000 384 "$seed"
+			search "$1" 5000 384 "$seed"
 		done
 	done
 }
 
 check "any bytes parse safely" search parse 100000 160
 check "a connection survives any peer" search connection 5000 384
-check "the search reaches loss recovery, RNR and errors" reached_landmarks
+check "the search reaches loss recovery, RNR and errors" reached connection "${LANDMARKS[@]}"
+check "the NIC survives any rings, keys and datagrams" search nic 5000 384
+check "the search reaches each kind of completion" reached nic "${NIC_LANDMARKS[@]}"
 finish

@@ -35,3 +35,19 @@ bench-instructions:
 	@tools/setup/packages build callgrind
 	@$(MAKE) -s $(INSTRUCTIONS)
 	@tools/bench/instructions $(INSTRUCTIONS)
+
+LOCK_BENCH := $(BUILD)/tools/bench/lock
+
+TIDY_SOURCES += tools/bench/lock.c
+tidy/tools/bench/lock.c: TIDY_FLAGS = $(NATIVE_CFLAGS)
+
+$(LOCK_BENCH): $(call native,plain,tools/bench/lock.c $(NATIVE_PAIR))
+	@mkdir -p $(@D)
+	$(CC) $^ $(NATIVE_VIRTUAL_LIBS) \
+		-Wl,--wrap=spin_unlock,--wrap=mrn_host_enter,--wrap=mrn_host_leave -o $@
+
+.PHONY: bench-lock
+bench-lock:
+	@tools/setup/packages build
+	@$(MAKE) -s $(LOCK_BENCH)
+	@$(LOCK_BENCH)

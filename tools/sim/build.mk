@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 SIM_BUILD := $(BUILD)/sim
-SIM_INCLUDES := -Itools/include -Ikernel/transport -Itools/sim/core
+SIM_INCLUDES := -Itools/include -Ikernel/transport -Itools/sim/core -Itools/sim/search
 SIM_CORE := $(wildcard kernel/transport/*.c tools/sim/core/*.c)
-SIM_RANDOM := $(SIM_CORE) $(wildcard tools/sim/random/*.c)
+SIM_RANDOM := $(SIM_CORE) $(wildcard tools/sim/search/*.c tools/sim/random/*.c)
 SIM_FABRIC := $(SIM_CORE) $(wildcard tools/sim/fabric/*.c)
 
 $(SIM_BUILD)/plain/%.o: %.c
@@ -35,9 +35,24 @@ sim:
 	@tools/sim/sim $(SIM)
 
 selftests/transport/sim.sh: | $(SIM_BUILD)/fabric
-selftests/transport/planted: | $(SIM_BUILD)/random-fast
+selftests/transport/planted: | $(SIM_BUILD)/random-fast $(SIM_BUILD)/random-nic-fast
 
 USER_TARGETS += $(SIM_BUILD)/fabric
 NATIVE_TESTS += $(SIM_BUILD)/random selftests/transport/planted selftests/transport/sim.sh
-TIDY_SOURCES += $(wildcard tools/sim/*/*.c)
-tidy/tools/sim/%: TIDY_FLAGS = $(SIM_INCLUDES)
+TIDY_SOURCES += $(filter-out tools/sim/nic/%,$(wildcard tools/sim/*/*.c))
+$(addprefix tidy/tools/sim/,core/% fabric/% random/% search/%): TIDY_FLAGS = $(SIM_INCLUDES)
+
+NIC_SEARCH := $(NATIVE_VIRTUAL) $(wildcard tools/sim/search/*.c tools/sim/nic/*.c)
+
+$(SIM_BUILD)/random-nic: $(call native,asan,$(NIC_SEARCH))
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) $^ $(NATIVE_VIRTUAL_LIBS) -o $@
+
+# For long searches, at several times the speed.
+$(SIM_BUILD)/random-nic-fast: $(call native,plain,$(NIC_SEARCH))
+	@mkdir -p $(@D)
+	$(CC) $^ $(NATIVE_VIRTUAL_LIBS) -o $@
+
+NATIVE_TESTS += $(SIM_BUILD)/random-nic
+TIDY_SOURCES += $(wildcard tools/sim/nic/*.c)
+tidy/tools/sim/nic/%: TIDY_FLAGS = $(NATIVE_CFLAGS)

@@ -55,7 +55,7 @@ static bool burst_in_doubt(const struct sender *sender)
 
 static void watch_burst(struct sender *sender, u32 now)
 {
-	if (sender->conn->window.fast_start)
+	if (mrt_in_fast_start(&sender->conn->window))
 		return;
 	if (!sender->burst_over)
 		sender->burst_end = sender->conn->last_tx;

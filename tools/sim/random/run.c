@@ -13,7 +13,7 @@
 
 struct world world;
 struct coverage coverage;
-bool tracing;
+const u32 default_seeds = 3200;
 
 static jmp_buf escape;
 static char failure[200];
@@ -26,19 +26,6 @@ void fail(const char *format, ...)
 	vsnprintf(failure, sizeof(failure), format, args);
 	va_end(args);
 	longjmp(escape, 1);
-}
-
-void trace(const char *format, ...)
-{
-	va_list args;
-
-	if (!tracing)
-		return;
-	printf("# %12.3f ", (double)sim_now / US);
-	va_start(args, format);
-	vprintf(format, args);
-	va_end(args);
-	putchar('\n');
 }
 
 static void check_invariants(struct mrt_conn *conn)

@@ -17,6 +17,7 @@
 #define SIM_WORLD_H
 
 #include "nic.h"
+#include "search.h"
 
 #define MAX_CONNS	2
 #define MAX_TAGS	5
@@ -144,29 +145,6 @@ struct host {
 	u64 last_arrival[8];	/* by path */
 };
 
-struct weather {
-	double loss;
-	double duplication;
-	double stragglers;
-	double reordering;
-	double marking;
-	double no_memory;
-	u64 byte_time;
-	u64 delay;
-	u64 path_skew;
-	u64 longest_stall;
-	u64 outage_from;
-	u64 outage_until;
-	u64 freeze_at;		/* both hosts stop for longer than any timeout; 0 for never */
-	u64 slow_from;		/* the round trip grows for good */
-	u32 dead_path;		/* plus 1 */
-	u32 planes;
-	u32 cut_plane;
-	u64 cut_from;
-	u64 cut_until;		/* 0 without a cut */
-	u32 cut_seen_by;	/* a bit for each host whose link goes down */
-};
-
 struct world {
 	struct host hosts[2];
 	struct side sides[2 * MAX_CONNS];
@@ -201,7 +179,6 @@ struct coverage {
 
 extern struct world world;
 extern struct coverage coverage;
-extern bool tracing;
 
 #define for_each_queue(q) \
 	for ((q) = world.queues; (q) < world.queues + world.num_queues; (q)++)
@@ -224,10 +201,8 @@ static inline bool op_awaits_response(const struct op *op)
 	       (op->kind == MRT_WRITE && !op->len && !op_consumes(op));
 }
 
-/* run.c. Returns NULL, or what went wrong. */
-const char *run_seed(u64 seed);
+/* run.c */
 void fail(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
-void trace(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #define expect(condition, ...) ((condition) ? (void)0 : fail(__VA_ARGS__))
 

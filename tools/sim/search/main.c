@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The randomised test of the transport, in TAP. */
+/* The command line of a randomised test, which reports in TAP. */
 #include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "world.h"
+#include "search.h"
 
-#define DEFAULT_SEEDS	3200
-#define GROUPS		8
+#define GROUPS 8
+
+bool tracing;
 
 static const char *program;
 static char last_words[200];
@@ -30,7 +32,20 @@ static void on_crash(int signal)
 	_exit(write(STDOUT_FILENO, last_words, strlen(last_words)) < 0 ? 2 : 1);
 }
 
-static void report(bool ok, const char *name)
+void trace(const char *format, ...)
+{
+	va_list args;
+
+	if (!tracing)
+		return;
+	printf("# %12.3f ", (double)sim_now / US);
+	va_start(args, format);
+	vprintf(format, args);
+	va_end(args);
+	putchar('\n');
+}
+
+void report(bool ok, const char *name)
 {
 	printf("%sok %u - %s\n", ok ? "" : "not ", ++tests, name);
 	failures += !ok;
@@ -60,39 +75,10 @@ static void try_seeds(unsigned long long first, unsigned long long count, bool k
 	report(ok, name);
 }
 
-static bool met(const char *what, u64 times)
+bool met(const char *what, u64 times)
 {
 	printf("# %s: %llu\n", what, (unsigned long long)times);
 	return times;
-}
-
-#define MET_COUNTER(id) met(#id, coverage.counters[MRT_C_##id])
-#define MET_STATUS(id) met(#id, coverage.statuses[MRT_##id])
-#define MET_KIND(id) met(#id, coverage.kinds[MRT_##id])
-
-static void report_coverage(void)
-{
-	report(MET_KIND(SEND) && MET_KIND(WRITE) && MET_KIND(READ) && MET_KIND(FETCH_ADD) &&
-	       MET_KIND(CMP_SWAP) && MET_KIND(LOCAL) &&
-	       met("early completions", coverage.early_completions) &&
-	       met("early receives", coverage.early_receives), "every kind of request completed");
-	report(MET_COUNTER(TX_RETRANSMITS_SACK) && MET_COUNTER(TX_RETRANSMITS_TIMEOUT) &&
-	       MET_COUNTER(TX_RETRANSMITS_TAIL) && MET_COUNTER(RX_DUPLICATE) &&
-	       MET_COUNTER(ACK_TOO_OLD) && MET_COUNTER(RCN_REDUCTIONS) && MET_COUNTER(RX_KEPT) &&
-	       MET_COUNTER(RX_STORE_FULL) && MET_COUNTER(TX_BRNR_PROBES) && MET_COUNTER(RX_HRNR) &&
-	       MET_COUNTER(RX_RNR_CANCEL) && MET_COUNTER(RX_NAK_FLOW) && MET_COUNTER(NO_MEMORY) &&
-	       MET_COUNTER(PORT_FAILOVERS) && MET_COUNTER(TX_PORT_PROBES) &&
-	       MET_COUNTER(RX_BEFORE_RESET),
-	       "every kind of recovery ran");
-	report(MET_STATUS(FLUSHED) && MET_STATUS(FLUSHED_EXECUTED) && MET_STATUS(LOCAL_PROTECTION) &&
-	       MET_STATUS(INVALID_REQUEST) && MET_STATUS(REMOTE_ACCESS) &&
-	       MET_STATUS(REMOTE_OPERATION) && MET_STATUS(RETRY_EXCEEDED) &&
-	       MET_STATUS(RNR_EXCEEDED) &&
-	       met("receives too short", coverage.recv_statuses[MRT_LOCAL_LENGTH]) &&
-	       met("receives of a bad key", coverage.recv_statuses[MRT_LOCAL_ACCESS]),
-	       "tags failed in every way");
-	report(met("FSN wraps", coverage.fsn_wraps) && met("MSN wraps", coverage.msn_wraps) &&
-	       met("CSN wraps", coverage.csn_wraps), "every sequence number wrapped");
 }
 
 static unsigned long long parse_count(const char *flag, const char *text)
@@ -148,12 +134,15 @@ int main(int argc, char **argv)
 	}
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	signal(SIGABRT, on_crash);
+#ifndef __SANITIZE_ADDRESS__
+	signal(SIGSEGV, on_crash);
+#endif
 
 	puts("TAP version 13");
 	if (count) {
 		try_seeds(first, count, keep_going);
 	} else {
-		count = DEFAULT_SEEDS / GROUPS;
+		count = default_seeds / GROUPS;
 		for (i = 0; i < GROUPS; i++)
 			try_seeds(first + i * count, count, keep_going);
 		report_coverage();

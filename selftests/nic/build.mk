@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+NIC_TESTS := $(BUILD)/selftests/nic
+NIC_THREADS := selftests/nic/threads.c tools/native/threads.c
+
+$(NIC_TESTS)/threads-asan: $(call native,asan,$(NIC_THREADS))
+$(NIC_TESTS)/threads-tsan: $(call native,tsan,$(NIC_THREADS))
+$(NIC_TESTS)/threads-asan $(NIC_TESTS)/threads-tsan: $(NIC_TESTS)/threads-%:
+	@mkdir -p $(@D)
+	$(CC) $(NATIVE_FLAGS_$*) $^ $(NATIVE_LIBS) -o $@
+
+$(NIC_TESTS)/allocation: $(call native,asan,selftests/nic/allocation.c $(NATIVE_PAIR))
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) $^ $(NATIVE_VIRTUAL_LIBS) -o $@
+
+NATIVE_TESTS += $(addprefix $(NIC_TESTS)/,allocation threads-asan threads-tsan)
+TIDY_SOURCES += $(wildcard selftests/nic/*.c)
+tidy/selftests/nic/%: TIDY_FLAGS = $(NATIVE_CFLAGS)
