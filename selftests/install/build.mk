@@ -26,3 +26,18 @@ current-rdma-core:
 check-install:
 	@tools/setup/packages build guest deb debug cross ccache
 	@tools/check/run --kernel $(KERNEL) --timeout 7200 --native $(call selected,$(INSTALL_TESTS))
+
+# The provider as it was first released. A copy of the tree that lacks that commit skips the test.
+RELEASED_COMMIT := 816dbd9
+RELEASED_PROVIDER := $(BUILD)/released-provider
+
+$(RELEASED_PROVIDER):
+	@rm -rf $@.part && mkdir -p $@.part
+	@if git cat-file -e $(RELEASED_COMMIT) 2>/dev/null; then \
+		git archive $(RELEASED_COMMIT) Makefile providers uapi | tar -x -C $@.part && \
+		$(MAKE) -s -C $@.part BUILD=build build/lib/libmetaroce.so; \
+	fi
+	@mv $@.part $@
+
+GUEST_TESTS += selftests/install/released.sh
+selftests/install/released.sh: | $(RELEASED_PROVIDER) selftests/verbs/run.sh

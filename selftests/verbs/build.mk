@@ -11,7 +11,7 @@ VERBS_PROGRAMS := $(basename $(filter-out $(VERBS_LIB),$(VERBS_OBJECTS)))
 VERBS_CFLAGS := $(KSELFTEST_CFLAGS) $(METAROCEDV_CFLAGS) -Iuapi -Iselftests/verbs
 
 GUEST_TESTS += $(filter-out selftests/hosts/%,$(VERBS_DIRS:=/run.sh))
-NATIVE_TESTS += selftests/hosts/run.sh
+NATIVE_TESTS += selftests/hosts/run.sh selftests/hosts/steering.sh
 $(foreach dir,$(VERBS_DIRS),$(eval $(dir)/run.sh: | $(filter $(BUILD)/$(dir)/%,$(VERBS_PROGRAMS))))
 
 TIDY_SOURCES += $(VERBS_SOURCES)

@@ -25,10 +25,12 @@ class Lab:
     def prepare(self, row: Row) -> None:
         self.running.close()
         self.lasting = None
-        if not self.fabric or len(self.fabric.switches) != row.planes:
+        if not self.fabric or (len(self.fabric.switches), self.fabric.spray) != (
+                row.planes, row.spray):
             drivers = self.drivers if row.planes == 1 else ["metaroce"]
             self.fabric = Fabric([driver for driver in drivers for _ in range(2)],
-                                 PATHS if row.planes == 1 else 1, planes=row.planes)
+                                 PATHS if row.planes == 1 else 1, planes=row.planes,
+                                 spray=row.spray)
             self.fabric.up()
         self.fabric.clear()
         for target, impairment in row.impairments.items():

@@ -35,6 +35,7 @@ class Row(NamedTuple):
     baseline: str = ""      # the row of which this one keeps a part, for each plane
     link: int = 0           # the bit/s of which it fills a part
     planes: int = 1
+    spray: bool = False
     ours_only: bool = False
     lasting: bool = False   # one perftest serves all runs, because it is slow to start
 
@@ -84,6 +85,11 @@ def cut(how: str, probe: str) -> Row:
                {"": Impairment(rate=30_000_000, delay=500, ecn=8)}, planes=4, ours_only=True)
 
 
+UNEQUAL = Row("64 KiB ordered write, 100 Mbit/s, paths with round trips of 1, 2, 4 and 8 ms",
+              stream("write", 64 << 10) + ORDERED, BANDWIDTH,
+              {"": SLOW_LINK, **{f"p{path}": Impairment(delay=500 * (2**path - 1))
+                                 for path in (1, 2, 3)}}, link=SLOW_LINK.rate)
+
 MANY_QPS = " -q 4000 -t 2 -Q 1"
 
 ROWS = {
@@ -100,10 +106,9 @@ ROWS = {
     "write-lat": latency("write", "median", MEDIAN_LATENCY),
     "write-p99": latency("write", "99th percentile", TAIL_LATENCY),
     **{f"loss-{loss}": slow_link(loss) for loss in (0, 1, 5, 10)},
-    "unequal": Row("64 KiB ordered write, 100 Mbit/s, paths with round trips of 1, 2, 4 and 8 ms",
-                   stream("write", 64 << 10) + ORDERED, BANDWIDTH,
-                   {"": SLOW_LINK, **{f"p{path}": Impairment(delay=500 * (2**path - 1))
-                                      for path in (1, 2, 3)}}, link=SLOW_LINK.rate),
+    "unequal": UNEQUAL,
+    "sprayed": UNEQUAL._replace(title="The same, on a switch that sprays each flow over all four",
+                                spray=True, ours_only=True),
     "syscalls": Row("System calls for each 64 B write, saturated", endless(64),
                     Metric("calls", probe="system_calls"), ours_only=True),
     "qps-4000": Row("64 KiB write on 4,000 QPs, as it arrives", endless(64 << 10) + MANY_QPS,

@@ -59,12 +59,13 @@ def ip(namespace: str | None, script: list[str], *options: str, check: bool = Tr
 
 class Fabric:
     def __init__(self, drivers: list[str], paths: int, mtu: int = DEFAULT_MTU,
-                 initial: bool = False, planes: int = 1) -> None:
+                 initial: bool = False, planes: int = 1, spray: bool = False) -> None:
         """Describe a lab with one host for each entry of drivers."""
         self.hosts = [Host(number, driver, initial) for number, driver in enumerate(drivers)]
         self.paths = [f"p{number}" for number in range(paths)]
         self.switches = [topology.switch(plane) for plane in range(planes)]
         self.mtu = mtu
+        self.spray = spray
         self.impairments: dict[str, Impairment] = {}
         self.black_holes: set[str] = set()
         self.cuts: set[str] = set()
@@ -78,7 +79,7 @@ class Fabric:
         except FileNotFoundError:
             raise LabError("no lab is up; start with 'tools/lab/lab up'") from None
         fabric = Fabric(state["drivers"], state["paths"], state["mtu"], state["initial"],
-                        state["planes"])
+                        state["planes"], state["spray"])
         fabric.impairments = {target: Impairment(*fields)
                               for target, fields in state["impairments"].items()}
         fabric.black_holes = set(state["black_holes"])
@@ -94,7 +95,7 @@ class Fabric:
                        "initial": self.hosts[0].initial, "planes": len(self.switches),
                        "impairments": self.impairments,
                        "black_holes": sorted(self.black_holes), "cuts": sorted(self.cuts),
-                       "generation": self.generation}, file)
+                       "generation": self.generation, "spray": self.spray}, file)
 
     def host(self, name: str) -> Host:
         for host in self.hosts:
@@ -124,6 +125,8 @@ class Fabric:
         try:
             self.build_switches()
             self.build_hosts()
+            if self.spray:
+                self.start_spraying()
             self.write_environment()
         except LabError:
             self.down()
@@ -157,6 +160,12 @@ class Fabric:
             for version in (4, 6):
                 script = [f"rule add {rule}" for rule in topology.detour_rules(detoured, version)]
                 ip(None, script + ["rule del pref 0"], f"-{version}")
+
+    def start_spraying(self) -> None:
+        self.set_offloads(False)
+        for switch in self.switches:
+            run(switch, "tc", "-batch", "-", script=[
+                line for host in self.hosts for line in topology.spraying(host, len(self.paths))])
 
     def write_environment(self) -> None:
         """Spare shell scripts a start of Python for every question."""
@@ -220,7 +229,7 @@ class Fabric:
                     else [f"qdisc del dev {link.name} root"])
 
         # Otherwise the switch would lose, or reorder, a whole batch at a time.
-        if bool(impairments) != bool(self.impairments):
+        if bool(impairments) != bool(self.impairments) and not self.spray:
             self.set_offloads(not impairments)
         for plane, script in scripts.items():
             run(self.switches[plane], "tc", "-batch", "-", script=script)

@@ -139,3 +139,16 @@ def detour_rules(hosts: list[Host], version: int) -> list[str]:
         if others:
             rules.append(f"pref 30 iif lo to {address} lookup {table(others[0])}")
     return rules
+
+
+def spraying(host: Host, paths: int) -> list[str]:
+    """tc commands that deal a host's packets onto its paths in turn, in place of the routes.
+
+    Each filter takes one in so many of the packets that reach it, and passes the rest on.
+    """
+    return [f"qdisc add dev {host.name} ingress",
+            *(f"filter add dev {host.name} ingress pref {path + 1} matchall "
+              f"action gact continue random determ pipe {paths - path} "
+              f"action skbmod set dmac {PATH_MAC} pipe "
+              f"action mirred egress redirect dev {path_link(host, path)}"
+              for path in range(paths))]

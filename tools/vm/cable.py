@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Join two guests by virtio-net. They meet at a UNIX socket, which the first to come makes."""
+"""Give a guest a virtio-net card: on a tap, or on a UNIX socket that it shares with another."""
 
 import errno
 import socket
 import time
+import zlib
 from pathlib import Path
 
 CONNECT_TRIES = 20
@@ -13,7 +14,17 @@ class CableError(Exception):
     pass
 
 
+def tap_arguments(name: str, queues: int) -> list[str]:
+    """Guests on different taps get different addresses."""
+    mac = (b"\x02\x00" + zlib.crc32(name.encode()).to_bytes(4, "big")).hex(":")
+    return ["-netdev", f"tap,id=tap,ifname={name},queues={queues},script=no,downscript=no",
+            "-device", f"virtio-net-pci,netdev=tap,romfile=,mac={mac},mq=on,"
+            f"vectors={2 * queues + 2},rx_queue_size=1024"]
+
+
 class Plug:
+    """The first guest to come makes the socket."""
+
     def __init__(self, path: Path, timeout: int | None) -> None:
         self.first = True
         try:

@@ -1,0 +1,32 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# The first release's provider on today's module: the verbs tests that lean on the
+# shared rings and commands, or with SELFTEST_FULL all of them.
+
+# shellcheck source=selftests/verbs/lib.sh
+. "$(dirname "$0")/../verbs/lib.sh"
+
+RELEASED=$TOP/build/released-provider/build/lib
+
+if [[ ! -e $RELEASED/libmetaroce.so.1 ]]; then
+	skip "the released provider" "this copy of the tree has no git history to take it from"
+	finish
+fi
+
+programs=(cq datagram posting srq window wr)
+if [[ ${SELFTEST_FULL-} ]]; then
+	programs=("$TOP"/selftests/verbs/*.c)
+	programs=("${programs[@]##*/}")
+fi
+
+lab_up --mtu 9000
+export_lab
+export LD_LIBRARY_PATH=$RELEASED RDMAV_DRIVERS=$RELEASED/libmetaroce
+
+check "the tests load it" expect_match "$(ldd "$TOP/build/selftests/verbs/cq")" \
+	"libmetaroce.so.1 => $RELEASED/"
+for program in "${programs[@]%.c}"; do
+	check "verbs/$program" harness "verbs/$program" -V lossy -V lossy_ipv6
+done
+finish
