@@ -24,7 +24,8 @@
  *
  * A longer route and a queue of our own both raise the round trip. But behind its
  * own queue a connection keeps its rate, so one that has lost half of it, with no
- * mark or loss to blame, takes the round trip that it now sees for its base.
+ * mark or loss to blame, takes the round trip that it now sees for its base. It does not
+ * if a queue has overflowed at about that round trip: others have then taken its share.
  *
  * Where even the least window is too much, crowd.c paces the connection.
  */
@@ -46,6 +47,8 @@
 #define MAX_EPSILON	(MRT_MAX_QWND / 2)
 #define SLOW_ROUNDS	2
 #define LONG_QUEUE_RTOS	4
+#define LOSS_SHARE	2
+#define MOST_PER_LOSS	8
 
 /*
  * Whole bursts save a host work, but lose a window's worth of acks with one
@@ -93,7 +96,8 @@ static bool route_has_grown(struct mrt_conn *conn, const struct mrt_cc_signals *
 	state->rate = state->rate - state->rate / 4 + rate / 4;
 	state->best_rate = max(state->best_rate, state->rate);
 	if (!is_twice_the_base(&conn->window, signals) || rate >= state->best_rate / 2 ||
-	    counts->marked || conn->window.gap ||
+	    counts->marked || conn->window.gap || state->loss > FREQUENT_LOSS ||
+	    signals->min_rtt / 2 < state->overflow_rtt ||
 	    (u64)counts->repaired * MRT_ONE > (u64)counts->delivered * FREQUENT_LOSS)
 		state->slow_rounds = 0;
 	else
@@ -106,6 +110,7 @@ static void rebase(struct mrt_conn *conn, u32 base_rtt)
 	struct adaptive *state = mrt_adaptive_state(conn);
 
 	conn->window.base_rtt = base_rtt;
+	conn->window.hint_rtt = MRT_RTT_DOUBTFUL_BASE;
 	state->rate = 0;
 	state->best_rate = 0;
 	state->slow_rounds = 0;
@@ -119,6 +124,18 @@ static u64 backlog_of(const struct mrt_window *win, const struct mrt_cc_signals 
 			 signals->elapsed);
 }
 
+/*
+ * A long base round trip may be mostly a queue that was there when we came. Only its top
+ * then shows, in too few packets for backlog_of(), but as a delay that no host causes.
+ */
+static bool shows_top_of_queue(const struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+{
+	u32 base = conn->window.base_rtt;
+
+	return base > mrt_us(conn->cfg.default_rtt_us) &&
+	       signals->min_rtt - base > mrt_us(conn->cfg.rto_min_us) / 2;
+}
+
 static void set_growth(struct mrt_conn *conn, const struct mrt_cc_signals *signals, bool clear)
 {
 	struct adaptive *state = mrt_adaptive_state(conn);
@@ -127,11 +144,11 @@ static void set_growth(struct mrt_conn *conn, const struct mrt_cc_signals *signa
 	u64 scaled = div_u64((u64)epsilon * win->base_rtt, mrt_us(conn->cfg.default_rtt_us));
 
 	/*
-	 * A sender that joins a standing queue would take it for distance. And
-	 * where a queue is most of the round trip, all that share it are equally far.
+	 * A sender that joins a standing queue would take it for distance. And where
+	 * a queue is most of the round trip, all that share it are equally far.
 	 */
 	state->marked |= !!signals->counts.marked;
-	if (!state->marked ||
+	if ((!state->marked && !state->overflow_rtt) ||
 	    (win->hint_rtt == MRT_RTT_BASE && signals->min_rtt / 2 <= win->base_rtt))
 		epsilon = clamp_t(u64, scaled, epsilon, MAX_EPSILON);
 	if (!clear) {
@@ -140,7 +157,9 @@ static void set_growth(struct mrt_conn *conn, const struct mrt_cc_signals *signa
 		state->clear_rounds++;
 	} else {
 		epsilon = max(epsilon, min(2 * win->epsilon, signals->qwnd / 2));
-		win->hint_rtt = MRT_RTT_BASE;
+		/* A queue that is always full looks clear too, but for its losses. */
+		if (state->loss <= FREQUENT_LOSS)
+			win->hint_rtt = MRT_RTT_BASE;
 		mrt_count(conn, C_CLEAR);
 	}
 	win->epsilon = epsilon;
@@ -162,6 +181,19 @@ static void set_gamma(struct mrt_conn *conn, const struct mrt_cc_signals *signal
 		win->gamma = min_t(u32, win->gamma + GAMMA_STEP, MAX_GAMMA);
 }
 
+/*
+ * Senders that give up one packet for each loss keep a queue full to its last place, and
+ * take each place again as they leave it. Whoever is paced or new would never get one.
+ */
+static u32 cost_of_loss(const struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+{
+	u32 lambda = mrt_from_permille(conn->cfg.lambda_permille);
+
+	if (signals->min_rtt < LONG_QUEUE_RTOS * mrt_us(conn->cfg.rto_min_us))
+		return lambda;
+	return lambda * clamp_t(u32, signals->qwnd / LOSS_SHARE, 1, MOST_PER_LOSS);
+}
+
 static void adaptive_evaluate(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
 {
 	const struct mrt_cc_counts *counts = &signals->counts;
@@ -180,6 +212,7 @@ static void adaptive_evaluate(struct mrt_conn *conn, const struct mrt_cc_signals
 	backlog = backlog_of(win, signals);
 	allowed = max(conn->cfg.backlog, signals->qwnd / BACKLOG_SHARE);
 	congested = backlog > allowed || state->loss > HEAVY_LOSS || crowded ||
+		    shows_top_of_queue(conn, signals) ||
 		    (state->loss > FREQUENT_LOSS && is_twice_the_base(win, signals) &&
 		     signals->min_rtt - win->base_rtt >
 		     LONG_QUEUE_RTOS * mrt_us(conn->cfg.rto_min_us));
@@ -187,7 +220,9 @@ static void adaptive_evaluate(struct mrt_conn *conn, const struct mrt_cc_signals
 	if (counts->retransmitted)
 		mrt_count(conn, congested ? C_CONGESTED : C_RANDOM);
 
-	win->lambda = congested ? mrt_from_permille(conn->cfg.lambda_permille) : 0;
+	if (congested && counts->repaired && !state->slow_rounds)
+		state->overflow_rtt = signals->min_rtt;
+	win->lambda = congested ? cost_of_loss(conn, signals) : 0;
 	set_growth(conn, signals, !queued && 2 * backlog <= allowed);
 	set_gamma(conn, signals, queued);
 	set_bursts(conn, state->loss);

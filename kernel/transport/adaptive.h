@@ -15,9 +15,11 @@ struct adaptive {
 	u32 rate;		/* packets delivered a second, smoothed */
 	u32 best_rate;		/* since the base round trip was last forgotten */
 	u32 full_rtt;		/* behind the queue of a crowd; 0 if none has been met lately */
+	u32 overflow_rtt;	/* when a loss was last taken for congestion, or 0 */
 	u8 clear_rounds;	/* in a row, without any sign of a queue */
 	u8 slow_rounds;		/* in a row, that look like a longer route */
 	u8 marked_rounds;	/* in a row, mostly marked although the window is the least */
+	u8 unharmed;		/* paced packets in a row, neither lost nor marked */
 	bool marked;		/* ever */
 };
 

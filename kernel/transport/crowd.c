@@ -15,6 +15,7 @@
  *
  * An outage, or a stall of a host, leaves the same signs as a crowd, but only once.
  * So after many gaps without a loss, a mark or a queue, the gap narrows by large steps.
+ * It does after still more with a queue, which may be only the length of the path.
  *
  * The connections to one host have one gap between them: see peer.c.
  */
@@ -42,6 +43,7 @@
 #define NARROW_CALM	4
 
 #define CALM_GAPS	16
+#define UNHARMED_PACKETS 64U
 #define EMPTY_SHARE	16
 
 /* It also narrows by a factor of e in about this time, and faster for each ms without a queue. */
@@ -68,6 +70,12 @@ static bool is_far_below_hint(const struct mrt_cc_signals *signals)
 	return signals->target_gbps <= 1 || signals->qwnd <= signals->qwnd_max / HINT_SHARE;
 }
 
+/* A queue that overflows marks every packet, if it marks at all. */
+static bool is_held_by_marks(const struct mrt_cc_counts *counts)
+{
+	return counts->marked && counts->marked < counts->delivered && !counts->repaired;
+}
+
 /* Once an evaluation: is the queue of a crowd there now? */
 bool mrt_crowd_is_present(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
 {
@@ -77,7 +85,7 @@ bool mrt_crowd_is_present(struct mrt_conn *conn, const struct mrt_cc_signals *si
 
 	if (conn->window.gap || (met && signals->counts.repaired && is_far_below_hint(signals)))
 		state->full_rtt = max(state->full_rtt, signals->min_rtt);
-	else if (state->loss < SOME_LOSS)
+	else if (state->loss < SOME_LOSS || is_held_by_marks(&signals->counts))
 		state->full_rtt = 0;
 	return state->full_rtt && signals->min_rtt > state->full_rtt / 2;
 }
@@ -132,6 +140,10 @@ static u64 next_gap(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
 	u64 gap = crowd->gap, step, by_gaps, by_turns, drained_ms, cut;
 	bool overflowed = signals->pacing.losses && !is_empty(conn, signals);
 
+	if (signals->pacing.losses || counts->marked)
+		state->unharmed = 0;
+	else
+		state->unharmed = min(state->unharmed + counts->delivered, UNHARMED_PACKETS);
 	if (overflowed || signals->min_rtt >= state->full_rtt / 2)
 		crowd->queued_at = now;
 	if (overflowed && must_widen(crowd, &signals->pacing)) {
@@ -148,7 +160,8 @@ static u64 next_gap(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
 	if (state->marked && counts->delivered && !counts->marked && !signals->pacing.losses)
 		return gap - by_turns / NARROW_UNMARKED;
 
-	if (!counts->marked && (now - crowd->queued_at) / CALM_GAPS >= gap_us)
+	if (state->unharmed == UNHARMED_PACKETS ||
+	    (!counts->marked && (now - crowd->queued_at) / CALM_GAPS >= gap_us))
 		return gap - by_turns / NARROW_CALM;
 
 	drained_ms = min(now - crowd->queued_at, 60000000U) / 1000;

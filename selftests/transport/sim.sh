@@ -140,6 +140,12 @@ is_orderly()
 	within "$(figure jain)" 0.9 1 "Jain index"
 }
 
+nobody_fails()
+{
+	sim --profile host --workload incast --nodes 9,65,129,257 --rate 100M --ecn off --seed 1,2,3 \
+		--time 20s || fail "a QP failed"
+}
+
 # Their first bursts make a crowd, whose losses take seconds to repair.
 few_senders_recover()
 {
@@ -257,6 +263,7 @@ check "1,023 senders share 100 Mbit/s" is_orderly --workload incast --nodes 1024
 check "400 connections of one host share 20 Mbit/s" is_orderly --nodes 2 --senders 1 \
 	--connections 400 --rate 10G --downlink-rate 20M --rtt 1ms --buffer 830KiB --ecn off \
 	--message 32KiB --depth 1 --time 30s
+check "no sender of a smaller crowd is locked out of a queue that does not mark" nobody_fails
 check "eight senders that overflow a marking queue at first end up even" few_senders_recover
 check "a long round trip is used, also if it was short" long_round_trips
 check "a QP that fails is reported" dead_fabric
