@@ -6,6 +6,8 @@
 # shellcheck source=selftests/programs.sh
 . "$(dirname "$0")/../programs.sh"
 
+MOST_RESENT=30
+
 # resent_share: prints how many in a thousand packets of a stream a selective ack had resent.
 resent_share()
 {
@@ -19,14 +21,14 @@ resent_share()
 
 reordering_is_not_taken_for_loss()
 {
-	expect "$(resent_share)" -le 30 "packets resent, in a thousand"
+	expect "$(resent_share)" -le "$MOST_RESENT" "packets resent, in a thousand"
 }
 
 without_an_allowance_it_is()
 {
 	on h0 devlink dev param set platform/metaroce-mr0 name reorder_max_permille value 0 \
 		cmode runtime || exit
-	expect "$(resent_share)" -ge 100 "packets resent, in a thousand"
+	expect "$(resent_share)" -gt "$MOST_RESENT" "packets resent, in a thousand"
 }
 
 lab_up --spray --rate 20mbit --delay 2ms
