@@ -160,13 +160,26 @@ int host_socket(const struct host *host, int domain, int type)
 	return fd;
 }
 
+static long this_tick(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return now.tv_nsec;
+}
+
+/* Until the kernel's next tick, ib_core answers with what it has last read. */
 uint64_t host_counter(const struct host *host, const char *name)
 {
+	static __thread long read_at = -1;
 	FILE *file = open_counter(host, name, "r");
 	uint64_t value;
 
+	while (this_tick() == read_at)
+		usleep(500);
 	if (!file || fscanf(file, "%" SCNu64, &value) != 1)
 		fail("%s has no counter %s", ibv_get_device_name(host->device), name);
+	read_at = this_tick();
 	fclose(file);
 	return value;
 }
