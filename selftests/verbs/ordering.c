@@ -39,8 +39,8 @@ static bool data_then_flag(const struct pair *pair, const struct buffers *buffer
 	struct span source = buffers->source, target = buffers->target;
 	bool ordered;
 
-	post(pair->a.qp, request(1, IBV_WR_RDMA_WRITE, part(source, 0, SIZE - 8), target));
-	post(pair->a.qp, request(2, IBV_WR_RDMA_WRITE, last_word(source), last_word(target)));
+	post_both(pair->a.qp, request(1, IBV_WR_RDMA_WRITE, part(source, 0, SIZE - 8), target),
+		  request(2, IBV_WR_RDMA_WRITE, last_word(source), last_word(target)));
 	await_word(last_word(target), load_word(last_word(source)));
 	ordered = span_as_expected(target);
 
@@ -63,8 +63,8 @@ static bool last_byte_polling(const struct pair *pair, const struct buffers *buf
 
 static bool read_after_write(const struct pair *pair, const struct buffers *buffers)
 {
-	post(pair->a.qp, request(1, IBV_WR_RDMA_WRITE, buffers->source, buffers->target));
-	post(pair->a.qp, request(2, IBV_WR_RDMA_READ, buffers->echo, buffers->target));
+	post_both(pair->a.qp, request(1, IBV_WR_RDMA_WRITE, buffers->source, buffers->target),
+		  request(2, IBV_WR_RDMA_READ, buffers->echo, buffers->target));
 	expect_success(pair->a.send_cq, 1);
 	expect_success(pair->a.send_cq, 2);
 
@@ -76,8 +76,8 @@ static bool write_after_write(const struct pair *pair, const struct buffers *buf
 {
 	bool ordered;
 
-	post(pair->a.qp, request(1, IBV_WR_RDMA_WRITE, buffers->echo, buffers->target));
-	post(pair->a.qp, request(2, IBV_WR_RDMA_WRITE, buffers->source, buffers->target));
+	post_both(pair->a.qp, request(1, IBV_WR_RDMA_WRITE, buffers->echo, buffers->target),
+		  request(2, IBV_WR_RDMA_WRITE, buffers->source, buffers->target));
 	expect_success(pair->a.send_cq, 1);
 	expect_success(pair->a.send_cq, 2);
 

@@ -46,14 +46,12 @@ static struct faults count_faults(void)
 	};
 }
 
-static void require_faults_since(struct faults before)
+static bool met_every_fault_since(struct faults before)
 {
 	struct faults now = count_faults();
 
-	require(now.lost > before.lost);
-	require(now.reordered > before.reordered);
-	require(now.duplicated > before.duplicated);
-	require(now.corrupted > before.corrupted);
+	return now.lost > before.lost && now.reordered > before.reordered &&
+	       now.duplicated > before.duplicated && now.corrupted > before.corrupted;
 }
 
 /* The two sides are aligned differently, and both regions go on past the message. */
@@ -67,6 +65,16 @@ static void transfer_size(const struct pair *pair, enum ibv_wr_opcode opcode, si
 	require(memory_as_expected());
 	memory_free(local);
 	memory_free(remote);
+}
+
+/* Faults fall by chance, so a test can miss the rarest. It then goes on until it meets that. */
+static void meet_every_fault(const struct pair *pair, enum ibv_wr_opcode opcode, int access,
+			     struct faults before)
+{
+	for (int extra = 0; !met_every_fault_since(before); extra++) {
+		require(extra < 100);
+		transfer_size(pair, opcode, 64 * mtu_bytes(pair), access);
+	}
 }
 
 static void sweep(struct pair *pair, struct config config, enum ibv_wr_opcode opcode, int access,
@@ -88,7 +96,7 @@ static void sweep(struct pair *pair, struct config config, enum ibv_wr_opcode op
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
 		transfer_size(pair, opcode, sizes[i], access);
 	if (config.lossy)
-		require_faults_since(before);
+		meet_every_fault(pair, opcode, access, before);
 }
 
 TEST_F(transfers, send_of_each_size)
@@ -128,7 +136,7 @@ TEST_F(transfers, mixed_operations_complete_in_order)
 	pair_up(PAIR, variant->config);
 	stream(PAIR, 400, 3 * mtu_bytes(PAIR), opcodes, ARRAY_SIZE(opcodes), variant->access);
 	if (variant->config.lossy)
-		require_faults_since(before);
+		meet_every_fault(PAIR, IBV_WR_SEND, variant->access, before);
 }
 
 TEST_F(transfers, send_that_exactly_fills_its_receive)

@@ -78,6 +78,13 @@ void post(struct ibv_qp *qp, struct request request)
 	must(try_post(qp, request));
 }
 
+void post_both(struct ibv_qp *qp, struct request first, struct request second)
+{
+	second.wr.sg_list = second.sge;
+	first.wr.next = &second.wr;
+	post(qp, first);
+}
+
 void post_recv(struct ibv_qp *qp, uint64_t id, struct span span)
 {
 	if (qp->srq)

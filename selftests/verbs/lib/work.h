@@ -25,6 +25,8 @@ int try_post(struct ibv_qp *qp, struct request request);
 int try_post_recv(struct ibv_qp *qp, uint64_t id, struct span span);
 int try_post_srq(struct ibv_srq *srq, uint64_t id, struct span span);
 void post(struct ibv_qp *qp, struct request request);
+/* In one call, so that the first is not over by the time the second is posted. */
+void post_both(struct ibv_qp *qp, struct request first, struct request second);
 /* Posts to the QP's SRQ if it has one. */
 void post_recv(struct ibv_qp *qp, uint64_t id, struct span span);
 
