@@ -36,8 +36,6 @@
 #define C_CLEAR		MRT_C_CC_2	/* rounds of faster growth */
 #define C_REBASED	MRT_C_CC_3	/* times that the base round trip was forgotten */
 
-#define LOSS_HORIZON	256		/* packets */
-#define FIRST_HORIZON	16
 #define SHORT_BURST	4
 #define BACKLOG_SHARE	16
 #define CLEAR_ROUNDS	4

@@ -9,6 +9,10 @@
 #define FREQUENT_LOSS	(MRT_ONE / 32)
 #define SOME_LOSS	(MRT_ONE / 500)
 
+/* The loss rate is an average over at most, and at least, so many packets. */
+#define LOSS_HORIZON	256
+#define FIRST_HORIZON	16
+
 struct adaptive {
 	u32 loss;		/* the share of packets that were needed resends, in MRT_ONE */
 	u32 horizon;		/* how many packets @loss is about */

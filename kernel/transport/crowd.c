@@ -29,6 +29,9 @@
 /* No link loses so much at random, so this needs no sign of a queue. */
 #define HOPELESS_LOSS	(MRT_ONE * 2 / 3)
 
+/* A young connection doubts its base round trip if it loses this many more than HEAVY_LOSS. */
+#define CHANCE_LOSSES	5
+
 #define FIRST_GAP_RTTS	8
 #define FIRST_GAP_MS	1000
 #define MOST_GAP_RTTS	32
@@ -51,15 +54,29 @@
 #define DRAINED_MS	2500
 
 /*
- * A queue that others keep full can have been there for all of our samples. One
- * that is shorter than the least timeout does not count: a few senders that wait
- * for their timeouts are silent for many such round trips, and are no crowd.
+ * A queue that others keep full can have been there for all of our samples. But so can
+ * a long path that loses packets at random, and a paced sender cannot tell them apart.
+ * So the base round trip is doubted only if the connection has lost more than chance
+ * allows ever since it began.
  */
-static bool sees_queue(const struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+static bool may_have_joined_crowd(struct mrt_conn *conn)
 {
-	u64 base = conn->window.base_rtt;
+	const struct adaptive *state = mrt_adaptive_state(conn);
+	u32 packets = max_t(u32, state->horizon, FIRST_HORIZON);
 
-	if (conn->window.hint_rtt == MRT_RTT_DOUBTFUL_BASE)
+	return conn->window.hint_rtt == MRT_RTT_DOUBTFUL_BASE && packets < LOSS_HORIZON &&
+	       state->loss > HEAVY_LOSS + CHANCE_LOSSES * MRT_ONE / packets;
+}
+
+/*
+ * A queue that is shorter than the least timeout does not count: a few senders that
+ * wait for their timeouts are silent for many such round trips, and are no crowd.
+ */
+static bool sees_queue(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+{
+	u64 base = min(conn->window.base_rtt, mrt_peer_least_rtt(conn));
+
+	if (may_have_joined_crowd(conn))
 		base = min(base, mrt_us(conn->cfg.default_rtt_us));
 	return signals->min_rtt > max(2 * base, mrt_us(conn->cfg.rto_min_us));
 }

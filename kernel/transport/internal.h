@@ -358,6 +358,7 @@ void mrt_newcomer_sent(struct mrt_conn *conn, u32 packets);
 void mrt_newcomer_leave(struct mrt_conn *conn);
 void mrt_newcomer_answered(struct mrt_conn *conn, u64 echoed);
 bool mrt_newcomer_is_queued(const struct mrt_conn *conn, u64 sent, u64 lately);
+u32 mrt_peer_least_rtt(const struct mrt_conn *conn);
 bool mrt_peer_fetch_crowd(struct mrt_conn *conn);
 void mrt_peer_publish_crowd(struct mrt_conn *conn);
 

@@ -8,6 +8,9 @@
  * first answer a connection is a newcomer, and the packets of all newcomers are
  * bounded together. One that finds no room looks again a little later.
  *
+ * Those that come late find that queue, and would take it for distance. So the
+ * first ones leave word of the round trip that they saw.
+ *
  * Connections that are paced get only a few acks a second, too few to find the
  * same rate soon. So they share one gap, which all of their acks steer.
  *
@@ -15,6 +18,9 @@
  * an update, and hosts whose keys collide share a bound.
  */
 #include "internal.h"
+
+/* A route can change, so a round trip is evidence for only this long. */
+#define QUICKEST_MS	10000
 
 static struct mrt_peer *peer_of(const struct mrt_conn *conn)
 {
@@ -67,11 +73,29 @@ void mrt_newcomer_leave(struct mrt_conn *conn)
 	memset(&conn->newcomer, 0, sizeof(conn->newcomer));
 }
 
+/* The least round trip that a newcomer to this host has had lately, or U32_MAX. */
+u32 mrt_peer_least_rtt(const struct mrt_conn *conn)
+{
+	const struct mrt_peer *peer = peer_of(conn);
+
+	if (READ_ONCE(peer->quickest.key) != conn->peer_key ||
+	    !is_recent(conn, READ_ONCE(peer->quickest.at), mrt_ms(QUICKEST_MS)))
+		return U32_MAX;
+	return READ_ONCE(peer->quickest.rtt);
+}
+
 /* The answer is to a packet that was sent at @echoed. */
 void mrt_newcomer_answered(struct mrt_conn *conn, u64 echoed)
 {
-	WRITE_ONCE(peer_of(conn)->answered_at, mrt_peer_time(conn->now));
-	WRITE_ONCE(peer_of(conn)->echoed, mrt_peer_time(echoed));
+	struct mrt_peer *peer = peer_of(conn);
+
+	if (conn->now - echoed < mrt_peer_least_rtt(conn)) {
+		WRITE_ONCE(peer->quickest.key, conn->peer_key);
+		WRITE_ONCE(peer->quickest.rtt, conn->now - echoed);
+		WRITE_ONCE(peer->quickest.at, mrt_peer_time(conn->now));
+	}
+	WRITE_ONCE(peer->answered_at, mrt_peer_time(conn->now));
+	WRITE_ONCE(peer->echoed, mrt_peer_time(echoed));
 	mrt_newcomer_leave(conn);
 }
 

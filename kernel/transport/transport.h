@@ -214,6 +214,11 @@ struct mrt_peer {
 	u32 echoed;		/* when the packet that drew that answer was sent */
 	u32 key;		/* of the host that @crowd is about */
 	struct mrt_crowd crowd;
+	struct {		/* the quickest first answer lately */
+		u32 key;	/* of the host that gave it */
+		u32 rtt;
+		u32 at;
+	} quickest;
 };
 
 /* What the connections of one device share. */

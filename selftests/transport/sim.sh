@@ -154,6 +154,18 @@ few_senders_recover()
 		--memory relaxed --warmup 9s --time 30s
 }
 
+# Loss and a long round trip are also the signs of a crowd. Pacing would leave under 1%.
+lossy_path_is_no_crowd()
+{
+	local run
+
+	sim --profile host --nodes 2 --rate 100M --rtt 20ms --loss 10 --mtu 1024 --message 4KiB \
+		--depth 8 --seed "$(seq -s, 10)" --time 120s || fail "a QP failed"
+	for run in {1..10}; do
+		within "$(figure of_ideal_percent "$run")" 6 100 "seed $run"
+	done
+}
+
 # after_20_round_trips FLAG...: the link is at least half full, with a window that could fill it.
 after_20_round_trips()
 {
@@ -265,6 +277,7 @@ check "400 connections of one host share 20 Mbit/s" is_orderly --nodes 2 --sende
 	--message 32KiB --depth 1 --time 30s
 check "no sender of a smaller crowd is locked out of a queue that does not mark" nobody_fails
 check "eight senders that overflow a marking queue at first end up even" few_senders_recover
+check "a long path that loses packets at random is not taken for a crowd" lossy_path_is_no_crowd
 check "a long round trip is used, also if it was short" long_round_trips
 check "a QP that fails is reported" dead_fabric
 check "a sweep gives a table and CSV files" outputs
