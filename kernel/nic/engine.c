@@ -31,6 +31,7 @@ int mrn_engine_init(struct mrn_engine *engine, struct mrn_device *dev,
 {
 	int err;
 
+	spin_lock_init(&engine->ack_lock);
 	spin_lock_init(&engine->lock);
 	engine->ops = ops;
 	engine->dev = dev;
@@ -71,7 +72,7 @@ void mrn_engine_lock(struct mrn_engine *engine) __acquires(&engine->lock)
 void mrn_engine_pause(struct mrn_engine *engine)
 {
 	__acquire(&engine->lock);
-	spin_unlock(&engine->lock);
+	mrn_outbox_unlock(engine);
 }
 
 void mrn_engine_resume(struct mrn_engine *engine)
@@ -87,8 +88,8 @@ void mrn_engine_unlock_idle(struct mrn_engine *engine) __releases(&engine->lock)
 {
 	struct mrn_device *dev = engine->dev;
 
-	spin_unlock(&engine->lock);
-	/* Only acks can be left. Whoever answers the message need not wait for them to leave. */
+	/* No data is left. Whoever answers the message need not wait for its ack to leave. */
+	mrn_outbox_unlock(engine);
 	mrn_outbox_send_control(dev);
 	mrn_host_leave();
 }

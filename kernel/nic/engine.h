@@ -71,6 +71,8 @@ struct mrn_engine {
 	u32 qpn;
 	bool for_process;	/* and not for a consumer in the kernel */
 
+	spinlock_t ack_lock;	/* keeps acks in order: see outbox.c */
+
 	spinlock_t lock;	/* all below, its QPs' queues, and the transport */
 	struct list_head qps;
 	struct mrn_qp_attr attr;

@@ -7,6 +7,10 @@
  * and goes down the host's stack. Other CPUs may do the same meanwhile for other flows;
  * this flow has no second sender, and so stays in order.
  *
+ * Any CPU may ack any flow, and an ack must not overtake an older one (section 4.2.3).
+ * So whoever has made some takes engine->ack_lock before dropping the engine's lock,
+ * and holds it until they have left.
+ *
  * A request that ends during the pause recalls its packets. That waits while they are
  * being gathered, so no byte is copied after its completion. Bytes that are only
  * borrowed hold the completion up instead: see loan.c.
@@ -120,28 +124,63 @@ static void gather(struct mrn_outbox *outbox)
 	spin_unlock(&outbox->lock);
 }
 
+static void send_entry(struct mrn_device *dev, struct mrn_outgoing *out)
+{
+	struct mrn_frame *frame = &out->frame;
+	struct mrt_payload start = { .piece = frame->pieces };
+	__le32 crc = mrn_host_crc(NULL, 0, &start, frame->len - MRT_CRC_LEN);
+
+	memcpy(frame->crc, &crc, sizeof(crc));
+	mrn_host_send(dev, frame);
+	out->state = MRN_OUT_SENT;
+}
+
+/* The last holder of the engine's lock may still be sending its acks. No other can start. */
+static void await_older_acks(struct mrn_engine *engine)
+{
+	lockdep_assert_held(&engine->lock);
+	spin_lock(&engine->ack_lock);
+	spin_unlock(&engine->ack_lock);
+}
+
 static void send_entries(struct mrn_device *dev, struct mrn_outbox *outbox)
 {
 	struct mrn_outgoing *out, *end = outbox->entries + outbox->count;
 
+	if (outbox->acker)
+		await_older_acks(outbox->acker);
+	outbox->acker = NULL;
 	for (out = outbox->entries; out < end; out++) {
-		struct mrn_frame *frame = &out->frame;
-		struct mrt_payload start = { .piece = frame->pieces };
-		__le32 crc;
-
-		if (unlikely(out->state != MRN_OUT_BUILT)) {
-			if (frame->failed)
-				mrn_count(dev, MRT_C_TX_DROPPED);
-			continue;
-		}
-		crc = mrn_host_crc(NULL, 0, &start, frame->len - MRT_CRC_LEN);
-		memcpy(frame->crc, &crc, sizeof(crc));
-		mrn_host_send(dev, frame);
+		if (likely(out->state == MRN_OUT_BUILT))
+			send_entry(dev, out);
+		else if (out->state != MRN_OUT_SENT && out->frame.failed)
+			mrn_count(dev, MRT_C_TX_DROPPED);
 	}
 	mrn_host_flush(dev);
 	for (out = outbox->entries; out < end; out++)
 		if (out->hold)
 			mrn_host_buffer_put(out->hold);
+}
+
+/* Drops the engine's lock, and then sends the acks that were made under it. */
+void mrn_outbox_unlock(struct mrn_engine *engine) __releases(&engine->lock)
+{
+	struct mrn_outbox *outbox = &mrn_host_scratch()->outbox;
+	struct mrn_outgoing *out, *end = outbox->entries + outbox->count;
+
+	if (!outbox->acker) {
+		spin_unlock(&engine->lock);
+		return;
+	}
+	WARN_ON_ONCE(outbox->acker != engine);
+	outbox->acker = NULL;
+	spin_lock(&engine->ack_lock);
+	spin_unlock(&engine->lock);
+	for (out = outbox->entries; out < end; out++)
+		if (out->state == MRN_OUT_BUILT && out->frame.control)
+			send_entry(engine->dev, out);
+	mrn_host_flush(engine->dev);
+	spin_unlock(&engine->ack_lock);
 }
 
 /* With or without an engine's lock. The outbox has no burst. */

@@ -14,6 +14,7 @@
 enum mrn_outgoing_state {
 	MRN_OUT_DEFERRED,	/* its frame is still empty */
 	MRN_OUT_BUILT,		/* its frame lacks only the mCRC */
+	MRN_OUT_SENT,
 	MRN_OUT_DROPPED,	/* recalled, or short of memory */
 	MRN_OUT_FAULTY,		/* its key did not cover its payload */
 };
@@ -39,6 +40,7 @@ struct mrn_outbox {
 	spinlock_t lock;	/* held while deferred payloads are read */
 	struct list_head link;	/* in conn->outboxes, while it has data */
 	const struct mrn_loan *last_loan;
+	struct mrn_engine *acker; /* the locked engine whose acks are here, or NULL */
 	u32 count;
 	u32 data;		/* those of them that are the burst's */
 	u16 flow;		/* of that burst */
@@ -86,6 +88,7 @@ static inline void mrn_scratch_init(struct mrn_scratch *scratch)
 /* outbox.c */
 struct mrn_outgoing *mrn_outbox_add_control(struct mrn_device *dev);
 struct mrn_outgoing *mrn_outbox_add_data(struct mrn_conn *conn, u16 flow);
+void mrn_outbox_unlock(struct mrn_engine *engine) __releases(&engine->lock);
 void mrn_outbox_send_control(struct mrn_device *dev);
 bool mrn_outbox_send_burst(struct mrn_conn *conn);
 bool mrn_outbox_has_flow(const struct mrn_conn *conn, u16 flow);

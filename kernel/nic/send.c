@@ -199,6 +199,7 @@ void mrn_send_control(struct mrt_conn *transport, const struct mrt_pkt *pkt)
 			      mrn_plane_or_other(dev, conn->last_plane, pkt->entropy), pkt->entropy,
 			      mrn_tos(transport->cfg.ack_dscp));
 		out->frame.control = true;
+		mrn_host_scratch()->outbox.acker = &conn->engine;
 	}
 	put_headers(&out->frame, pkt);
 	put_zeros(&out->frame, pkt->len);

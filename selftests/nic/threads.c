@@ -5,6 +5,7 @@
  */
 #include <sched.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "stream.h"
 #include "threads.h"
@@ -21,10 +22,36 @@ struct scene {
 	bool relaxed;
 	/* What the program of each tag does once it has posted them, instead of waiting */
 	void (*interrupt)(struct stream *stream);
+	bool sprayed;		/* for one round only */
 };
 
 static const struct scene *scene;
 static struct native_device *hosts[2];
+
+/* A sender of acks is slow here, so that another CPU has time to overtake it. */
+static void check_acks(struct native_burst *burst)
+{
+	static u16 cumulative[2][MRT_MAX_FLOWS];
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	const struct mrn_frame *frame;
+	struct mrt_pkt pkt;
+	u16 *last;
+
+	if (burst->frames->control && get_random_u32() % 2)
+		usleep(200);
+	pthread_mutex_lock(&lock);
+	for (frame = burst->frames; frame < burst->frames + burst->count; frame++) {
+		if (!frame->control ||
+		    mrt_parse(&pkt, frame->pieces->base, frame->len - MRT_CRC_LEN) < 0 ||
+		    pkt.opcode != MRT_OP_ACK || pkt.ack.status > MRT_ACK_SELECTIVE)
+			continue;
+		last = &cumulative[burst->from == hosts[1]][pkt.flow];
+		native_expect(!*last || (s16)(pkt.ack.cum_fsn - *last) >= 0, "an ack is overtaken");
+		*last = pkt.ack.cum_fsn;
+	}
+	pthread_mutex_unlock(&lock);
+	threads_output(burst);
+}
 
 static void *run_program(void *argument)
 {
@@ -126,9 +153,10 @@ static u64 play_scene(void)
 	u64 overlaps;
 	u32 i;
 
+	threads_spraying = scene->sprayed;
 	threads_start(scene->loss_permille);
 	for (i = 0; i < 2; i++) {
-		hosts[i] = native_device_create(i, threads_output);
+		hosts[i] = native_device_create(i, scene->sprayed ? check_acks : threads_output);
 		hosts[i]->nic.config.rto_min_us = 2000;
 	}
 	hosts[0]->peer = hosts[1];
@@ -155,6 +183,7 @@ int main(void)
 		{ "requesters fail under traffic", 4, 12, 10, false, fail_requester },
 		{ "responders fail under traffic", 4, 12, 10, false, fail_responder },
 		{ "QPs are destroyed under traffic", 4, 12, 10, false, destroy_qps },
+		{ "acks stay in order when all threads share a flow", 1, 100, .sprayed = true },
 	};
 	u64 overlaps = 0;
 	u32 tests = 0;

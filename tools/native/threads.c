@@ -29,6 +29,8 @@ struct mrn_host_engine {
 	struct rcu_head rcu;
 };
 
+bool threads_spraying;
+
 static struct worker workers[WORKERS];
 static u32 loss;
 static u32 next_worker;
@@ -57,7 +59,8 @@ void msleep(unsigned int ms)
 
 void threads_output(struct native_burst *burst)
 {
-	struct worker *worker = &workers[scramble(burst->frames->entropy) % WORKERS];
+	u64 choice = threads_spraying ? get_random_u32() : scramble(burst->frames->entropy);
+	struct worker *worker = &workers[choice % WORKERS];
 
 	pthread_mutex_lock(&worker->lock);
 	list_add_tail(&burst->link, &worker->bursts);

@@ -8,6 +8,9 @@
 
 #include "native.h"
 
+/* Any worker may receive any flow. Set it before threads_start(). */
+extern bool threads_spraying;
+
 /* Also makes the caller a CPU. The wire loses so many frames in a thousand. */
 void threads_start(u32 loss_permille);
 /* Returns how many bursts arrived while another was being received. No engine is left. */
