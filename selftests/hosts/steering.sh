@@ -10,11 +10,14 @@
 
 cd "$TOP" || exit
 
-# guest ROLE VM-OPTION...
+# guest ROLE VM-OPTION...: one that QEMU itself crashes, with status 123, is booted again.
 guest()
 {
-	tools/vm/run --kernel "${SELFTEST_KERNEL:-6.12}" --timeout 500 --stop-at-report "${@:2}" \
-		-- selftests/hosts/steered "$1" >"$SCRATCH/$1" 2>&1
+	for _ in 1 2 3; do
+		tools/vm/run --kernel "${SELFTEST_KERNEL:-6.12}" --timeout 500 --stop-at-report \
+			"${@:2}" -- selftests/hosts/steered "$1" >"$SCRATCH/$1" 2>&1
+		(($? == 123)) || break
+	done
 }
 
 # counted ROLE COUNTER

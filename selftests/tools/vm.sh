@@ -9,9 +9,10 @@
 AWKWARD="a 'b' \"c\" \$d *"$'\n'
 KEPT=build/vm-test-$$
 
+# With one CPU, QEMU cannot trip over code that another patches.
 guest()
 {
-	"$TOP/tools/vm/run" --no-module "$@" >"$SCRATCH/stdout" 2>"$SCRATCH/stderr"
+	"$TOP/tools/vm/run" --no-module --cpus 1 "$@" >"$SCRATCH/stdout" 2>"$SCRATCH/stderr"
 	status=$?
 }
 
