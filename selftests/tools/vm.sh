@@ -44,8 +44,19 @@ oops()
 	guest --timeout 200 -- sh -c "printf '<0>%s\n' 'Oops: int3: 0000' 'Code: 00 $1' >/dev/kmsg"
 }
 
+# How much a kernel prints before a report depends on the host's CPU.
+told_after_any_lines()
+{
+	PYTHONPATH=tools/vm python3 -B - <<'END'
+from console import emulator_tripped
+for lines in range(8):
+    assert emulator_tripped("booting\n" * lines + "Oops: int3: 0000\nCode: 00 66 <90>"), lines
+END
+}
+
 oops "66 <90>"
 check "a breakpoint that is not in the code is the emulator's fault" expect "$status" -eq 123 status
+check "however few lines precede its report" told_after_any_lines
 oops "cc <90>"
 check "one that is, is the kernel's" expect "$status" -eq 125 status
 

@@ -58,16 +58,16 @@ def emulator_tripped(log: str) -> bool:
 
     The first report is then of a breakpoint, and its dump of the code has none.
     """
-    report = (first_report(log) or "").splitlines()[LINES_BEFORE:]
+    report = (first_report(log, lines_before=0) or "").splitlines()
     code = re.search(r"Code: .*?(\w\w) <\w\w>", "\n".join(report))
     return bool(report and "Oops: int3" in report[0] and code and code[1] != "cc")
 
 
-def first_report(log: str) -> str | None:
+def first_report(log: str, lines_before: int = LINES_BEFORE) -> str | None:
     """Return the first report and the lines around it, if there is one."""
     lines = log.splitlines()
     for number, line in enumerate(lines):
         if is_report(line):
-            start = max(number - LINES_BEFORE, 0)
+            start = max(number - lines_before, 0)
             return "\n".join(lines[start:start + LINES_SHOWN])
     return None
