@@ -20,9 +20,9 @@ struct scene {
 	u32 requests;		/* of each tag, in each round */
 	u32 loss_permille;
 	bool relaxed;
+	bool sprayed;		/* for one round only */
 	/* What the program of each tag does once it has posted them, instead of waiting */
 	void (*interrupt)(struct stream *stream);
-	bool sprayed;		/* for one round only */
 };
 
 static const struct scene *scene;
@@ -178,11 +178,11 @@ int main(void)
 	static const struct scene scenes[] = {
 		{ "ordered memory", 1, 60 },
 		{ "ordered memory under loss", 1, 40, 20 },
-		{ "relaxed memory under loss", 1, 40, 20, true },
-		{ "keys are revoked under traffic", 4, 12, 10, false, revoke_keys },
-		{ "requesters fail under traffic", 4, 12, 10, false, fail_requester },
-		{ "responders fail under traffic", 4, 12, 10, false, fail_responder },
-		{ "QPs are destroyed under traffic", 4, 12, 10, false, destroy_qps },
+		{ "relaxed memory under loss", 1, 40, 20, .relaxed = true },
+		{ "keys are revoked under traffic", 4, 12, 10, .interrupt = revoke_keys },
+		{ "requesters fail under traffic", 4, 12, 10, .interrupt = fail_requester },
+		{ "responders fail under traffic", 4, 12, 10, .interrupt = fail_responder },
+		{ "QPs are destroyed under traffic", 4, 12, 10, .interrupt = destroy_qps },
 		{ "acks stay in order when all threads share a flow", 1, 100, .sprayed = true },
 	};
 	u64 overlaps = 0;
