@@ -47,6 +47,8 @@
 #define LONG_QUEUE_RTOS	4
 #define LOSS_SHARE	2
 #define MOST_PER_LOSS	8
+#define WARY_ROUNDS	255
+#define WARY_LOSS	(MRT_ONE / 8)
 
 /*
  * Whole bursts save a host work, but lose a window's worth of acks with one
@@ -77,6 +79,10 @@ static void track_loss(struct adaptive *state, const struct mrt_cc_counts *count
 	state->loss = div_u64((u64)state->loss * (horizon - sent) +
 			      (u64)counts->repaired * MRT_ONE, horizon);
 	state->horizon = min_t(u32, state->horizon + sent, LOSS_HORIZON);
+	if (state->loss > (state->wary_rounds ? FREQUENT_LOSS : WARY_LOSS))
+		state->wary_rounds = WARY_ROUNDS;
+	else if (state->wary_rounds)
+		state->wary_rounds--;
 }
 
 static bool is_twice_the_base(const struct mrt_window *win, const struct mrt_cc_signals *signals)
@@ -125,13 +131,17 @@ static u64 backlog_of(const struct mrt_window *win, const struct mrt_cc_signals 
 /*
  * A long base round trip may be mostly a queue that was there when we came. Only its top
  * then shows, in too few packets for backlog_of(), but as a delay that no host causes.
+ * A path that is a little longer than the best adds such a delay too, and for good. So it
+ * counts only beside a mark, or for a while after much loss, which a full queue causes
+ * again if we grow.
  */
-static bool shows_top_of_queue(const struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+static bool shows_top_of_queue(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
 {
 	u32 base = conn->window.base_rtt;
+	u64 least = max_t(u64, base / BACKLOG_SHARE, mrt_us(conn->cfg.rto_min_us) / 2);
 
-	return base > mrt_us(conn->cfg.default_rtt_us) &&
-	       signals->min_rtt - base > mrt_us(conn->cfg.rto_min_us) / 2;
+	return (signals->counts.marked || mrt_adaptive_state(conn)->wary_rounds) &&
+	       base > mrt_us(conn->cfg.default_rtt_us) && signals->min_rtt - base > least;
 }
 
 static void set_growth(struct mrt_conn *conn, const struct mrt_cc_signals *signals, bool clear)

@@ -24,6 +24,7 @@ struct adaptive {
 	u8 slow_rounds;		/* in a row, that look like a longer route */
 	u8 marked_rounds;	/* in a row, mostly marked although the window is the least */
 	u8 unharmed;		/* paced packets in a row, neither lost nor marked */
+	u8 wary_rounds;		/* left, in which a small delay may be the top of a queue */
 	bool marked;		/* ever */
 };
 

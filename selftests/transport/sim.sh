@@ -166,6 +166,22 @@ lossy_path_is_no_crowd()
 	done
 }
 
+# A steady extra delay is also what the top of a full queue looks like.
+detour_is_no_queue()
+{
+	local far=(--profile host --nodes 2 --senders 1 --rate 1G --rtt 100ms --fault-at 300ms
+		   --buffer 4MiB --ecn off --warmup 5s --time 10s) loss
+
+	for loss in 1 5 10; do
+		sim "${far[@]}" --loss "$loss" --new-rtt 100ms,104ms || fail "a QP failed"
+		within "$(awk "BEGIN { print $(figure goodput_gbps 2) / $(figure goodput_gbps 1) }")" \
+			0.8 1.2 "the rate after the detour at $loss% loss"
+	done
+	# This one is long enough to bound the window, by backlog. Backing off would leave 1%.
+	sim "${far[@]}" --loss 1 --new-rtt 110ms || fail "a QP failed"
+	within "$(figure of_ideal_percent)" 5 100 "a longer detour"
+}
+
 # after_20_round_trips FLAG...: the link is at least half full, with a window that could fill it.
 after_20_round_trips()
 {
@@ -278,6 +294,7 @@ check "400 connections of one host share 20 Mbit/s" is_orderly --nodes 2 --sende
 check "no sender of a smaller crowd is locked out of a queue that does not mark" nobody_fails
 check "eight senders that overflow a marking queue at first end up even" few_senders_recover
 check "a long path that loses packets at random is not taken for a crowd" lossy_path_is_no_crowd
+check "a lossy path that grows a little longer keeps its rate" detour_is_no_queue
 check "a long round trip is used, also if it was short" long_round_trips
 check "a QP that fails is reported" dead_fabric
 check "a sweep gives a table and CSV files" outputs
