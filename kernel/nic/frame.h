@@ -14,6 +14,7 @@ static inline void mrn_frame_init(struct mrn_frame *frame, const struct mrn_rout
 	frame->route = *route;
 	frame->qpn = 0;
 	frame->entropy = entropy;
+	frame->queue = 0;
 	frame->sequence = 0;
 	frame->tos = tos;
 	frame->plane = plane;

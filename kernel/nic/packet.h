@@ -50,6 +50,7 @@ struct mrn_frame {
 	struct mrn_route route;
 	u32 qpn;		/* of its sender */
 	u16 entropy;
+	u16 queue;		/* of the arrivals that it answers, or 0 */
 	u16 sequence;		/* counts up along a flow's new packets */
 	u8 tos;
 	u8 plane;
@@ -67,6 +68,7 @@ struct mrn_arrival {
 	struct mrn_route back;
 	const void *ip_header;
 	u16 entropy;
+	u16 queue;		/* the host's name for where they came in, or 0 */
 	u16 vlan_id;
 	u8 plane;
 	bool ce;

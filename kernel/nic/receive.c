@@ -336,6 +336,7 @@ static void admit_packet(struct batch *batch, struct mrt_payload *at, u32 len)
 		return;
 	}
 	pkt->entropy = batch->arrival->entropy;
+	pkt->queue = batch->arrival->queue;
 	pkt->ce = batch->arrival->ce;
 	payload->offset += offset;
 	inbox->count++;

@@ -198,6 +198,7 @@ void mrn_send_control(struct mrt_conn *transport, const struct mrt_pkt *pkt)
 		address_frame(conn, &out->frame, conn->back ?: conn->last_route,
 			      mrn_plane_or_other(dev, conn->last_plane, pkt->entropy), pkt->entropy,
 			      mrn_tos(transport->cfg.ack_dscp));
+		out->frame.queue = pkt->queue;
 		out->frame.control = true;
 		mrn_host_scratch()->outbox.acker = &conn->engine;
 	}

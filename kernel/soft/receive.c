@@ -41,6 +41,7 @@ static int describe(const struct sk_buff *skb, struct mrn_arrival *arrival)
 {
 	arrival->ip_header = skb_network_header(skb);
 	arrival->entropy = ntohs(udp_hdr(skb)->source);
+	arrival->queue = 1 + smp_processor_id();
 	if (skb->protocol == htons(ETH_P_IP)) {
 		mrs_arrival_from_ipv4(arrival, ip_hdr(skb));
 		return skb->skb_iif;

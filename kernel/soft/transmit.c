@@ -196,6 +196,9 @@ static void offload(const struct batch *batch)
 /*
  * XPS chooses a transmit queue by the CPU that an sk_buff names as its sender. Any CPU
  * can send a flow, so each flow names one CPU for good. Without XPS the hash chooses.
+ *
+ * Acks name the CPU on which their flow arrives. A tap, like a card's flow director, moves
+ * a flow to the queue that answers it, and would reorder what is already in the old one.
  */
 static void describe_to_queues(const struct batch *batch)
 {
@@ -205,7 +208,7 @@ static void describe_to_queues(const struct batch *batch)
 
 	skb_set_hash(skb, hash, PKT_HASH_TYPE_L4);
 #ifdef CONFIG_XPS
-	skb->sender_cpu = 1 + reciprocal_scale(hash, num_online_cpus());
+	skb->sender_cpu = first->queue ?: 1 + reciprocal_scale(hash, num_online_cpus());
 #endif
 	if (first->control)
 		skb->priority = TC_PRIO_CONTROL;

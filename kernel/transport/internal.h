@@ -49,6 +49,7 @@ struct mrt_rx_flow {
 	u16 nxt;
 	u16 span;		/* one past the last bit set in either vector */
 	u16 entropy;
+	u16 queue;		/* of the first packet with @entropy. All answers keep to it. */
 	u8 tag;
 	u8 marks;
 	u8 backoff;

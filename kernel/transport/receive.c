@@ -55,12 +55,23 @@ static void control_header(const struct mrt_conn *conn, u8 opcode, struct mrt_pk
 	pkt->rate = target_rate(conn);
 }
 
+static u16 queue_of(const struct mrt_conn *conn, u16 entropy)
+{
+	u32 i;
+
+	for (i = 0; i < conn->num_rx_flows; i++)
+		if (conn->rx_flows[i].entropy == entropy)
+			return conn->rx_flows[i].queue;
+	return 0;
+}
+
 void mrt_send_cancel(struct mrt_conn *conn, u8 tag, u16 posted_csn, u16 entropy)
 {
 	struct mrt_pkt pkt;
 
 	control_header(conn, MRT_OP_RNR_CANCEL, &pkt);
 	pkt.entropy = entropy;
+	pkt.queue = queue_of(conn, entropy);
 	pkt.tag = tag;
 	pkt.cancel.posted_csn = posted_csn;
 	pkt.cancel.flows = min(conn->cfg.rx_flows, 255U);
@@ -101,6 +112,7 @@ static void send_ack(struct mrt_conn *conn, struct mrt_rx_flow *flow)
 	control_header(conn, MRT_OP_ACK, &pkt);
 	pkt.flow = flow - conn->rx_flows;
 	pkt.entropy = flow->entropy;
+	pkt.queue = flow->queue;
 	pkt.timestamp = flow->timestamp;
 	pkt.tag = flow->tag;
 	pkt.ack.cdmsn = (tag ? tag->rx_msn : conn->absent_msn[flow->tag]) - 1;
@@ -144,6 +156,8 @@ static void send_nak(struct mrt_conn *conn, struct mrt_pkt *nak)
 	else
 		mrt_count(conn, MRT_C_TX_NAK_FLOW + status - MRT_NAK_FLOW);
 	nak->ack.ports = mrt_active_ports(conn->dev);
+	if (nak->flow < conn->num_rx_flows)
+		nak->queue = conn->rx_flows[nak->flow].queue;
 	conn->ops->send_control(conn, nak);
 }
 
@@ -387,6 +401,8 @@ static void receive_data(struct mrt_conn *conn, const struct mrt_pkt *pkt,
 	conn->history.heard_at = conn->now;
 	conn->history.timestamp = pkt->timestamp;
 	flow->timestamp = pkt->timestamp;
+	if (flow->entropy != pkt->entropy)
+		flow->queue = pkt->queue;
 	flow->entropy = pkt->entropy;
 	flow->tag = pkt->tag;
 

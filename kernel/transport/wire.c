@@ -196,7 +196,7 @@ static int parse_control(struct mrt_pkt *pkt, const u8 *p)
 
 /**
  * mrt_parse() - Read a packet's headers
- * @pkt: the result; its @entropy and @ce are left to the caller
+ * @pkt: the result; its @entropy, @queue and @ce are left to the caller
  * @head: the packet's first min(@len, MRT_MAX_HEADER) bytes
  * @len: the packet's length without the mCRC
  *

@@ -134,6 +134,7 @@ struct mrt_pkt {
 	u32 rate;	/* Gbit/s; a flow count in MRT_NAK_FLOW */
 	u32 len;	/* of the payload, without declared padding */
 	u16 entropy;	/* the UDP source port */
+	u16 queue;	/* the host's, by which it came or is to leave; 0 for any */
 	u8 pair;	/* of ports, by which a packet of ours is to travel */
 	bool ce;
 	union {

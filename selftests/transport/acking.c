@@ -132,6 +132,31 @@ TEST_F(unit, ack_entropy_follows_the_data)
 	EXPECT_NE(ack(0)->entropy, ack(1)->entropy);
 }
 
+TEST_F(unit, acks_keep_to_the_queue_by_which_their_entropy_first_came)
+{
+	host_open();
+	asking(0, .entropy = 0xc001, .queue = 3);
+	asking(1, .entropy = 0xc001, .queue = 4);
+	asking(2, .entropy = 0xc002, .queue = 5);
+	ASSERT_EQ(3, host.acks);
+	EXPECT_EQ(3, ack(0)->queue);
+	EXPECT_EQ(3, ack(1)->queue);
+	EXPECT_EQ(5, ack(2)->queue);
+}
+
+TEST_F(unit, cancels_and_naks_leave_by_the_queue_of_the_acks)
+{
+	host_open();
+	peer_send(0, .flow = 1, .queue = 3);
+	post_recvs(0, 1);
+	ASSERT_EQ(1, host.cancels);
+	EXPECT_EQ(3, cancel(0)->queue);
+
+	peer_data(MRT_OP_WRITE, .flow = 1, .tag = 1, .len = 8, .at = REGION_LEN, .queue = 4);
+	EXPECT_EQ(MRT_NAK_ACCESS, ack(-1)->ack.status);
+	EXPECT_EQ(3, ack(-1)->queue);
+}
+
 TEST_F(unit, duplicate_is_acked_and_not_placed)
 {
 	host_open();

@@ -121,6 +121,7 @@ static const struct mrt_pkt *record(struct mrt_pkt *seen, const struct mrt_pkt *
 	memset(seen, 0, sizeof(*seen));
 	require(mrt_parse(seen, head, len) > 0);
 	seen->entropy = pkt->entropy;
+	seen->queue = pkt->queue;
 	seen->pair = pkt->pair;
 	return seen;
 }

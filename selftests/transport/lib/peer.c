@@ -100,7 +100,7 @@ void peer_bytes(const u8 *head, u32 len)
 /* Bytes are missing from the end if @len is not AUTO. */
 static void via_wire(const struct mrt_pkt *pkt, int len, bool more)
 {
-	struct mrt_pkt parsed = { .entropy = pkt->entropy, .ce = pkt->ce };
+	struct mrt_pkt parsed = { .entropy = pkt->entropy, .queue = pkt->queue, .ce = pkt->ce };
 	u8 head[MRT_MAX_HEADER];
 	u32 whole = mrt_build(pkt, head) + pkt->len + mrt_pad_len(pkt);
 
@@ -120,7 +120,7 @@ void peer_send_data(const struct peer_data *data)
 		.opcode = data->op, .tag = data->tag, .flow = data->flow,
 		.dest_qp = OUR_QPN, .src_qp = data->src_qp,
 		.timestamp = data->timestamp, .rate = data->rate, .len = data->len,
-		.entropy = data->entropy, .ce = data->ce,
+		.entropy = data->entropy, .queue = data->queue, .ce = data->ce,
 		.data = {
 			.fsn = fsn, .una = data->una == AUTO ? flows[data->flow].una : data->una,
 			.posn = data->posn, .csn = data->csn, .msn = data->msn,

@@ -33,6 +33,7 @@ struct peer_data {
 	u32 timestamp;
 	u32 src_qp;
 	u16 entropy;
+	u16 queue;
 	bool ce;
 	bool more;		/* the batch goes on */
 };
