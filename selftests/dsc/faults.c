@@ -124,8 +124,7 @@ static struct span post_endless_work(const struct pair *pair)
 	struct span local = memory_new(pair->a.pd, MIB, 0);
 	struct span remote = memory_new(pair->b.pd, MIB, ACCESS_ALL);
 
-	for (int i = 0; i < DEFAULT_DEPTH - 1; i++)
-		post(pair->a.qp, request(i, IBV_WR_RDMA_WRITE, local, remote));
+	post_many(pair->a.qp, request(0, IBV_WR_RDMA_WRITE, local, remote), DEFAULT_DEPTH - 1);
 	post(pair->a.qp, request(DEFAULT_DEPTH - 1, IBV_WR_SEND, NOTHING, NOTHING));
 	return remote;
 }

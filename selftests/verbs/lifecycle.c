@@ -134,19 +134,17 @@ TEST_F(lifecycle, destroyed_qp_writes_no_more)
 	uint64_t received = host_counter(B->host, "rx_packets");
 	struct pair other;
 	struct ibv_wc wc;
-	int id;
+	int id = 0;
 
 	connect_new_qps(PAIR);
 	pair_add_connection(&other, PAIR);
-	for (id = 0; id < DEFAULT_DEPTH - 1; id++)
-		post(A->qp, request(id, IBV_WR_RDMA_WRITE, local, remote));
+	post_many(A->qp, request(0, IBV_WR_RDMA_WRITE, local, remote), DEFAULT_DEPTH - 1);
 	host_await_counter(B->host, "rx_packets", received + 100);
 
 	ASSERT_EQ(0, ibv_destroy_qp(B->qp));
 	refill(remote);
-	post(A->qp, request(id, IBV_WR_RDMA_WRITE, local, remote));
+	post(A->qp, request(DEFAULT_DEPTH - 1, IBV_WR_RDMA_WRITE, local, remote));
 
-	id = 0;
 	do {
 		ASSERT_LT(id, DEFAULT_DEPTH);
 		wc = await_wc(A->send_cq);

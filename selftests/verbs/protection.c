@@ -310,29 +310,20 @@ TEST_F(protection, empty_writes_and_reads_need_no_key_or_permission)
 	transfer(PAIR, READ_WITH_IMM, NOTHING, nowhere);
 }
 
-/*
- * Returns the first error, which must strike a request that was already posted.
- * The debug kernel can finish each before the next is, so there one more follows.
- */
+/* Returns the first error, which must strike a request that was already posted. */
 static enum ibv_wc_status deregister_under(const struct pair *pair, enum ibv_wr_opcode opcode,
 					   struct span local, struct span remote)
 {
 	const struct host *receiver = is_read(opcode) ? pair->a.host : pair->b.host;
-	struct request work = request(1, opcode, local, remote);
 	uint64_t received = host_counter(receiver, "rx_packets");
 	enum ibv_wc_status first_error = IBV_WC_SUCCESS;
-	const int before = lab_on_debug_kernel() ? 4 : DEFAULT_DEPTH;
-	const int after = lab_on_debug_kernel();
 
-	for (int i = 0; i < before; i++)
-		post(pair->a.qp, work);
+	post_many(pair->a.qp, request(1, opcode, local, remote), DEFAULT_DEPTH);
 	host_await_counter(receiver, "rx_packets", received + 100);
 	memory_deregister(remote);
 	refill(remote);
-	if (after)
-		post(pair->a.qp, work);
 
-	for (int i = 0; i < before + after; i++) {
+	for (int i = 0; i < DEFAULT_DEPTH; i++) {
 		struct ibv_wc wc = await_wc(pair->a.send_cq);
 
 		first_error = first_error ?: wc.status;

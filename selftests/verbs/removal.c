@@ -44,8 +44,7 @@ TEST_F(removal, deleting_the_link_stops_a_transfer)
 	enum ibv_wc_status last = IBV_WC_SUCCESS;
 
 	/* The Send at the end has no receive, so a fast machine cannot finish first. */
-	for (int i = 0; i < DEFAULT_DEPTH - 1; i++)
-		post(A->qp, request(i, IBV_WR_RDMA_WRITE, local, remote));
+	post_many(A->qp, request(0, IBV_WR_RDMA_WRITE, local, remote), DEFAULT_DEPTH - 1);
 	post(A->qp, request(DEFAULT_DEPTH - 1, IBV_WR_SEND, NOTHING, NOTHING));
 	lab_remove_device(&self->host);
 	refill(remote);

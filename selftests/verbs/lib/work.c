@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "require.h"
 #include "work.h"
@@ -83,6 +84,21 @@ void post_both(struct ibv_qp *qp, struct request first, struct request second)
 	second.wr.sg_list = second.sge;
 	first.wr.next = &second.wr;
 	post(qp, first);
+}
+
+void post_many(struct ibv_qp *qp, struct request request, int count)
+{
+	struct ibv_send_wr *bad, *chain = calloc(count, sizeof(*chain));
+
+	require(chain);
+	for (int i = 0; i < count; i++) {
+		chain[i] = request.wr;
+		chain[i].wr_id += i;
+		chain[i].sg_list = request.sge;
+		chain[i].next = i + 1 < count ? &chain[i + 1] : NULL;
+	}
+	must(ibv_post_send(qp, chain, &bad));
+	free(chain);
 }
 
 void post_recv(struct ibv_qp *qp, uint64_t id, struct span span)

@@ -27,6 +27,8 @@ int try_post_srq(struct ibv_srq *srq, uint64_t id, struct span span);
 void post(struct ibv_qp *qp, struct request request);
 /* In one call, so that the first is not over by the time the second is posted. */
 void post_both(struct ibv_qp *qp, struct request first, struct request second);
+/* Likewise @count of them, whose ids count up from that of @request. */
+void post_many(struct ibv_qp *qp, struct request request, int count);
 /* Posts to the QP's SRQ if it has one. */
 void post_recv(struct ibv_qp *qp, uint64_t id, struct span span);
 
