@@ -131,6 +131,8 @@ int main(int argc, char **argv)
 {
 	require(argc == 3);
 	requester = !strcmp(argv[1], "requester");
+	/* A failure ends the program without flushing. */
+	setlinebuf(stdout);
 	lab_init();
 	open_channel(argv[2]);
 	sweep(false, getenv("SELFTEST_FULL") ? 16 * MIB : MIB);
