@@ -52,18 +52,10 @@ static void expect_charge(struct reading *before, const char *step, int64_t leas
 /* In one call, so that the driver takes many before it learns that the peer has no receives. */
 static void fill_send_queue(struct ibv_qp *qp, struct span local)
 {
-	struct ibv_send_wr list[DEPTH], *bad;
-	struct ibv_sge sge = sge_of(local);
+	struct request send = request(0, IBV_WR_SEND, local, NOTHING);
 
-	for (int i = 0; i < DEPTH; i++)
-		list[i] = (struct ibv_send_wr){
-			.next = i + 1 < DEPTH ? &list[i + 1] : NULL,
-			.sg_list = &sge,
-			.num_sge = 1,
-			.opcode = IBV_WR_SEND,
-			.send_flags = IBV_SEND_INLINE,
-		};
-	must(ibv_post_send(qp, list, &bad));
+	send.wr.send_flags = IBV_SEND_INLINE;
+	post_many(qp, send, DEPTH);
 }
 
 PAIR_FIXTURE(cgroup, pair_open(PAIR, (struct config){
