@@ -156,6 +156,7 @@ static struct endpoint *deliver(struct nic *nic, struct frame *frame, struct end
 		abort();
 	}
 	pkt.entropy = frame->entropy;
+	pkt.queue = 0;
 	pkt.ce = frame->ce;
 	if (frame->payload) {
 		u32 cut = random_in(0, pkt.len);
