@@ -148,6 +148,16 @@ static bool is_empty(struct mrt_conn *conn, const struct mrt_cc_signals *signals
 	return signals->min_rtt < max(full / EMPTY_SHARE, full > least ? min(full / 2, least) : 0);
 }
 
+/*
+ * A change of the gap takes a whole gap to reach every sender. So a queue that is
+ * coming back counts long before it is full, if it can be told from the path's length.
+ */
+static bool is_queued(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+{
+	return signals->min_rtt >= mrt_adaptive_state(conn)->full_rtt / 2 ||
+	       (sees_queue(conn, signals) && !is_empty(conn, signals));
+}
+
 static u64 next_gap(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
 {
 	const struct mrt_cc_counts *counts = &signals->counts;
@@ -161,7 +171,7 @@ static u64 next_gap(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
 		state->unharmed = 0;
 	else
 		state->unharmed = min(state->unharmed + counts->delivered, UNHARMED_PACKETS);
-	if (overflowed || signals->min_rtt >= state->full_rtt / 2)
+	if (overflowed || is_queued(conn, signals))
 		crowd->queued_at = now;
 	if (overflowed && must_widen(crowd, &signals->pacing)) {
 		crowd->widened_at = now;

@@ -131,13 +131,17 @@ small_store()
 	done
 }
 
-# is_orderly FLAG...: a crowd shares its link.
+# is_orderly FLAG...: a crowd shares its link, in every run.
 is_orderly()
 {
+	local run
+
 	sim --profile host "$@" || fail "a QP failed"
-	within "$(figure of_ideal_percent)" 80 101 "link"
-	within "$(figure resent_percent)" 0 20 "retransmissions"
-	within "$(figure jain)" 0.9 1 "Jain index"
+	for run in $(seq "$(tail -n +2 "$SCRATCH/out/results.csv" | wc -l)"); do
+		within "$(figure of_ideal_percent "$run")" 80 101 "link in run $run"
+		within "$(figure resent_percent "$run")" 0 20 "retransmissions in run $run"
+		within "$(figure jain "$run")" 0.9 1 "Jain index in run $run"
+	done
 }
 
 nobody_fails()
@@ -290,7 +294,7 @@ check "1,023 senders share 100 Mbit/s" is_orderly --workload incast --nodes 1024
 	--warmup 10s --time 30s
 check "400 connections of one host share 20 Mbit/s" is_orderly --nodes 2 --senders 1 \
 	--connections 400 --rate 10G --downlink-rate 20M --rtt 1ms --buffer 830KiB --ecn off \
-	--message 32KiB --depth 1 --time 30s
+	--message 32KiB --depth 1 --time 30s --seed "$(seq -s, 12)"
 check "no sender of a smaller crowd is locked out of a queue that does not mark" nobody_fails
 check "eight senders that overflow a marking queue at first end up even" few_senders_recover
 check "a long path that loses packets at random is not taken for a crowd" lossy_path_is_no_crowd
