@@ -14,19 +14,17 @@ if [[ ! -e $RELEASED/libmetaroce.so.1 ]]; then
 	finish
 fi
 
-programs=(cq datagram posting srq window wr)
-if [[ ${SELFTEST_FULL-} ]]; then
-	programs=("$TOP"/selftests/verbs/*.c)
-	programs=("${programs[@]##*/}")
-fi
-
 lab_up --mtu 9000
 export_lab
 export LD_LIBRARY_PATH=$RELEASED RDMAV_DRIVERS=$RELEASED/libmetaroce
 
 check "the tests load it" expect_match "$(ldd "$TOP/build/selftests/verbs/cq")" \
 	"libmetaroce.so.1 => $RELEASED/"
-for program in "${programs[@]%.c}"; do
-	check "verbs/$program" harness "verbs/$program" -V lossy -V lossy_ipv6
+if [[ ${SELFTEST_FULL-} ]]; then
+	run_all_variants
+	finish
+fi
+for program in cq datagram posting srq window wr; do
+	check "verbs/$program" harness "verbs/$program" "${LOSSY_VARIANTS[@]/#/-V}"
 done
 finish

@@ -6,6 +6,8 @@
 # shellcheck source=selftests/programs.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../programs.sh"
 
+LOSSY_VARIANTS=(lossy lossy_ipv6)
+
 # Tell the programs of the lab that is up.
 export_lab()
 {
@@ -35,6 +37,25 @@ run()
 		[[ $planned != "$((tap_count - first))" ]]; then
 		check "$1 runs to its end" false
 	fi
+}
+
+# run_all [HARNESS-OPTION...]: every program of this directory.
+run_all()
+{
+	local source program
+
+	for source in "$TOP"/selftests/verbs/*.c; do
+		program=${source##*/}
+		run "verbs/${program%.c}" "$@"
+	done
+}
+
+# The lossy variants go last, because they may change the devices' timers.
+run_all_variants()
+{
+	run_all "${LOSSY_VARIANTS[@]/#/-V}"
+	prepare_for_faults
+	run_all "${LOSSY_VARIANTS[@]/#/-v}"
 }
 
 # harness DIRECTORY/PROGRAM [OPTION...]: as run, but inside one check.

@@ -9,18 +9,6 @@
 # shellcheck source=selftests/verbs/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-LOSSY_VARIANTS=(lossy lossy_ipv6)
-
-run_all()
-{
-	local source program
-
-	for source in "$TOP"/selftests/verbs/*.c; do
-		program=${source##*/}
-		run "verbs/${program%.c}" "$@"
-	done
-}
-
 # A jumbo MTU leaves room for packets of 8192 bytes.
 lab_up --mtu 9000
 export_lab
@@ -30,7 +18,5 @@ if (($#)); then
 	finish
 fi
 
-run_all "${LOSSY_VARIANTS[@]/#/-V}"
-prepare_for_faults
-run_all "${LOSSY_VARIANTS[@]/#/-v}"
+run_all_variants
 finish
