@@ -42,20 +42,8 @@ void mrn_host_echo_answered(struct mrn_device *nic, const struct mrt_pkt *pkt)
 static int exchange(struct mrv_device *dev, struct mra_ping *ping, struct mrt_payload *payload)
 {
 	struct waiter waiter = { .ping = ping, .sent_at = ktime_get_ns() };
-	const struct mrt_pkt request = {
-		.opcode = MRT_OP_CONTROL,
-		.dest_qp = ping->qpn,
-		.src_qp = MRN_PING_QPN,
-		.timestamp = waiter.sent_at,
-		.len = ping->len,
-		.entropy = ping->entropy ?: mrt_next_entropy(&dev->nic.transport),
-		.echo = {
-			.type = MRT_ECHO_REQUEST,
-			.id = get_random_u16(),
-			.flows = READ_ONCE(dev->nic.config.tx_flows),
-			.ports = mrt_active_ports(&dev->nic.transport),
-		},
-	};
+	const struct mrt_pkt request = mrn_echo_request(&dev->nic, ping->qpn, ping->len,
+							ping->entropy, waiter.sent_at);
 	struct mra_device *mra = dev->admin;
 	long left;
 

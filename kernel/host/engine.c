@@ -81,6 +81,13 @@ void mrn_host_unshelve(void *memory, size_t size)
 {
 }
 
+/* The kernel's own memory does not fault. */
+bool mrn_host_visit(mrn_visitor visitor, void *context, void *memory, u32 len)
+{
+	visitor(context, memory, len);
+	return true;
+}
+
 void *mrn_host_buffer_alloc(struct mrn_engine *engine)
 {
 	struct mem_cgroup *old = set_active_memcg(engine->host->memcg);

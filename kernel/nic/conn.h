@@ -106,6 +106,7 @@ extern const struct mrt_ops mrn_transport_ops;
 enum mrt_status mrn_send_data(struct mrt_conn *transport, const struct mrt_pkt *pkt,
 			      struct mrt_msg *msg, u32 offset);
 void mrn_send_control(struct mrt_conn *transport, const struct mrt_pkt *pkt);
+struct mrt_pkt mrn_echo_request(struct mrn_device *dev, u32 qpn, u32 len, u16 entropy, u64 now);
 void mrn_send_alone(struct mrn_device *dev, u8 plane, const struct mrn_route *route,
 		    const struct mrt_pkt *pkt, struct mrt_payload *payload);
 

@@ -23,6 +23,23 @@ void mrn_uncharge(struct mrn_device *dev, enum mrn_resource resource)
 	atomic_dec(&dev->resources[resource]);
 }
 
+/* The highest that does not exceed @gbps. */
+const struct mrn_rate *mrn_rate_below(u32 gbps)
+{
+	static const struct mrn_rate rates[] = {
+		{ 800, MRN_SPEED_NDR, MRN_WIDTH_8X }, { 400, MRN_SPEED_NDR, MRN_WIDTH_4X },
+		{ 200, MRN_SPEED_HDR, MRN_WIDTH_4X }, { 100, MRN_SPEED_EDR, MRN_WIDTH_4X },
+		{ 50, MRN_SPEED_HDR, MRN_WIDTH_1X }, { 40, MRN_SPEED_QDR, MRN_WIDTH_4X },
+		{ 25, MRN_SPEED_EDR, MRN_WIDTH_1X }, { 10, MRN_SPEED_QDR, MRN_WIDTH_1X },
+		{ 5, MRN_SPEED_DDR, MRN_WIDTH_1X }, { 0, MRN_SPEED_SDR, MRN_WIDTH_1X },
+	};
+	const struct mrn_rate *rate = rates;
+
+	while (gbps < rate->gbps)
+		rate++;
+	return rate;
+}
+
 /* @plane if it may transmit, or else another, which @hash chooses. */
 u8 mrn_plane_or_other(struct mrn_device *dev, u8 plane, u32 hash)
 {
@@ -48,6 +65,7 @@ void mrn_device_init(struct mrn_device *dev, const char *name)
 	xa_init_flags(&dev->ahs, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT | XA_FLAGS_LOCK_IRQ);
 	/* The three would share a class, and only this lock is taken in softirqs. */
 	lockdep_set_class(&dev->ahs.xa_lock, &ahs_class);
+	dev->qpns = XA_LIMIT(MRN_MIN_QPN, MRN_MAX_QPN);
 	/* A device that is added again does not meet its predecessor's packets. */
 	dev->next_qpn = get_random_u32() % (MRN_MAX_QPN / 2);
 	dev->next_key = get_random_u32() % (MRN_MAX_KEY_INDEX / 2);

@@ -31,6 +31,7 @@
 #define MRN_MAX_GROUPS	1024
 #define MRN_MAX_MEMBERS	64		/* of a multicast group */
 #define MRN_MAX_MESSAGE	SZ_2G
+#define MRN_MIN_QPN	2		/* 0 and 1 are the management QPs */
 #define MRN_MAX_QPN	0xfffffe	/* the next stands for multicast */
 #define MRN_MAX_KEY_INDEX 0xffffff
 #define MRN_PING_QPN	0		/* the source of an operator's echo requests */
@@ -80,6 +81,7 @@ struct mrn_device {
 	struct xarray engines;		/* by QP number, under RCU */
 	struct xarray keys;		/* by the index in a key, under RCU */
 	struct xarray ahs;		/* under its own lock */
+	struct xa_limit qpns;		/* a host that shares its port narrows these */
 	u32 next_qpn;
 	u32 next_key;
 	u32 next_ah;
@@ -120,6 +122,13 @@ struct mrn_ah {
 	u32 num;			/* by which a send ring names it */
 };
 
+/* A port's rate, as verbs can express it. */
+struct mrn_rate {
+	u16 gbps;
+	u8 speed;
+	u8 width;
+};
+
 static inline void mrn_count_many(struct mrn_device *dev, unsigned int counter, u32 count)
 {
 	atomic64_add(count, &dev->counters[counter]);
@@ -135,6 +144,7 @@ void mrn_device_init(struct mrn_device *dev, const char *name);
 void mrn_device_exit(struct mrn_device *dev);
 int mrn_charge(struct mrn_device *dev, enum mrn_resource resource);
 void mrn_uncharge(struct mrn_device *dev, enum mrn_resource resource);
+const struct mrn_rate *mrn_rate_below(u32 gbps);
 u8 mrn_plane_or_other(struct mrn_device *dev, u8 plane, u32 hash);
 
 /* ah.c */

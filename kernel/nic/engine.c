@@ -13,14 +13,10 @@
 #include "qp.h"
 #include "scratch.h"
 
-/* 0 and 1 are the management QPs. */
-#define FIRST_QPN 2
-
 /* The number leads nowhere, until mrn_engine_publish(). xa_erase() frees it. */
 int mrn_qpn_alloc(struct mrn_device *dev, u32 *qpn)
 {
-	int err = xa_alloc_cyclic(&dev->engines, qpn, NULL, XA_LIMIT(FIRST_QPN, MRN_MAX_QPN),
-				  &dev->next_qpn, GFP_KERNEL);
+	int err = xa_alloc_cyclic(&dev->engines, qpn, NULL, dev->qpns, &dev->next_qpn, GFP_KERNEL);
 
 	return min(err, 0);
 }

@@ -39,6 +39,24 @@ struct mrn_qp_attr {
 	u8 max_dest_rd_atomic;
 };
 
+/* Those that have the same name and meaning in a host's own structure. */
+#define MRN_COPY_QP_ATTR(to, from) do {					\
+	(to)->qp_state = (u32)(from)->qp_state;				\
+	(to)->cur_qp_state = (u32)(from)->cur_qp_state;			\
+	(to)->qp_access_flags = (from)->qp_access_flags;		\
+	(to)->qkey = (from)->qkey;					\
+	(to)->dest_qp_num = (from)->dest_qp_num;			\
+	(to)->sq_psn = (from)->sq_psn;					\
+	(to)->rq_psn = (from)->rq_psn;					\
+	(to)->path_mtu = (from)->path_mtu;				\
+	(to)->timeout = (from)->timeout;				\
+	(to)->retry_cnt = (from)->retry_cnt;				\
+	(to)->rnr_retry = (from)->rnr_retry;				\
+	(to)->min_rnr_timer = (from)->min_rnr_timer;			\
+	(to)->max_rd_atomic = (from)->max_rd_atomic;			\
+	(to)->max_dest_rd_atomic = (from)->max_dest_rd_atomic;		\
+} while (0)
+
 struct mrn_engine_ops {
 	/* These three are not called for a QP in error. */
 	void (*sends_posted)(struct mrn_qp *qp);

@@ -81,6 +81,12 @@ void mrn_host_buffer_get(void *buffer);
 void mrn_host_buffer_put(void *buffer);
 bool mrn_host_buffer_is_shared(const void *buffer);
 
+/* Is shown registered memory, one contiguous piece after the other, in ascending order. */
+typedef void (*mrn_visitor)(void *context, void *memory, u32 len);
+
+/* For a region without blocks, which need not be pinned. False if a fault ended the visit. */
+bool mrn_host_visit(mrn_visitor visitor, void *context, void *memory, u32 len);
+
 /* Frames, after mrn_host_enter(). Where one of these fails, it sets frame->failed. */
 
 /* Appends @len contiguous bytes for the caller to fill. Returns them, or NULL. */

@@ -99,7 +99,7 @@ static bool permits(const struct mrn_key *key, const struct mrn_access *access, 
 	       (key->type == MRN_KEY_WINDOW_1 || key->qp_id == access->qp_id);
 }
 
-static void visit(const struct mrn_key *key, const struct mrn_access *access, u64 addr, u32 len)
+static bool visit(const struct mrn_key *key, const struct mrn_access *access, u64 addr, u32 len)
 {
 	mrn_visitor visitor = access->visit;
 	const struct mrn_range *range = &key->range;
@@ -108,10 +108,8 @@ static void visit(const struct mrn_key *key, const struct mrn_access *access, u6
 
 	if (key->type == MRN_KEY_USER && access->visit_pinned)
 		visitor = access->visit_pinned;
-	if (!range->blocks) {
-		visitor(access->context, (void *)(uintptr_t)offset, len);
-		return;
-	}
+	if (!range->blocks)
+		return mrn_host_visit(visitor, access->context, (void *)(uintptr_t)offset, len);
 	for (; len; len -= n, offset += n) {
 		u32 within = offset & (block_size - 1);
 
@@ -119,6 +117,7 @@ static void visit(const struct mrn_key *key, const struct mrn_access *access, u6
 		visitor(access->context, (u8 *)range->blocks[offset >> range->block_shift] + within,
 			n);
 	}
+	return true;
 }
 
 /*
@@ -146,7 +145,8 @@ static int access_flush_key(const struct mrn_access *access, u64 addr, u32 len)
  * @addr: the first address
  * @len: how many bytes
  *
- * Return: the key's access flags, or -EACCES with nothing visited.
+ * Return: the key's access flags, or -EACCES. Then nothing has been visited, unless
+ * memory that is not pinned turned out to be gone.
  */
 int mrn_key_access(const struct mrn_access *access, u32 value, u64 addr, u32 len)
 {
@@ -157,11 +157,9 @@ int mrn_key_access(const struct mrn_access *access, u32 value, u64 addr, u32 len
 	key = mrn_key_find(access->pd, value);
 	if (likely(key)) {
 		read_lock(&key->lock);
-		if (permits(key, access, value) && mrn_range_contains(&key->range, addr, len)) {
+		if (permits(key, access, value) && mrn_range_contains(&key->range, addr, len) &&
+		    (!access->visit || visit(key, access, addr, len)))
 			ret = key->range.access;
-			if (access->visit)
-				visit(key, access, addr, len);
-		}
 		read_unlock(&key->lock);
 	} else if (value == UCX_FLUSH_KEY) {
 		ret = access_flush_key(access, addr, len);

@@ -51,9 +51,6 @@ struct mrn_key {
 	struct rcu_head rcu;
 };
 
-/* Is shown contiguous memory, piece by piece, in ascending order. */
-typedef void (*mrn_visitor)(void *context, void *memory, u32 len);
-
 /* One use of a key. */
 struct mrn_access {
 	u64 qp_id;

@@ -14,6 +14,18 @@ int mrn_settings_put(struct mrn_settings *settings, const struct mrt_setting *se
 	return err;
 }
 
+/* The same for a setting that an application names. */
+int mrn_settings_take(struct mrn_settings *settings, const struct metaroce_setting *wanted)
+{
+	const struct mrt_setting *setting;
+	int err;
+
+	setting = memchr(wanted->name, 0, sizeof(wanted->name)) ?
+		  mrt_setting_find(wanted->name) : NULL;
+	err = setting ? mrn_settings_put(settings, setting, wanted->value) : -EINVAL;
+	return err == -ERANGE ? -EINVAL : err;
+}
+
 static void apply(const struct mrn_settings *settings, struct mrt_config *cfg)
 {
 	unsigned int i;

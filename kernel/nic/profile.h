@@ -37,6 +37,7 @@ struct mrn_tuning {
 };
 
 int mrn_settings_put(struct mrn_settings *settings, const struct mrt_setting *setting, u32 value);
+int mrn_settings_take(struct mrn_settings *settings, const struct metaroce_setting *wanted);
 int mrn_profile_set(struct mrn_device *dev, struct mrn_profile *profile);
 int mrn_profile_del(struct mrn_device *dev, const char *name);
 bool mrn_profile_get(struct mrn_device *dev, u32 n, struct mrn_profile *copy);

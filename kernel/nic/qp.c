@@ -2,7 +2,36 @@
 /* Giving a QP an engine, and taking it away again. */
 #include "conn.h"
 
+#define CREATE_FLAGS (METAROCE_QP_TAG | METAROCE_QP_UNORDERED_SEND | METAROCE_QP_UNORDERED_RECV)
+
 static atomic64_t last_id;
+
+/* Checks what a QP's creator asks for, and shapes the rings. They may grant more than @cap. */
+int mrn_qp_shape(struct mrn_qp *qp, const struct mrn_qp_cap *cap,
+		 const struct metaroce_create_qp *cmd)
+{
+	bool tuned = cmd->num_settings || cmd->profile[0];
+	bool tag = cmd->flags & METAROCE_QP_TAG;
+
+	if (cmd->flags & ~CREATE_FLAGS)
+		return -EOPNOTSUPP;
+	if (cap->max_send_wr > MRN_MAX_WR || cap->max_send_sge > METAROCE_MAX_SGE ||
+	    cap->max_inline_data > METAROCE_MAX_INLINE)
+		return -EINVAL;
+	if (!qp->srq && (cap->max_recv_wr > MRN_MAX_WR || cap->max_recv_sge > METAROCE_MAX_SGE))
+		return -EINVAL;
+	if (mrn_is_datagram(qp) && (cmd->flags || tuned))
+		return -EINVAL;
+	if (tag ? tuned || cmd->tag >= MRT_MAX_TAGS : cmd->conn_qpn || cmd->tag)
+		return -EINVAL;
+	if (cmd->num_settings > METAROCE_MAX_SETTINGS)
+		return -EINVAL;
+
+	mrn_sq_shape(&qp->sq, cap->max_send_wr, cap->max_send_sge, cap->max_inline_data);
+	if (!qp->srq)
+		mrn_rq_shape(&qp->rq, cap->max_recv_wr, cap->max_recv_sge);
+	return 0;
+}
 
 void mrn_qp_event(struct mrn_qp *qp, enum mrn_event event)
 {
@@ -89,7 +118,7 @@ static int add_tag(struct mrn_qp *qp, const struct metaroce_create_qp *cmd)
 /**
  * mrn_qp_attach() - Bring a QP to life, in the state RESET
  * @qp: zeroed, apart from the fields that the host sets
- * @cmd: what its creator asks for, which the host has checked
+ * @cmd: what its creator asks for, which mrn_qp_shape() has checked
  * @own: the settings that @cmd points to
  *
  * May sleep, as may mrn_qp_detach().

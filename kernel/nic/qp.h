@@ -102,7 +102,7 @@ struct mrn_srq {
 };
 
 struct mrn_qp {
-	/* The host sets these, and gives the rings their memory, before mrn_qp_attach(). */
+	/* The host sets these, calls mrn_qp_shape(), and then gives the rings their memory. */
 	enum mrn_qp_type type;
 	bool user;		/* a process writes its rings */
 	const struct mrn_pd *pd;
@@ -125,6 +125,15 @@ struct mrn_qp {
 	bool broken;		/* to be failed before the engine is unlocked */
 	bool owes_last_wqe;	/* the event, which follows the flush */
 	bool silent;		/* being reset or destroyed: completes nothing */
+};
+
+/* The sizes of a QP's queues. */
+struct mrn_qp_cap {
+	u32 max_send_wr;
+	u32 max_recv_wr;
+	u32 max_send_sge;
+	u32 max_recv_sge;
+	u32 max_inline_data;
 };
 
 /* One address that an application adds to a connection. */
@@ -195,6 +204,8 @@ static inline void mrn_qp_break(struct mrn_qp *qp, const char *reason)
 }
 
 /* qp.c */
+int mrn_qp_shape(struct mrn_qp *qp, const struct mrn_qp_cap *cap,
+		 const struct metaroce_create_qp *cmd);
 int mrn_qp_attach(struct mrn_qp *qp, const struct metaroce_create_qp *cmd,
 		  const struct mrn_settings *own);
 void mrn_qp_detach(struct mrn_qp *qp);

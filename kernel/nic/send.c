@@ -207,6 +207,25 @@ void mrn_send_control(struct mrt_conn *transport, const struct mrt_pkt *pkt)
 	put_trailer(out, pkt);
 }
 
+/* An operator's, for mrn_send_alone(). @entropy is 0 for any. */
+struct mrt_pkt mrn_echo_request(struct mrn_device *dev, u32 qpn, u32 len, u16 entropy, u64 now)
+{
+	return (struct mrt_pkt){
+		.opcode = MRT_OP_CONTROL,
+		.dest_qp = qpn,
+		.src_qp = MRN_PING_QPN,
+		.timestamp = now,
+		.len = len,
+		.entropy = entropy ?: mrt_next_entropy(&dev->transport),
+		.echo = {
+			.type = MRT_ECHO_REQUEST,
+			.id = (u16)get_random_u32(),
+			.flows = READ_ONCE(dev->config.tx_flows),
+			.ports = mrt_active_ports(&dev->transport),
+		},
+	};
+}
+
 /* For a packet that no connection sends. mrn_outbox_send_control() lets it leave. */
 void mrn_send_alone(struct mrn_device *dev, u8 plane, const struct mrn_route *route,
 		    const struct mrt_pkt *pkt, struct mrt_payload *payload)

@@ -55,6 +55,22 @@ enum mrn_event {
 	MRN_EVENT_QP_LAST_WQE_REACHED	= 16,
 };
 
+/* Of one lane. */
+enum mrn_speed {
+	MRN_SPEED_SDR			= 1,
+	MRN_SPEED_DDR			= 2,
+	MRN_SPEED_QDR			= 4,
+	MRN_SPEED_EDR			= 32,
+	MRN_SPEED_HDR			= 64,
+	MRN_SPEED_NDR			= 128,
+};
+
+enum mrn_width {
+	MRN_WIDTH_1X			= 1,
+	MRN_WIDTH_4X			= 2,
+	MRN_WIDTH_8X			= 4,
+};
+
 enum mrn_wc_status {
 	MRN_WC_SUCCESS			= 0,
 	MRN_WC_LOC_LEN_ERR		= 1,

@@ -6,24 +6,6 @@
 
 #define UNSUPPORTED (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH | IB_QP_CAP)
 
-/* Those that have the same name and meaning in both. */
-#define COPY_ATTRIBUTES(to, from) do {					\
-	(to)->qp_state = (u32)(from)->qp_state;				\
-	(to)->cur_qp_state = (u32)(from)->cur_qp_state;			\
-	(to)->qp_access_flags = (from)->qp_access_flags;		\
-	(to)->qkey = (from)->qkey;					\
-	(to)->dest_qp_num = (from)->dest_qp_num;			\
-	(to)->sq_psn = (from)->sq_psn;					\
-	(to)->rq_psn = (from)->rq_psn;					\
-	(to)->path_mtu = (from)->path_mtu;				\
-	(to)->timeout = (from)->timeout;				\
-	(to)->retry_cnt = (from)->retry_cnt;				\
-	(to)->rnr_retry = (from)->rnr_retry;				\
-	(to)->min_rnr_timer = (from)->min_rnr_timer;			\
-	(to)->max_rd_atomic = (from)->max_rd_atomic;			\
-	(to)->max_dest_rd_atomic = (from)->max_dest_rd_atomic;		\
-} while (0)
-
 bool mrn_host_may_move(const struct mrn_qp *qp, enum mrn_qp_state state, u32 mask)
 {
 	return ib_modify_qp_is_ok((u32)qp->state, (u32)state, (u32)qp->type, mask);
@@ -89,7 +71,7 @@ int mrv_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct 
 		return -EOPNOTSUPP;
 	if ((mask & IB_QP_PKEY_INDEX) && attr->pkey_index)
 		return -EINVAL;
-	COPY_ATTRIBUTES(&wanted, attr);
+	MRN_COPY_QP_ATTR(&wanted, attr);
 	err = udata ? read_addresses(dev, udata, &ends, &count) : 0;
 	if (!err && (mask & IB_QP_AV))
 		err = mrv_av_from_attr(dev, &wanted.av, &attr->ah_attr);
@@ -114,7 +96,7 @@ int mrv_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.cap.max_recv_sge = qp->rq.max_sge,
 		.cap.max_inline_data = qp->sq.max_inline,
 	};
-	COPY_ATTRIBUTES(attr, &present);
+	MRN_COPY_QP_ATTR(attr, &present);
 	mrv_av_to_attr(&present.av, &attr->ah_attr);
 	*init = (struct ib_qp_init_attr){
 		.qp_context = ibqp->qp_context,

@@ -45,23 +45,10 @@ void mrv_port_update(struct mrv_device *dev)
  */
 static void describe_speed(u32 gbps, struct ib_port_attr *attr)
 {
-	static const struct {
-		u16 gbps;
-		u16 speed;
-		u8 width;
-	} rates[] = {
-		{ 800, IB_SPEED_NDR, IB_WIDTH_8X }, { 400, IB_SPEED_NDR, IB_WIDTH_4X },
-		{ 200, IB_SPEED_HDR, IB_WIDTH_4X }, { 100, IB_SPEED_EDR, IB_WIDTH_4X },
-		{ 50, IB_SPEED_HDR, IB_WIDTH_1X }, { 40, IB_SPEED_QDR, IB_WIDTH_4X },
-		{ 25, IB_SPEED_EDR, IB_WIDTH_1X }, { 10, IB_SPEED_QDR, IB_WIDTH_1X },
-		{ 5, IB_SPEED_DDR, IB_WIDTH_1X }, { 0, IB_SPEED_SDR, IB_WIDTH_1X },
-	};
-	unsigned int i = 0;
+	const struct mrn_rate *rate = mrn_rate_below(gbps);
 
-	while (gbps < rates[i].gbps)
-		i++;
-	attr->active_speed = rates[i].speed;
-	attr->active_width = rates[i].width;
+	attr->active_speed = rate->speed;
+	attr->active_width = rate->width;
 }
 
 static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)

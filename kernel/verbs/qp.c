@@ -2,8 +2,6 @@
 /* Creating and destroying QPs. */
 #include "qp.h"
 
-#define CREATE_FLAGS (METAROCE_QP_TAG | METAROCE_QP_UNORDERED_SEND | METAROCE_QP_UNORDERED_RECV)
-
 void mrn_host_qp_event(struct mrn_qp *qp, enum mrn_event type)
 {
 	struct ib_qp *ibqp = mrv_ibqp(qp);
@@ -13,47 +11,28 @@ void mrn_host_qp_event(struct mrn_qp *qp, enum mrn_event type)
 		ibqp->event_handler(&event, ibqp->qp_context);
 }
 
-static int check_request(const struct ib_qp_init_attr *init, const struct metaroce_create_qp *cmd)
+static int check_request(const struct ib_qp_init_attr *init)
 {
-	const struct ib_qp_cap *cap = &init->cap;
-	bool tuned = cmd->num_settings || cmd->profile[0];
-	bool tag = cmd->flags & METAROCE_QP_TAG;
-
 	if (init->qp_type != IB_QPT_RC && init->qp_type != IB_QPT_UD && init->qp_type != IB_QPT_GSI)
 		return -EOPNOTSUPP;
-	if (init->create_flags || (cmd->flags & ~CREATE_FLAGS))
+	if (init->create_flags)
 		return -EOPNOTSUPP;
-
-	if (!init->send_cq || !init->recv_cq || cap->max_send_wr > MRN_MAX_WR ||
-	    cap->max_send_sge > METAROCE_MAX_SGE || cap->max_inline_data > METAROCE_MAX_INLINE)
-		return -EINVAL;
-	if (!init->srq && (cap->max_recv_wr > MRN_MAX_WR || cap->max_recv_sge > METAROCE_MAX_SGE))
-		return -EINVAL;
-	if (init->qp_type != IB_QPT_RC && (cmd->flags || tuned))
-		return -EINVAL;
-	if (tag ? tuned || cmd->tag >= MRT_MAX_TAGS : cmd->conn_qpn || cmd->tag)
-		return -EINVAL;
-	return cmd->num_settings > METAROCE_MAX_SETTINGS ? -EINVAL : 0;
+	return init->send_cq && init->recv_cq ? 0 : -EINVAL;
 }
 
 static int read_settings(struct mrn_settings *settings, const struct metaroce_create_qp *cmd)
 {
 	const struct metaroce_setting __user *list = u64_to_user_ptr(cmd->settings);
-	const struct mrt_setting *setting;
 	struct metaroce_setting wanted;
-	int err;
+	int err = 0;
 	u32 i;
 
-	for (i = 0; i < cmd->num_settings; i++) {
+	for (i = 0; i < cmd->num_settings && !err; i++) {
 		if (copy_from_user(&wanted, &list[i], sizeof(wanted)))
 			return -EFAULT;
-		setting = memchr(wanted.name, 0, sizeof(wanted.name)) ?
-			  mrt_setting_find(wanted.name) : NULL;
-		err = setting ? mrn_settings_put(settings, setting, wanted.value) : -EINVAL;
-		if (err)
-			return err == -ERANGE ? -EINVAL : err;
+		err = mrn_settings_take(settings, &wanted);
 	}
-	return 0;
+	return err;
 }
 
 static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
@@ -72,26 +51,26 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	return 0;
 }
 
-static int make_queues(struct mrn_qp *qp, struct ib_qp_init_attr *init, struct ib_udata *udata,
+static int make_queues(struct mrn_qp *qp, struct ib_qp_cap *cap,
+		       const struct metaroce_create_qp *cmd, struct ib_udata *udata,
 		       struct metaroce_create_qp_resp *resp)
 {
-	struct ib_qp_cap *cap = &init->cap;
+	const struct mrn_qp_cap wanted = {
+		cap->max_send_wr, cap->max_recv_wr, cap->max_send_sge, cap->max_recv_sge,
+		cap->max_inline_data,
+	};
 	int err;
 
-	qp->sq.signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
-	mrn_sq_shape(&qp->sq, cap->max_send_wr, cap->max_send_sge, cap->max_inline_data);
-	cap->max_send_sge = qp->sq.max_sge;
-	cap->max_inline_data = qp->sq.max_inline;
-	err = mrv_ring_alloc(&qp->sq.ring, udata, &resp->sq);
+	err = mrn_qp_shape(qp, &wanted, cmd) ?: mrv_ring_alloc(&qp->sq.ring, udata, &resp->sq);
 	if (err)
 		return err;
-	if (init->srq) {
-		cap->max_recv_wr = 0;
-		cap->max_recv_sge = 0;
-		return 0;
-	}
-	mrn_rq_shape(&qp->rq, cap->max_recv_wr, cap->max_recv_sge);
-	return mrv_ring_alloc(&qp->rq.ring, udata, &resp->rq);
+	cap->max_send_sge = qp->sq.max_sge;
+	cap->max_inline_data = qp->sq.max_inline;
+	if (!qp->srq)
+		return mrv_ring_alloc(&qp->rq.ring, udata, &resp->rq);
+	cap->max_recv_wr = 0;
+	cap->max_recv_sge = 0;
+	return 0;
 }
 
 static noinline_for_stack int attach(struct mrn_qp *qp, const struct metaroce_create_qp *cmd)
@@ -110,7 +89,7 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 
 	err = udata ? mrv_read_command(udata, &cmd, sizeof(cmd)) : 0;
 	if (!err)
-		err = check_request(init, &cmd) ?: mrn_charge(mrv_nic(ibqp->device), MRN_RES_QP);
+		err = check_request(init) ?: mrn_charge(mrv_nic(ibqp->device), MRN_RES_QP);
 	if (err)
 		return err;
 
@@ -121,9 +100,10 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	qp->send_cq = mrv_nic_cq(init->send_cq);
 	qp->recv_cq = mrv_nic_cq(init->recv_cq);
 	qp->srq = init->srq ? mrv_nic_srq(init->srq) : NULL;
+	qp->sq.signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	/* ib_core notes the port only on the tag through which it was given. */
 	ibqp->port = MRV_PORT;
-	err = make_queues(qp, init, udata, &resp) ?: attach(qp, &cmd);
+	err = make_queues(qp, &init->cap, &cmd, udata, &resp) ?: attach(qp, &cmd);
 	ibqp->qp_num = qp->num;
 	if (!err && udata) {
 		resp.qp_num = qp->visible_num;

@@ -16,9 +16,12 @@
 #include "private-abi.h"
 #include "ring.h"
 
+/* The device in a process has them from the NIC's headers. */
+#ifndef container_of
 #define container_of(ptr, type, member)	((type *)((char *)(ptr) - offsetof(type, member)))
 #define unlikely(condition)		__builtin_expect(!!(condition), 0)
 #define BIT(n)				(1U << (n))
+#endif
 
 #define QPN_MASK			(BIT(METAROCE_TAG_SHIFT) - 1)
 

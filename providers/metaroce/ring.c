@@ -1,24 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 #include <errno.h>
-#include <sys/mman.h>
 
 #include "ring.h"
 
 static int ring_map(struct ring *ring, struct ibv_context *context,
 		    const struct metaroce_ring_info *info, uint32_t depth)
 {
-	void *shared;
-
 	if (!info->mmap_size)
 		return 0;
 
-	shared = mmap(NULL, info->mmap_size, PROT_READ | PROT_WRITE, MAP_SHARED, context->cmd_fd,
-		      (off_t)info->mmap_offset);
-	if (shared == MAP_FAILED)
+	ring->shared = ring_memory_get(context, info);
+	if (!ring->shared)
 		return errno;
 
-	ring->shared = shared;
 	ring->mmap_size = info->mmap_size;
 	ring->mask = info->entries - 1;
 	ring->entry_size = info->entry_size;
@@ -29,7 +24,7 @@ static int ring_map(struct ring *ring, struct ibv_context *context,
 static void ring_unmap(struct ring *ring)
 {
 	if (ring->shared)
-		munmap(ring->shared, ring->mmap_size);
+		ring_memory_put(ring->shared, ring->mmap_size);
 	ring->shared = NULL;
 }
 

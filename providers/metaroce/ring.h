@@ -25,6 +25,10 @@ struct ring {
 	uint32_t mmap_size;
 };
 
+/* mapping.c, or the device in a process. The first returns NULL and sets errno if it fails. */
+void *ring_memory_get(struct ibv_context *context, const struct metaroce_ring_info *info);
+void ring_memory_put(void *memory, size_t size);
+
 int ring_init(struct ring *ring, struct ibv_context *context,
 	      const struct metaroce_ring_info *info, uint32_t depth);
 int ring_replace(struct ring *ring, struct ibv_context *context,

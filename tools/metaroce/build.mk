@@ -3,7 +3,7 @@
 CLI := $(BUILD)/bin/metaroce
 CLI_SOURCES := $(wildcard tools/metaroce/*.c)
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o)
-CLI_CFLAGS := -Iuapi -DRELEASE='"$(RELEASE)"'
+CLI_CFLAGS := $(USER_DEVICE_INCLUDES) -DRELEASE='"$(RELEASE)"'
 
 USER_TARGETS += $(CLI)
 TIDY_SOURCES += $(CLI_SOURCES)
@@ -15,7 +15,9 @@ $(CLI_OBJECTS): $(BUILD)/%.o: %.c
 
 $(BUILD)/tools/metaroce/main.o: Makefile
 
-$(CLI): $(CLI_OBJECTS)
+CLI_SHARED := providers/user/config.c providers/user/message.c $(wildcard kernel/transport/*.c)
+
+$(CLI): $(CLI_OBJECTS) $(call user_objects,plain,$(CLI_SHARED))
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) -o $@ $^ -lmnl -ljson-c -libverbs
 

@@ -15,6 +15,7 @@
 #define FULL_MTU	4200		/* of a netdev that carries 4096 bytes of payload */
 #define ECHO_SHORTFALL	24		/* of an echo's headers, beside those of a Write */
 #define AMPLE_MEMLOCK	(64UL << 20)
+#define AMPLE_BUFFER	(4 << 20)
 #define ECHO_TRIES	3
 #define FIRST_SOURCE_PORT 49152
 #define PATH_SAMPLES	32		/* source ports that are tried on each plane */
@@ -154,19 +155,75 @@ static void check_planes(struct exam *exam, json_object *device)
 	}
 }
 
-/* Returns the MTU in bytes, or 0 if the port is of no use. */
-static uint32_t check_port(struct exam *exam, struct ibv_context *context, const char *netdev)
+static bool has_plane_up(json_object *device)
 {
-	struct ibv_port_attr port;
-	uint32_t mtu;
+	json_object *plane;
 
-	if (ibv_query_port(context, 1, &port) || port.state != IBV_PORT_ACTIVE) {
+	for_each(plane, member(device, "planes"))
+		if (flag_of(plane, "up"))
+			return true;
+	return false;
+}
+
+/* Adds "mtu", which is 0 while the port is down, and "gids", as the hub gives them. */
+static bool ask_verbs(struct exam *exam, json_object *device)
+{
+	static struct ibv_gid_entry table[1024];
+	struct ibv_context *context = open_device(exam);
+	char text[INET6_ADDRSTRLEN];
+	struct ibv_port_attr port;
+	struct in6_addr address;
+	ssize_t count;
+
+	if (!context)
+		return false;
+	if (!ibv_query_port(context, 1, &port) && port.state == IBV_PORT_ACTIVE)
+		set_number(device, "mtu", 128U << port.active_mtu);
+	json_object_object_add(device, "gids", json_object_new_array());
+	count = ibv_query_gid_table(context, table, ARRAY_SIZE(table), 0);
+	for (ssize_t i = 0; i < count; i++) {
+		json_object *gid = json_object_new_object();
+
+		memcpy(&address, &table[i].gid, sizeof(address));
+		set_number(gid, "index", table[i].gid_index);
+		set_text(gid, "address", address_format(&address, text));
+		json_object_array_add(member(device, "gids"), gid);
+	}
+	ibv_close_device(context);
+	return true;
+}
+
+/* A burst that does not fit in the socket's buffer is lost. */
+static void check_buffers(struct exam *exam)
+{
+	int fd = socket(AF_INET, SOCK_DGRAM, 0), size = AMPLE_BUFFER;
+	socklen_t len = sizeof(size);
+
+	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, len) ||
+	    getsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, &len))
+		err(EXIT_FAILURE, "socket");
+	close(fd);
+	/* The kernel doubles what it grants, for its own bookkeeping. */
+	if (size / 2 >= AMPLE_BUFFER)
+		report(exam, OK, "buffers", "a socket may have %d KiB", AMPLE_BUFFER >> 10);
+	else
+		report(exam, WARNING, "buffers",
+		       "a socket may have only %d KiB; for speed, have root run 'sysctl net.core.rmem_max=%d net.core.wmem_max=%d'",
+		       size >> 11, AMPLE_BUFFER, AMPLE_BUFFER);
+}
+
+/* Returns the MTU in bytes, or 0 if the port is of no use. */
+static uint32_t check_port(struct exam *exam, json_object *device)
+{
+	const char *netdev = text_of(device, "netdev");
+	uint32_t mtu = number_of(device, "mtu");
+
+	if (!mtu || (flag_of(device, "in_process") && !has_plane_up(device))) {
 		report(exam, PROBLEM, "link", "%s is down, or has no carrier", netdev);
 		return 0;
 	}
 	report(exam, OK, "link", "%s is up", netdev);
-	mtu = 128U << port.active_mtu;
-	if (port.active_mtu == IBV_MTU_4096)
+	if (mtu == 4096)
 		report(exam, OK, "mtu", "%u bytes a packet", mtu);
 	else
 		report(exam, WARNING, "mtu",
@@ -176,22 +233,20 @@ static uint32_t check_port(struct exam *exam, struct ibv_context *context, const
 }
 
 /* Returns whether @wanted, unless it is NULL, is among them. */
-static bool check_gids(struct exam *exam, struct ibv_context *context, const struct in6_addr *wanted)
+static bool check_gids(struct exam *exam, json_object *device, const struct in6_addr *wanted)
 {
-	static struct ibv_gid_entry table[1024];
-	ssize_t count = ibv_query_gid_table(context, table, ARRAY_SIZE(table), 0);
 	bool found = false, routable = false;
-	char text[INET6_ADDRSTRLEN];
-	struct in6_addr gid;
+	struct in6_addr address;
+	json_object *gid;
 
-	for (ssize_t i = 0; i < count; i++) {
-		memcpy(&gid, &table[i].gid, sizeof(gid));
-		found |= wanted && IN6_ARE_ADDR_EQUAL(&gid, wanted);
-		if (IN6_IS_ADDR_LINKLOCAL(&gid))
+	for_each(gid, member(device, "gids")) {
+		address_parse(text_of(gid, "address"), &address);
+		found |= wanted && IN6_ARE_ADDR_EQUAL(&address, wanted);
+		if (IN6_IS_ADDR_LINKLOCAL(&address))
 			continue;
 		routable = true;
-		report(exam, OK, "gids", "index %u is %s", table[i].gid_index,
-		       address_format(&gid, text));
+		report(exam, OK, "gids", "index %llu is %s", number_of(gid, "index"),
+		       text_of(gid, "address"));
 	}
 	if (!routable)
 		report(exam, PROBLEM, "gids", "none can cross a router; give the netdev an address");
@@ -271,25 +326,24 @@ static void check_peer(struct exam *exam, json_object *device, struct echo *echo
 static void check_device(struct exam *exam, json_object *device, const struct in6_addr *peer)
 {
 	const char *netdev = text_of(device, "netdev");
-	struct echo echo = { .device = text_of(device, "device"), .timeout_ms = 300 };
+	struct echo echo = { .device = device, .timeout_ms = 300 };
 	char text[INET6_ADDRSTRLEN];
-	struct ibv_context *context;
 	int unroutable = 0;
 	uint32_t mtu;
 	bool ours;
 
-	exam->device = echo.device;
+	exam->device = text_of(device, "device");
 	check_planes(exam, device);
-	context = open_device(exam);
-	if (!context)
+	if (flag_of(device, "in_process"))
+		check_buffers(exam);
+	else if (!ask_verbs(exam, device))
 		return;
 	if (peer) {
 		echo.destination = *peer;
 		unroutable = address_source_for(peer, netdev, &echo.source);
 	}
-	mtu = check_port(exam, context, netdev);
-	ours = check_gids(exam, context, peer ? &echo.source : NULL);
-	ibv_close_device(context);
+	mtu = check_port(exam, device);
+	ours = check_gids(exam, device, peer ? &echo.source : NULL);
 	if (!peer)
 		return;
 
@@ -303,18 +357,29 @@ static void check_device(struct exam *exam, json_object *device, const struct in
 		check_peer(exam, device, &echo, mtu);
 }
 
-static void examine(struct exam *exam, const char *name, const struct in6_addr *peer)
+static void check_module(struct exam *exam, const char *name, json_object *devices)
 {
-	json_object *devices, *device;
-
 	check_memlock(exam);
 	if (netlink_open()) {
-		report(exam, PROBLEM, "module", "not loaded; run 'modprobe metaroce'");
-		devices = json_object_new_array();
-	} else {
-		report(exam, OK, "module", "loaded");
-		devices = netlink_dump(METAROCE_CMD_DEVICE_GET, name);
+		report(exam, PROBLEM, "module",
+		       "not loaded; run 'modprobe metaroce', or do without it: 'metaroce run -- metaroce doctor'");
+		return;
 	}
+	report(exam, OK, "module", "loaded");
+	if (name)
+		json_object_array_add(devices, the_device(name));
+	else
+		netlink_dump(METAROCE_CMD_DEVICE_GET, NULL, devices);
+}
+
+static void examine(struct exam *exam, const char *name, const struct in6_addr *peer)
+{
+	json_object *devices = json_object_new_array(), *device;
+
+	/* They hold the UDP ports, so the kernel then has no device here. */
+	hub_dump(METAROCE_CMD_DEVICE_GET, name, devices);
+	if (!json_object_array_length(devices))
+		check_module(exam, name, devices);
 	if (!json_object_array_length(devices)) {
 		report(exam, PROBLEM, "device",
 		       "none in this namespace; run 'rdma link add mr0 type metaroce netdev NETDEV'");

@@ -7,9 +7,11 @@
 
 static const char help[] =
 	"usage: metaroce [-d DEVICE] [--json] COMMAND\n"
+	"       metaroce run [OPTION...] [--] PROGRAM [ARGUMENT...]\n"
 	"       metaroce --version\n"
 	"\n"
-	"Show and tune the Meta-RoCE devices of this network namespace.\n"
+	"Show and tune the Meta-RoCE devices of this network namespace, or give a program one\n"
+	"of its own, with no module and no root: see 'metaroce run --help'.\n"
 	"\n"
 	"  paths [--qp N]     every flow: plane, source port, window, round trip, marks, losses\n"
 	"  top [--qp N] [--interval MS] [--count N]\n"
@@ -21,11 +23,14 @@ static const char help[] =
 	"  profile [show]     congestion profiles\n"
 	"  profile set NAME [PREFIX...] [SETTING=VALUE...]\n"
 	"  profile del NAME   both need CAP_NET_ADMIN\n"
+	"  set SETTING=VALUE...\n"
+	"                     for the next connections of the programs under 'metaroce run'\n"
 	"  doctor [ADDRESS]   why is it not working, here or towards ADDRESS?\n"
 	"\n"
 	"  metaroce profile set far 10.9.0.0/16 rto_max_us=1000000 epsilon=8\n"
 	"\n"
-	"Counters are in 'rdma statistic', and settings in 'devlink dev param'. See metaroce(8).\n";
+	"A kernel device's counters are in 'rdma statistic', and its settings in 'devlink dev param'.\n"
+	"See metaroce(8).\n";
 
 static const struct command {
 	const char *name;
@@ -38,6 +43,7 @@ static const struct command {
 	{ "ping", run_ping, "pcistqS", 1, 1 },
 	{ "stats", run_stats, "", 0, 0 },
 	{ "profile", run_profile, "", 0, 200 },
+	{ "set", run_set, "", 0, 200 },
 	{ "doctor", run_doctor, "", 0, 1 },
 };
 
@@ -122,6 +128,8 @@ static const struct command *find_command(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (!strcmp(commands[i].name, name))
 			return &commands[i];
+	if (!strcmp(name, "run"))
+		errx(EXIT_USAGE, "run must come first, and its options after it");
 	errx(EXIT_USAGE, "no command '%s'; try 'metaroce --help'", name);
 }
 
@@ -134,6 +142,8 @@ int main(int argc, char **argv)
 	const struct command *command;
 	int letter, status;
 
+	if (argc > 1 && !strcmp(argv[1], "run"))
+		return run_program(argc - 1, argv + 1);
 	while ((letter = getopt_long(argc, argv, "d:jhVq:p:c:s:i:t:S:", long_options, NULL)) > 0) {
 		take_option(&options, letter);
 		if (!strchr("dj", letter) && !strchr(given, letter))

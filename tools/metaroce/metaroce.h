@@ -51,27 +51,37 @@ int run_ping(const struct options *options);
 int run_stats(const struct options *options);
 int run_profile(const struct options *options);
 int run_doctor(const struct options *options);
+int run_set(const struct options *options);
+
+/* run.c. @argv starts with "run". */
+int run_program(int argc, char **argv);
 
 /* netlink.c. An int is 0 or an errno, which netlink_error() then puts into words. */
 int netlink_open(void);
+void netlink_dump(uint8_t command, const char *device, json_object *answers);
 struct nlmsghdr *netlink_request(uint8_t command, bool dump, const char *device);
 int netlink_exchange(struct nlmsghdr *request, json_object *answers);
 const char *netlink_error(int error);
 const void *netlink_culprit(void);
 
-/* These end the program on an error, and when the named device does not exist. */
-json_object *netlink_dump(uint8_t command, const char *device);
+/* devices.c. These end the program on an error, and when the named device does not exist. */
+json_object *dump_all(uint8_t command, const char *device);
 json_object *the_device(const char *name);
 
 /* ping.c */
 struct echo {
-	const char *device;
+	json_object *device;
 	struct in6_addr source, destination;
 	uint32_t plane, qpn, size, timeout_ms;
 	uint32_t source_port;	/* 0 for any */
 };
 
 int echo_send(const struct echo *echo, json_object **answer);
+
+/* hub.c: devices inside processes. hub_dump() returns whether there is a hub. */
+bool hub_dump(uint8_t command, const char *device, json_object *answers);
+int hub_echo(const struct echo *echo, json_object *answer);
+const char *hub_error(int error);
 
 /* address.c */
 bool address_parse(const char *text, struct in6_addr *address);

@@ -201,6 +201,8 @@ int netlink_open(void)
 	struct nlmsghdr *request;
 	int on = 1;
 
+	if (sock)
+		return family ? 0 : ENOENT;
 	sock = mnl_socket_open(NETLINK_GENERIC);
 	if (!sock || mnl_socket_bind(sock, 0, MNL_SOCKET_AUTOPID) ||
 	    mnl_socket_setsockopt(sock, NETLINK_CAP_ACK, &on, sizeof(on)) ||
@@ -215,7 +217,7 @@ struct nlmsghdr *netlink_request(uint8_t command, bool dump, const char *device)
 {
 	struct nlmsghdr *request;
 
-	if (!sock && netlink_open())
+	if (netlink_open())
 		errx(EXIT_FAILURE, "the module is not loaded; try 'metaroce doctor'");
 	if (device && strlen(device) > 63)
 		errx(EXIT_USAGE, "the device's name is too long");
@@ -225,34 +227,11 @@ struct nlmsghdr *netlink_request(uint8_t command, bool dump, const char *device)
 	return request;
 }
 
-static json_object *dump(uint8_t command, const char *device)
+/* Adds to @answers, or ends the program. */
+void netlink_dump(uint8_t command, const char *device, json_object *answers)
 {
-	json_object *answers = json_object_new_array();
 	int error = netlink_exchange(netlink_request(command, true, device), answers);
 
 	if (error)
 		errx(EXIT_FAILURE, "%s", netlink_error(error));
-	return answers;
-}
-
-/* Without a name, there must be exactly one. */
-json_object *the_device(const char *name)
-{
-	json_object *devices = dump(METAROCE_CMD_DEVICE_GET, name);
-	json_object *device = json_object_get(json_object_array_get_idx(devices, 0));
-
-	if (!device)
-		errx(EXIT_FAILURE, "this network namespace has no Meta-RoCE device%s%s",
-		     name ? " " : "", name ?: "");
-	if (json_object_array_length(devices) > 1)
-		errx(EXIT_USAGE, "there are several devices; choose one with -d");
-	json_object_put(devices);
-	return device;
-}
-
-json_object *netlink_dump(uint8_t command, const char *device)
-{
-	if (device)
-		json_object_put(the_device(device));
-	return dump(command, device);
 }

@@ -12,7 +12,7 @@
 /* Each has its flows in "flows". */
 static json_object *get_connections(const struct options *options)
 {
-	json_object *messages = netlink_dump(METAROCE_CMD_CONN_GET, options->device);
+	json_object *messages = dump_all(METAROCE_CMD_CONN_GET, options->device);
 	json_object *connections = json_object_new_array();
 	json_object *message, *flows = NULL;
 
@@ -67,10 +67,13 @@ static void print_connections(json_object *connections, bool rates, int lines)
 		       number_of(connection, "tags"), text_of(connection, "algorithm"),
 		       *text_of(connection, "profile") ? "  profile " : "",
 		       text_of(connection, "profile"));
-		printf("  window %llu  in flight %llu  round trip %s  rate hint %llu Gbit/s\n",
+		printf("  window %llu  in flight %llu  round trip %s  rate hint %llu Gbit/s",
 		       number_of(connection, "window"), number_of(connection, "in_flight"),
 		       duration(number_of(connection, "rtt_ns")),
 		       number_of(connection, "rate_hint_gbps"));
+		if (member(connection, "pid"))
+			printf("  process %llu", number_of(connection, "pid"));
+		putchar('\n');
 		if (json_object_array_length(member(connection, "flows")))
 			printf("  FLOW PLANE SPORT WINDOW IN-FLIGHT ROUND-TRIP  DELIVERED   MARKED   RESENT TIMEOUTS%s\n",
 			       rates ? " PACKETS/S" : "");

@@ -2,10 +2,10 @@
 /* "ping": echo requests (section 8.7.1), plane by plane. */
 #include "metaroce.h"
 
-/* Leaves an object in *@answer even if it fails. */
-int echo_send(const struct echo *echo, json_object **answer)
+static int kernel_echo(const struct echo *echo, json_object **answer)
 {
-	struct nlmsghdr *request = netlink_request(METAROCE_CMD_PING, false, echo->device);
+	struct nlmsghdr *request = netlink_request(METAROCE_CMD_PING, false,
+						   text_of(echo->device, "device"));
 	json_object *answers = json_object_new_array();
 	int error;
 
@@ -20,7 +20,20 @@ int echo_send(const struct echo *echo, json_object **answer)
 	error = netlink_exchange(request, answers);
 	*answer = json_object_get(json_object_array_get_idx(answers, 0)) ?: json_object_new_object();
 	json_object_put(answers);
+	return error;
+}
 
+/* Leaves an object in *@answer even if it fails. */
+int echo_send(const struct echo *echo, json_object **answer)
+{
+	int error;
+
+	if (flag_of(echo->device, "in_process")) {
+		*answer = json_object_new_object();
+		error = hub_echo(echo, *answer);
+	} else {
+		error = kernel_echo(echo, answer);
+	}
 	set_number(*answer, "plane", echo->plane);
 	if (error == ETIMEDOUT || error == ENETDOWN)
 		set_text(*answer, "failure", error == ENETDOWN ? "link down" : "no answer");
@@ -90,14 +103,16 @@ static int ping_planes(const struct options *options, json_object *planes, struc
 			continue;
 		error = echo_send(echo, &answer);
 		if (error && !member(answer, "failure"))
-			errx(EXIT_FAILURE, "%s", netlink_error(error));
+			errx(EXIT_FAILURE, "%s", flag_of(echo->device, "in_process") ?
+			     hub_error(error) : netlink_error(error));
 		lost += !!error;
 		json_object_array_add(answers, answer);
 		if (!options->json)
 			print_answer(options, answer, plane);
 	}
 	if (!json_object_array_length(answers))
-		errx(EXIT_FAILURE, "%s has no plane %ld", echo->device, options->plane);
+		errx(EXIT_FAILURE, "%s has no plane %ld", text_of(echo->device, "device"),
+		     options->plane);
 	return lost;
 }
 
@@ -106,7 +121,7 @@ int run_ping(const struct options *options)
 	json_object *device = the_device(options->device);
 	json_object *answers = json_object_new_array();
 	struct echo echo = {
-		.device = text_of(device, "device"),
+		.device = device,
 		.qpn = options->qpn == NOT_GIVEN ? 0 : options->qpn,
 		.size = options->size,
 		.timeout_ms = options->timeout_ms,
@@ -114,7 +129,7 @@ int run_ping(const struct options *options)
 	int lost = 0;
 
 	if (!member(device, "planes"))
-		errx(EXIT_FAILURE, "%s has no planes", echo.device);
+		errx(EXIT_FAILURE, "%s has no planes", text_of(device, "device"));
 	find_addresses(options, device, &echo);
 	for (long round = 0; round < (options->count ?: 1); round++) {
 		if (round)

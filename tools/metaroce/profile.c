@@ -44,7 +44,7 @@ static void print_profile(json_object *profile)
 
 static int show(const struct options *options)
 {
-	json_object *profiles = netlink_dump(METAROCE_CMD_PROFILE_GET, options->device);
+	json_object *profiles = dump_all(METAROCE_CMD_PROFILE_GET, options->device);
 	json_object *profile;
 
 	for_each(profile, profiles) {

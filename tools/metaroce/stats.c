@@ -57,20 +57,43 @@ static void print_algorithm_counters(json_object *counters)
 		       i < ARRAY_SIZE(meanings) ? meanings[i] : "");
 }
 
+static void print_processes(json_object *device)
+{
+	json_object *pid;
+
+	printf("%s  in processes", flag_of(device, "impaired") ? "  impaired" : "");
+	for_each(pid, member(device, "processes"))
+		printf(" %d", json_object_get_int(pid));
+	putchar('\n');
+}
+
+static void print_counters(json_object *counters)
+{
+	puts("  counters that are not 0");
+	json_object_object_foreach(counters, name, value)
+		if (json_object_get_uint64(value))
+			printf("    %-28s %llu\n", name, number_of(counters, name));
+}
+
 static void print_device(json_object *device)
 {
-	printf("%s  netdev %s  UDP port %llu  algorithm %s  devlink platform/%s\n",
-	       text_of(device, "device"), text_of(device, "netdev"), number_of(device, "udp_port"),
-	       text_of(device, "algorithm"), text_of(device, "devlink"));
+	printf("%s  netdev %s  UDP port %llu  algorithm %s", text_of(device, "device"),
+	       text_of(device, "netdev"), number_of(device, "udp_port"), text_of(device, "algorithm"));
+	if (flag_of(device, "in_process"))
+		print_processes(device);
+	else
+		printf("  devlink platform/%s\n", text_of(device, "devlink"));
 	if (member(device, "planes"))
 		print_planes(member(device, "planes"));
 	print_histogram(member(device, "rtt_histogram"));
 	print_algorithm_counters(member(device, "cc_counters"));
+	if (member(device, "counters"))
+		print_counters(member(device, "counters"));
 }
 
 int run_stats(const struct options *options)
 {
-	json_object *devices = netlink_dump(METAROCE_CMD_DEVICE_GET, options->device);
+	json_object *devices = dump_all(METAROCE_CMD_DEVICE_GET, options->device);
 	json_object *device;
 
 	if (options->json)

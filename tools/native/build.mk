@@ -5,11 +5,12 @@
 
 NATIVE_BUILD := $(BUILD)/native
 # As in the kernel, an initialiser may leave out fields.
-NATIVE_CFLAGS := -Itools/include -Itools/native -Iuapi -Ikernel/transport -Itools/sim/core \
-	-Itools/sim/search -Wno-missing-field-initializers
+NATIVE_CFLAGS := -Itools/include -Iproviders/user/shim -Itools/native -Iuapi -Ikernel/transport \
+	-Itools/sim/core -Itools/sim/search -Wno-missing-field-initializers
 NATIVE_LIBS := -lisal -pthread
 NATIVE_NIC := $(wildcard kernel/transport/*.c kernel/nic/*.c)
-NATIVE_HOST := $(addprefix tools/native/,frame.c host.c locks.c rcu.c stream.c verbs.c xarray.c)
+NATIVE_HOST := $(addprefix tools/native/,frame.c host.c stream.c verbs.c) \
+	$(wildcard providers/user/shim/*.c)
 NATIVE_VIRTUAL := tools/native/virtual.c tools/sim/core/event.c tools/sim/core/util.c
 NATIVE_PAIR := tools/native/pair.c $(NATIVE_VIRTUAL)
 NATIVE_VIRTUAL_LIBS := $(NATIVE_LIBS) -Wl,--wrap=spin_lock

@@ -119,6 +119,12 @@ void mrn_host_unshelve(void *memory, size_t size)
 	ASAN_UNPOISON_MEMORY_REGION(memory, size);
 }
 
+bool mrn_host_visit(mrn_visitor visitor, void *context, void *memory, u32 len)
+{
+	visitor(context, memory, len);
+	return true;
+}
+
 bool mrn_host_has_room(struct mrn_engine *engine, u8 plane)
 {
 	struct native_device *dev = container_of(engine->dev, struct native_device, nic);

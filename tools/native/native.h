@@ -2,10 +2,9 @@
 /*
  * kernel/nic/ as part of an ordinary program, for tests, fuzzers and profiles.
  *
- *   locks.c, rcu.c, xarray.c  stand in for the kernel's
- *   host.c, frame.c           are the NIC's host, apart from time and the wire
- *   verbs.c                   does what the provider and kernel/verbs/ do
- *   stream.c                  posts requests, and checks every byte and completion
+ *   host.c, frame.c  are the NIC's host, apart from time and the wire
+ *   verbs.c          does what the provider and kernel/verbs/ do
+ *   stream.c         posts requests, and checks every byte and completion
  *
  * A program links one scheduler, which has the clock, the timers and the pollers:
  * threads.c runs real threads, and virtual.c simulates several CPUs on one.

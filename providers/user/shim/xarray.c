@@ -59,16 +59,16 @@ int shim_xa_insert(struct xarray *xa, u32 index, void *entry)
 	return 0;
 }
 
-/* The NIC's own limits leave most slots free. */
 int shim_xa_alloc(struct xarray *xa, u32 *index, void *entry, struct xa_limit limit, u32 *next)
 {
+	u32 others = limit.max - limit.min;
 	int err;
 
 	do {
 		*index = *next < limit.min || *next > limit.max ? limit.min : *next;
 		*next = *index + 1;
 		err = shim_xa_insert(xa, *index, entry);
-	} while (err == -EBUSY);
+	} while (err == -EBUSY && others--);
 	return err;
 }
 

@@ -230,6 +230,7 @@ struct rcu_head {
 
 void rcu_read_lock(void);
 void rcu_read_unlock(void);
+void synchronize_rcu(void);
 void shim_free_rcu(void *object, struct rcu_head *head);
 #define kfree_rcu(object, member) shim_free_rcu(object, &(object)->member)
 

@@ -26,15 +26,26 @@ static void forget_reader(void *reader)
 {
 	pthread_mutex_lock(&readers_lock);
 	list_del(&self.link);
+	self.listed = false;
 	pthread_mutex_unlock(&readers_lock);
+}
+
+/* The other threads do not exist in a child, and would never leave their read sections. */
+static void forget_other_readers(void)
+{
+	pthread_mutex_init(&readers_lock, NULL);
+	INIT_LIST_HEAD(&readers);
+	if (self.listed)
+		list_add(&self.link, &readers);
 }
 
 static void __attribute__((constructor)) rcu_init(void)
 {
+	pthread_atfork(NULL, NULL, forget_other_readers);
 	pthread_key_create(&at_exit, forget_reader);
 }
 
-static void await_readers(void)
+void synchronize_rcu(void)
 {
 	struct reader *reader;
 
@@ -52,7 +63,7 @@ static void await_readers(void)
 
 static void free_deferred(void)
 {
-	await_readers();
+	synchronize_rcu();
 	while (self.deferred) {
 		struct rcu_head *head = self.deferred;
 
@@ -79,7 +90,7 @@ void rcu_read_unlock(void)
 {
 	if (--self.depth)
 		return;
-	/* Pairs with await_readers(). */
+	/* Pairs with synchronize_rcu(). */
 	smp_store_release(&self.count, READ_ONCE(self.count) + 1);
 	if (unlikely(self.deferred))
 		free_deferred();

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# The device in a process: the library that "metaroce run" preloads, and the hub.
+# $(call user_device,FLAVOUR) names both: plain, or for the tests "asan" or "tsan".
+
+USER_DEVICE_OWN := $(wildcard providers/user/*.c providers/user/*/*.c)
+USER_DEVICE_PRELOAD := $(filter providers/user/preload/%,$(USER_DEVICE_OWN))
+USER_DEVICE_HUB := $(filter providers/user/hub/% providers/user/cm/%,$(USER_DEVICE_OWN))
+USER_DEVICE_CORE := $(filter-out $(USER_DEVICE_PRELOAD) $(USER_DEVICE_HUB),$(USER_DEVICE_OWN)) \
+	$(NATIVE_NIC) \
+	$(addprefix providers/metaroce/,cq.c modify.c poll.c qp.c recv.c ring.c send.c srq.c wr.c)
+
+# The provider's copies of these get other names, because the library exports the plain ones.
+USER_DEVICE_RENAMED := add_addresses create_qp is_supported post_recv wr_rdma_read_imm
+USER_DEVICE_INCLUDES := -Itools/include -Iproviders/user/shim -Iuapi -Wno-missing-field-initializers
+USER_DEVICE_CFLAGS := $(USER_DEVICE_INCLUDES) $(PROVIDER_CFLAGS) -DRELEASE='"$(RELEASE)"' \
+	$(foreach name,$(USER_DEVICE_RENAMED),-Dmetarocedv_$(name)=mru_dv_$(name))
+USER_DEVICE_CODE := -fPIC -fno-plt -fvisibility=hidden -ftls-model=initial-exec
+
+user_device_root = $(BUILD)$(addprefix /,$(filter-out plain,$1))
+user_device = $(addprefix $(call user_device_root,$1)/lib/metaroce/,libmetaroce-user.so metaroce-hub)
+user_objects = $(patsubst %.c,$(BUILD)/user/$1/%.o,$2)
+
+USER_DEVICE := $(call user_device,plain)
+USER_TARGETS += $(USER_DEVICE)
+
+TIDY_SOURCES += $(USER_DEVICE_OWN)
+tidy/providers/user/%: TIDY_FLAGS = $(USER_DEVICE_CFLAGS)
+$(USER_DEVICE_OWN:%=tidy/%): | $(PROVIDER_ABI)
+
+define user_device_flavour
+$(BUILD)/user/$1/%.o: %.c | $(PROVIDER_ABI)
+	@mkdir -p $$(@D)
+	$$(CC) $$(USER_CFLAGS) $$(NATIVE_FLAGS_$1) $$(USER_DEVICE_CFLAGS) $$(USER_DEVICE_CODE) \
+		-MMD -MP -c $$< -o $$@
+
+$(call user_objects,$1,providers/user/preload/lookup.c): USER_DEVICE_CODE += -O2 -fno-sanitize=all
+
+$(firstword $(call user_device,$1)): $(call user_objects,$1,$(USER_DEVICE_PRELOAD) $(USER_DEVICE_CORE))
+	@mkdir -p $$(@D)
+	$$(CC) $$(LDFLAGS) $$(NATIVE_FLAGS_$1) -shared -Wl,-z,defs,-z,nodelete -o $$@ $$^ $$(NATIVE_LIBS)
+
+$(lastword $(call user_device,$1)): $(call user_objects,$1,$(USER_DEVICE_HUB) $(USER_DEVICE_CORE))
+	@mkdir -p $$(@D)
+	$$(CC) $$(LDFLAGS) $$(NATIVE_FLAGS_$1) -o $$@ $$^ $$(NATIVE_LIBS) -lmnl
+endef
+$(foreach flavour,plain asan tsan,$(eval $(call user_device_flavour,$(flavour))))
+
+-include $(wildcard $(BUILD)/user/*/*/*/*.d $(BUILD)/user/*/*/*/*/*.d)

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What a thread has while it runs the NIC, and the plain services of the C library. */
+#include <sanitizer/asan_interface.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "device.h"
+
+/* Cache lines that are not a power of two apart, so that the headers do not evict each other. */
+#define ROOM_LEN (DIV_ROUND_UP(MRU_MAX_PACKET, 128) * 128 + 64)
+
+struct cpu {
+	struct mrn_scratch scratch;
+	struct mru_batch batch;
+	/* For the frame of each entry of the outbox, and last for a datagram. */
+	u8 rooms[MRN_OUTBOX_SIZE + 1][ROOM_LEN];
+};
+
+static __thread struct cpu *cpu;
+static __thread u32 depth;
+static __thread int cancel_state;
+static __thread u64 random_state;
+static pthread_key_t at_exit;
+
+static void free_cpu(void *ended)
+{
+	cpu = NULL;
+	free(ended);
+}
+
+static void forget_random_state(void)
+{
+	random_state = 0;
+}
+
+static void __attribute__((constructor)) cpu_init(void)
+{
+	pthread_key_create(&at_exit, free_cpu);
+	pthread_atfork(NULL, NULL, forget_random_state);
+}
+
+/* Nothing that enters the NIC can fail, so this waits for memory. */
+static void create_cpu(void)
+{
+	while (!(cpu = calloc(1, sizeof(*cpu))))
+		msleep(1);
+	mrn_scratch_init(&cpu->scratch);
+	pthread_setspecific(at_exit, cpu);
+}
+
+/* Programs cancel threads that poll, and a system call must not end one that holds our locks. */
+void mrn_host_enter(void)
+{
+	if (depth++)
+		return;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	if (unlikely(!cpu))
+		create_cpu();
+	rcu_read_lock();
+}
+
+void mrn_host_leave(void)
+{
+	if (--depth)
+		return;
+	rcu_read_unlock();
+	pthread_setcancelstate(cancel_state, NULL);
+}
+
+struct mrn_scratch *mrn_host_scratch(void)
+{
+	return &cpu->scratch;
+}
+
+struct mru_batch *mru_thread_batch(void)
+{
+	return &cpu->batch;
+}
+
+/* MRU_MAX_PACKET bytes, which are @frame's until it has been flushed. */
+u8 *mru_frame_room(const struct mrn_frame *frame)
+{
+	const struct mrn_outgoing *entries = cpu->scratch.outbox.entries;
+	size_t index = ((uintptr_t)frame - (uintptr_t)entries) / sizeof(*entries);
+
+	return cpu->rooms[min_t(size_t, index, MRN_OUTBOX_SIZE)];
+}
+
+u64 mrn_host_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+void msleep(unsigned int ms)
+{
+	usleep(ms * 1000);
+}
+
+/* Impairment draws several for each packet, which is too many for a system call each. */
+u32 get_random_u32(void)
+{
+	unsigned short state[3];
+	u32 value;
+
+	if (unlikely(!random_state))
+		random_state = (u64)arc4random() << 32 | arc4random();
+	memcpy(state, &random_state, sizeof(state));
+	value = jrand48(state);
+	memcpy(&random_state, state, sizeof(state));
+	return value;
+}
+
+void *shim_zalloc(size_t size)
+{
+	return calloc(1, size);
+}
+
+void *mrn_host_alloc(struct mrn_engine *engine, size_t size)
+{
+	return malloc(size);
+}
+
+bool mrn_host_shelve(void *memory, size_t size)
+{
+	ASAN_POISON_MEMORY_REGION(memory, size);
+	return true;
+}
+
+void mrn_host_unshelve(void *memory, size_t size)
+{
+	ASAN_UNPOISON_MEMORY_REGION(memory, size);
+}

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Registered memory is not pinned, so a program can unmap or protect it while a peer
+ * uses it. The fault then ends that visit, and the peer gets an access error.
+ *
+ * Any other fault goes to the handler that the program had before. One that the program
+ * installs later replaces ours, and sees our faults as if they were its own.
+ */
+#include <setjmp.h>
+#include <signal.h>
+
+#include "device.h"
+
+struct visit {
+	sigjmp_buf escape;
+	uintptr_t start;
+	u32 len;
+};
+
+static __thread struct visit *under_way;
+static struct sigaction former_segv, former_bus;
+
+static void pass_on(int signal, siginfo_t *info, void *context)
+{
+	const struct sigaction *former = signal == SIGSEGV ? &former_segv : &former_bus;
+	bool is_fault = info->si_code > 0;
+
+	if (former->sa_handler == SIG_IGN && !is_fault)
+		return;
+	if (former->sa_handler == SIG_DFL || former->sa_handler == SIG_IGN) {
+		/* A fault happens again when we return. */
+		sigaction(signal, former, NULL);
+		if (!is_fault)
+			raise(signal);
+		return;
+	}
+	if (former->sa_flags & SA_RESETHAND)
+		sigaction(signal, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
+	if (former->sa_flags & SA_SIGINFO)
+		former->sa_sigaction(signal, info, context);
+	else
+		former->sa_handler(signal);
+}
+
+static void on_fault(int signal, siginfo_t *info, void *context)
+{
+	struct visit *visit = under_way;
+
+	if (visit && info->si_code > 0 && (uintptr_t)info->si_addr - visit->start < visit->len)
+		siglongjmp(visit->escape, 1);
+	pass_on(signal, info, context);
+}
+
+static void install_handler(void)
+{
+	/* Without SA_NODEFER, every visit would have to save the signal mask. */
+	const struct sigaction action = {
+		.sa_sigaction = on_fault,
+		.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK,
+	};
+
+	sigaction(SIGSEGV, &action, &former_segv);
+	sigaction(SIGBUS, &action, &former_bus);
+}
+
+void mru_guard_install(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, install_handler);
+}
+
+bool mrn_host_visit(mrn_visitor visitor, void *context, void *memory, u32 len)
+{
+	struct visit visit;
+
+	visit.start = (uintptr_t)memory;
+	visit.len = len;
+	if (sigsetjmp(visit.escape, 0)) {
+		under_way = NULL;
+		return false;
+	}
+	under_way = &visit;
+	visitor(context, memory, len);
+	under_way = NULL;
+	return true;
+}

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* "metaroce run --impair": what a bad network would do to the packets that a device sends. */
+#include "device.h"
+
+/* A reordered packet is late by the delay once more, and at least by this. */
+#define LEAST_LATENESS_NS (200 * NSEC_PER_USEC)
+
+struct delayed {
+	struct list_head link;
+	struct mru_way way;
+	u64 due;
+	u32 flip;
+	u32 len;
+	u8 bytes[];
+};
+
+static bool happens(u32 chance)
+{
+	return chance && (u64)get_random_u32() * MRU_CERTAIN >> 32 < chance;
+}
+
+static void copy_piece(void *to, void *memory, u32 len)
+{
+	memcpy(to, memory, len);
+}
+
+static void hold(struct mru_device *dev, const struct mru_way *way, const struct mrt_piece *piece,
+		 u32 len, u64 due, u32 flip)
+{
+	struct delayed *packet = malloc(sizeof(*packet) + len);
+	struct list_head *before;
+
+	if (!packet)
+		return;
+	*packet = (struct delayed){ .way = *way, .due = due, .flip = flip, .len = len };
+	for (u32 done = 0; done < len; done += piece++->len) {
+		if (!mrn_host_visit(copy_piece, packet->bytes + done, (void *)piece->base, piece->len)) {
+			free(packet);
+			return;
+		}
+	}
+
+	spin_lock(&dev->delayed_lock);
+	before = dev->delayed.prev;
+	while (before != &dev->delayed && list_entry(before, struct delayed, link)->due > due)
+		before = before->prev;
+	list_add(&packet->link, before);
+	spin_unlock(&dev->delayed_lock);
+	if (dev->role->wake_by)
+		dev->role->wake_by(dev, due);
+}
+
+/* False if the caller is still to send the packet. */
+bool mru_impair(struct mru_device *dev, const struct mru_way *way, const struct mrt_piece *pieces,
+		u32 len)
+{
+	const struct mru_impairment *impairment = &dev->impairment;
+	u64 delay = (u64)impairment->delay_us * NSEC_PER_USEC;
+	u32 flip = MRU_INTACT;
+
+	if (happens(impairment->loss))
+		return true;
+	if (happens(impairment->duplicate))
+		hold(dev, way, pieces, len, mrn_host_now() + delay, MRU_INTACT);
+	if (happens(impairment->corrupt))
+		flip = get_random_u32() % (8 * len);
+	if (happens(impairment->reorder))
+		delay += max_t(u64, delay, LEAST_LATENESS_NS);
+	if (!delay && flip == MRU_INTACT)
+		return false;
+	hold(dev, way, pieces, len, mrn_host_now() + delay, flip);
+	return true;
+}
+
+/* By one thread at a time, or packets would overtake each other. */
+u64 mru_impair_release(struct mru_device *dev, u64 now)
+{
+	struct delayed *packet;
+	u64 next;
+
+	for (;;) {
+		spin_lock(&dev->delayed_lock);
+		packet = list_first_entry_or_null(&dev->delayed, struct delayed, link);
+		next = packet ? packet->due : MRT_NEVER;
+		if (packet && next <= now)
+			list_del(&packet->link);
+		spin_unlock(&dev->delayed_lock);
+		if (!packet || next > now)
+			return next;
+		mru_transmit(dev, &packet->way, packet->bytes, packet->len, packet->flip);
+		free(packet);
+	}
+}

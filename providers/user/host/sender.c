@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A packet's source port is that of its socket, so each entropy needs a socket of its own.
+ *
+ * A process has few descriptors to spare. One that has been idle is given to new entropy.
+ * When all are busy, flows share them, and with them their paths.
+ */
+#include <unistd.h>
+
+#include "device.h"
+
+#define IDLE_NS (100 * NSEC_PER_MSEC)
+
+/* Idle sockets are used again from this many on. */
+#define AMPLE 64
+
+void mru_senders_init(struct mru_senders *senders)
+{
+	spin_lock_init(&senders->lock);
+	for (u32 i = 0; i < MRU_SOURCES; i++) {
+		spin_lock_init(&senders->senders[i].lock);
+		senders->senders[i].fd = -1;
+	}
+}
+
+/* It takes no lock, so that the child of a fork can call it. */
+void mru_senders_close(struct mru_senders *senders)
+{
+	for (u32 i = 0; i < MRU_SOURCES; i++) {
+		if (senders->senders[i].fd >= 0)
+			close(senders->senders[i].fd);
+		senders->senders[i].fd = -1;
+	}
+}
+
+static bool is_idle(struct mru_sender *sender, u64 now)
+{
+	return READ_ONCE(sender->used_at) + IDLE_NS < now;
+}
+
+/* The sockets that are open come first. Returns NULL if all of them are busy. */
+static struct mru_sender *find_spare(struct mru_senders *senders, u64 now)
+{
+	struct mru_sender *sender;
+
+	if (senders->open >= AMPLE) {
+		sender = &senders->senders[senders->hand++ % senders->open];
+		if (is_idle(sender, now))
+			return sender;
+	}
+	return senders->open < MRU_SOURCES ? &senders->senders[senders->open] : NULL;
+}
+
+static bool reopen(struct mru_device *dev, struct mru_sender *sender, const struct mru_way *way)
+{
+	struct mru_source source = {
+		mrn_route_is_ipv4(&way->route) ? AF_INET : AF_INET6, way->entropy,
+	};
+	int fd = dev->role->open_source(dev, &source);
+
+	if (fd < 0)
+		return false;
+	spin_lock(&sender->lock);
+	swap(sender->fd, fd);
+	sender->entropy = way->entropy;
+	sender->port = source.port;
+	spin_unlock(&sender->lock);
+	if (fd >= 0)
+		close(fd);
+	return true;
+}
+
+static struct mru_sender *assign_sender(struct mru_device *dev, struct mru_senders *senders,
+					const struct mru_way *way, u64 now)
+{
+	struct mru_sender *sender;
+
+	spin_lock(&senders->lock);
+	sender = find_spare(senders, now);
+	if (sender && reopen(dev, sender, way)) {
+		WRITE_ONCE(senders->by_entropy[way->entropy], sender - senders->senders);
+		senders->open += sender == &senders->senders[senders->open];
+	} else {
+		sender = senders->open ? &senders->senders[way->entropy % senders->open] : NULL;
+	}
+	if (sender)
+		spin_lock(&sender->lock);
+	spin_unlock(&senders->lock);
+	return sender;
+}
+
+/* Returns NULL if no socket at all can be had. The caller unlocks. */
+struct mru_sender *mru_sender_lock(struct mru_device *dev, const struct mru_way *way)
+{
+	struct mru_senders *senders = &dev->senders[mrn_route_is_ipv4(&way->route)];
+	struct mru_sender *sender = &senders->senders[READ_ONCE(senders->by_entropy[way->entropy])];
+	u64 now = mrn_host_now();
+
+	spin_lock(&sender->lock);
+	if (unlikely(sender->fd < 0 || sender->entropy != way->entropy)) {
+		spin_unlock(&sender->lock);
+		sender = assign_sender(dev, senders, way, now);
+	}
+	if (likely(sender))
+		WRITE_ONCE(sender->used_at, now);
+	return sender;
+}

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Connections to the hub, and their requests. */
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "hub.h"
+
+/* The kernel grants as much of this as it allows. */
+#define NOTICE_BUFFER (4 * SZ_1M)
+
+struct list_head hub_clients = { &hub_clients, &hub_clients };
+
+static struct hub_client *members[MRU_SLOTS];
+
+/* Closes the descriptors that go with it. A client that does not read loses its answer. */
+void hub_answer(struct hub_client *client, struct mru_message *message)
+{
+	mru_message_send(client->requests.fd, message, MSG_DONTWAIT);
+	mru_message_close_fds(message);
+}
+
+void hub_forward(void *unused, struct mru_message *notice)
+{
+	const struct mru_packet *packet = &notice->packet;
+	struct hub_client *member = members[mru_slot_of(packet->bytes, packet->len)];
+
+	if (member)
+		mru_message_send(member->notices.fd, notice, MSG_DONTWAIT);
+	else if (packet->len && packet->len <= sizeof(packet->bytes))
+		hub_take_packets(NULL, &(struct mru_packets){
+			packet->envelope, packet->bytes, packet->len, packet->len,
+		});
+}
+
+static void tell_port(struct hub_client *member)
+{
+	struct mru_message notice = { .type = MRU_PORT, .port = member->device->port };
+	bool owed = mru_message_send(member->notices.fd, &notice, MSG_DONTWAIT) == -EAGAIN;
+
+	hub_rewatch(&member->notices, EPOLLIN | (owed ? EPOLLOUT : 0));
+}
+
+void hub_announce_port(struct hub_device *device)
+{
+	struct hub_client *client;
+
+	list_for_each_entry(client, &hub_clients, link)
+		if (client->device == device)
+			tell_port(client);
+}
+
+static void keep_totals(struct hub_device *device, const struct mrn_totals *totals)
+{
+	struct mrn_totals *retired = &device->dev.nic.retired;
+
+	for (u32 i = 0; i < MRN_NUM_COUNTERS; i++)
+		retired->counters[i] += totals->counters[i];
+	for (u32 i = 0; i < MRT_RTT_BUCKETS; i++)
+		retired->rtt_histogram[i] += totals->rtt_histogram[i];
+}
+
+static int take_notice(struct hub_client *member)
+{
+	struct mru_message notice;
+	int err = mru_message_receive(member->notices.fd, &notice, MSG_DONTWAIT);
+
+	mru_message_close_fds(&notice);
+	if (!err && notice.type == MRU_FORWARD)
+		hub_forward(NULL, &notice);
+	else if (!err && notice.type == MRU_RETIRE)
+		keep_totals(member->device, &notice.totals);
+	return err;
+}
+
+static void drop_client(struct hub_client *client)
+{
+	if (client->device) {
+		while (!take_notice(client))
+			;
+		members[client->slot] = NULL;
+		hub_ports_reclaim(client->slot);
+		hub_unwatch(&client->notices);
+		hub_device_put(client->device);
+	}
+	hub_unwatch(&client->requests);
+	list_del(&client->link);
+	free(client);
+}
+
+static void notices_ready(struct hub_watch *watch, u32 events)
+{
+	struct hub_client *member = container_of(watch, struct hub_client, notices);
+
+	if (events & EPOLLOUT)
+		tell_port(member);
+	if (take_notice(member) == -EPIPE)
+		drop_client(member);
+}
+
+/* In turn and from a random start, so that a QP number is not soon used again. 0 if none. */
+static u32 find_free_slot(void)
+{
+	static u32 next;
+
+	next = next ?: get_random_u32();
+	for (u32 tries = 0; tries < MRU_SLOTS; tries++) {
+		u32 slot = ++next % MRU_SLOTS;
+
+		if (slot && !members[slot])
+			return slot;
+	}
+	return 0;
+}
+
+/* Leaves the process's end in @message. */
+static int open_notices(struct hub_client *client, struct mru_message *message)
+{
+	int ends[2], size = NOTICE_BUFFER;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return -errno;
+	setsockopt(ends[0], SOL_SOCKET, SO_SNDBUF, &size, sizeof(size));
+	setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &size, sizeof(size));
+	message->fds[message->num_fds++] = ends[1];
+	client->notices = (struct hub_watch){ ends[0], notices_ready };
+	return hub_watch(&client->notices, EPOLLIN);
+}
+
+static int attach_member(struct hub_client *client, struct mru_message *message)
+{
+	struct hub_device *device;
+	u32 slot = find_free_slot();
+	int count;
+
+	if (!slot) {
+		mru_complain(&message->complaint, "%d processes have the device open, which is the most",
+			     MRU_SLOTS - 1);
+		return -EUSERS;
+	}
+	device = hub_device_get(&message->config, &message->complaint);
+	if (IS_ERR(device))
+		return PTR_ERR(device);
+	count = open_notices(client, message) ?:
+		hub_ports_lend(slot, device->dev.udp_port, message->fds + 1, &message->complaint);
+	if (count < 0) {
+		hub_unwatch(&client->notices);
+		hub_device_put(device);
+		mru_message_close_fds(message);
+		return count;
+	}
+	message->num_fds += count;
+	message->welcome = (struct mru_welcome){
+		slot, device->dev.id, device->dev.nic.config, device->port,
+	};
+	strscpy(message->welcome.sysfs, device->sysfs, sizeof(message->welcome.sysfs));
+	client->device = device;
+	client->slot = slot;
+	members[slot] = client;
+	return 0;
+}
+
+static int check_settings(struct mru_message *message)
+{
+	struct mru_config config = {};
+
+	message->survey.settings[sizeof(message->survey.settings) - 1] = 0;
+	if (!mru_config_set(&config, message->survey.settings, &message->complaint))
+		return -EINVAL;
+	if (config.udp_port)
+		mru_complain(&message->complaint, "only 'metaroce run --set' can choose udp_port");
+	return config.udp_port ? -EBUSY : 0;
+}
+
+/* The asker reads its socket until all have closed their copies of it. */
+static int take_survey(struct mru_message *message)
+{
+	int err = message->num_fds == 1 ? check_settings(message) : -EINVAL;
+	struct hub_client *client;
+	struct hub_device *device;
+
+	if (err)
+		return err;
+	/* A process that has just ended is to be counted among those that are gone. */
+	list_for_each_entry(client, &hub_clients, link)
+		while (client->device && !take_notice(client))
+			;
+	list_for_each_entry(device, &hub_devices, link)
+		mru_answer_survey(&device->dev, &message->survey, message->fds[0], true);
+	list_for_each_entry(client, &hub_clients, link)
+		if (client->device)
+			mru_message_send(client->notices.fd, message, MSG_DONTWAIT);
+	return 0;
+}
+
+static int answer_with_fd(struct mru_message *message, int fd)
+{
+	if (fd >= 0)
+		message->fds[message->num_fds++] = fd;
+	return min(fd, 0);
+}
+
+static int serve_member(struct hub_device *device, struct mru_message *message)
+{
+	switch (message->type) {
+	case MRU_SOURCE:
+		return answer_with_fd(message, hub_open_source(&device->dev, &message->source));
+	case MRU_GROUP:
+		return answer_with_fd(message, hub_open_group(device, &message->route.dst));
+	case MRU_ROUTE:
+		return hub_route_room(&device->dev, &message->route);
+	case MRU_CHANNEL:
+		return answer_with_fd(message, cm_open_channel(device));
+	case MRU_CM:
+		return cm_command(&message->cm);
+	default:
+		return -EOPNOTSUPP;
+	}
+}
+
+/* Returns -EINPROGRESS if the answer comes later. */
+static int serve_request(struct hub_client *client, struct mru_message *message)
+{
+	int result = message->type == MRU_SURVEY ? take_survey(message) : 0;
+
+	mru_message_close_fds(message);
+	if (message->type == MRU_SURVEY)
+		return result;
+	if (message->type == MRU_PING)
+		return hub_ping(client, message);
+	if (client->device)
+		return serve_member(client->device, message);
+	return message->type == MRU_ATTACH && client->may_attach ? attach_member(client, message) :
+								   -EPERM;
+}
+
+static void requests_ready(struct hub_watch *watch, u32 events)
+{
+	struct hub_client *client = container_of(watch, struct hub_client, requests);
+	struct mru_message message = {};
+	int err = mru_message_receive(watch->fd, &message, MSG_DONTWAIT);
+
+	if (err == -EAGAIN)
+		return;
+	if (err && err != -EPROTO && err != -EMFILE) {
+		drop_client(client);
+		return;
+	}
+	message.result = err ?: serve_request(client, &message);
+	if (message.result != -EINPROGRESS)
+		hub_answer(client, &message);
+}
+
+/* Another user is turned away before we read a byte of theirs. */
+void hub_accept(struct hub_watch *listener, u32 events)
+{
+	int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
+	socklen_t len = sizeof(struct ucred);
+	struct hub_client *client = NULL;
+	struct ucred peer = {};
+
+	if (fd < 0)
+		return;
+	if (!getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len) &&
+	    (peer.uid == geteuid() || !peer.uid))
+		client = malloc(sizeof(*client));
+	if (!client) {
+		close(fd);
+		return;
+	}
+	*client = (struct hub_client){
+		.requests = { fd, requests_ready },
+		.may_attach = peer.uid == geteuid(),
+		.notices.fd = -1,
+	};
+	if (hub_watch(&client->requests, EPOLLIN))
+		free(client);
+	else
+		list_add_tail(&client->link, &hub_clients);
+}

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The hub's devices: one for each configuration that some process has asked for. */
+#include "hub.h"
+
+/* A device outlives its last user by this much, so that a script's next program finds it. */
+#define UNUSED_NS (200 * NSEC_PER_MSEC)
+
+struct list_head hub_devices = { &hub_devices, &hub_devices };
+
+static const struct mru_role hub_role = {
+	.open_source = hub_open_source,
+	.route_room = hub_route_room,
+	.receive_mad = cm_receive,
+	.echo_answered = hub_echo_answered,
+};
+
+static int name_planes(struct hub_device *device, struct mru_complaint *complaint)
+{
+	struct mru_port *port = &device->port;
+	int err;
+
+	for (; port->num_planes < MRT_MAX_PORTS && *device->config.netdevs[port->num_planes];
+	     port->num_planes++)
+		strscpy(port->planes[port->num_planes].name, device->config.netdevs[port->num_planes],
+			IF_NAMESIZE);
+	if (!port->num_planes)
+		hub_default_netdev(port->planes[port->num_planes++].name);
+	err = hub_port_read(port);
+	for (u32 i = 0; i < port->num_planes && !err; i++) {
+		if (!port->planes[i].ifindex) {
+			mru_complain(complaint, "there is no netdev %s", port->planes[i].name);
+			return -ENODEV;
+		}
+	}
+	return err;
+}
+
+static struct hub_device *create_device(const struct mru_config *config,
+					struct mru_complaint *complaint)
+{
+	struct hub_device *device = calloc(1, sizeof(*device));
+	static u32 last_id;
+	int err;
+
+	if (!device)
+		return ERR_PTR(-ENOMEM);
+	device->config = *config;
+	err = name_planes(device, complaint) ?: hub_sysfs_create(device, complaint);
+	if (!err && mru_device_init(&device->dev, &hub_role, config, &device->port)) {
+		hub_sysfs_remove(device);
+		err = -ENOMEM;
+	}
+	if (err) {
+		free(device);
+		return ERR_PTR(err);
+	}
+	device->dev.id = ++last_id;
+	INIT_LIST_HEAD(&device->link);
+	return device;
+}
+
+static struct hub_device *find_device(const struct mru_config *config)
+{
+	struct hub_device *device;
+
+	list_for_each_entry(device, &hub_devices, link)
+		if (!memcmp(&device->config, config, sizeof(*config)))
+			return device;
+	return NULL;
+}
+
+/* Returns an ERR_PTR if it fails. */
+struct hub_device *hub_device_get(const struct mru_config *config, struct mru_complaint *complaint)
+{
+	struct hub_device *device = find_device(config) ?: create_device(config, complaint);
+
+	if (IS_ERR(device))
+		return device;
+	list_del(&device->link);
+	list_add(&device->link, &hub_devices);
+	device->users++;
+	return device;
+}
+
+void hub_device_put(struct hub_device *device)
+{
+	if (!--device->users)
+		device->unused_since = mrn_host_now();
+}
+
+static void destroy_device(struct hub_device *device)
+{
+	struct hub_device *other;
+	bool shares_port = false;
+
+	list_del(&device->link);
+	list_for_each_entry(other, &hub_devices, link)
+		shares_port |= other->dev.udp_port == device->dev.udp_port;
+	if (!shares_port)
+		hub_ports_close(device->dev.udp_port);
+	if (list_empty(&hub_devices))
+		hub_ports_close(MRU_ROCE_PORT);
+	hub_sysfs_remove(device);
+	mru_device_exit(&device->dev);
+	free(device);
+}
+
+u64 hub_devices_run(u64 now)
+{
+	struct hub_device *device, *following;
+	u64 next = MRT_NEVER;
+
+	list_for_each_entry_safe(device, following, &hub_devices, link) {
+		mrn_host_enter();
+		next = min(next, mru_impair_release(&device->dev, now));
+		mrn_host_leave();
+		if (device->users)
+			continue;
+		if (now >= device->unused_since + UNUSED_NS)
+			destroy_device(device);
+		else
+			next = min(next, device->unused_since + UNUSED_NS);
+	}
+	return next;
+}
+
+void hub_devices_follow_netdevs(void)
+{
+	struct hub_device *device;
+	struct mru_port port;
+
+	list_for_each_entry(device, &hub_devices, link) {
+		memcpy(&port, &device->port, sizeof(port));
+		/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): padding is copied too. */
+		if (hub_port_read(&port) || !memcmp(&port, &device->port, sizeof(port)) ||
+		    mru_device_set_port(&device->dev, &port))
+			continue;
+		memcpy(&device->port, &port, sizeof(port));
+		hub_sysfs_update(device);
+		hub_announce_port(device);
+	}
+}
+
+/* Packets for no process: the connection manager's, echoes, and those for QPs that are gone. */
+void hub_take_packets(void *unused, const struct mru_packets *packets)
+{
+	const struct mru_envelope *envelope = &packets->envelope;
+	struct hub_device *device;
+
+	list_for_each_entry(device, &hub_devices, link) {
+		if ((envelope->dst_port != MRU_ROCE_PORT && envelope->dst_port != device->dev.udp_port) ||
+		    mru_port_find(&device->port, &envelope->dst, envelope->ifindex) < 0)
+			continue;
+		mrn_host_enter();
+		mru_deliver(&device->dev, packets);
+		mrn_host_leave();
+		return;
+	}
+}

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Sharing a UDP port: a group of sockets with SO_REUSEPORT, and a program in classic BPF
+ * that chooses one by the packet's slot. The first is the hub's, and gets all the rest.
+ */
+#include <linux/filter.h>
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "hub.h"
+
+struct shared_port {
+	struct hub_watch own;
+	struct list_head link;
+	int family;
+	u16 number;
+	u32 count;
+	/* In the order of binding, which is how the kernel numbers them. Slot 0 stands for none. */
+	struct {
+		int fd;
+		u32 slot;
+	} sockets[MRU_SLOTS];
+};
+
+static struct list_head ports = { &ports, &ports };
+static struct mru_inbox *inbox;
+
+static int steer(const struct shared_port *port)
+{
+	struct sock_filter code[2 * MRU_SLOTS] = { BPF_STMT(BPF_LD | BPF_B | BPF_ABS, MRU_SLOT_BYTE) };
+	struct sock_fprog program = { 1, code };
+
+	for (u32 i = 1; i < port->count; i++) {
+		if (!port->sockets[i].slot)
+			continue;
+		code[program.len++] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K,
+								   port->sockets[i].slot, 0, 1);
+		code[program.len++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, i);
+	}
+	code[program.len++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, 0);
+	return setsockopt(port->own.fd, SOL_SOCKET, SO_ATTACH_REUSEPORT_CBPF, &program,
+			  sizeof(program)) ? -errno : 0;
+}
+
+static void take_batch(void *unused, const struct mru_packets *packets)
+{
+	mru_sort_by_slot(packets, 0, hub_take_packets, hub_forward, NULL);
+}
+
+static void port_ready(struct hub_watch *watch, u32 events)
+{
+	mru_inbox_read(inbox, watch->fd, container_of(watch, struct shared_port, own)->number,
+		       take_batch, NULL);
+}
+
+static struct shared_port *open_port(int family, u16 number)
+{
+	struct shared_port *port;
+	int err, alone;
+
+	/* Or we might join a group of the same user's, such as that of the kernel device. */
+	alone = hub_open_listener(family, number, false);
+	if (alone < 0)
+		return ERR_PTR(alone);
+	close(alone);
+
+	inbox = inbox ?: mru_inbox_create();
+	port = inbox ? calloc(1, sizeof(*port)) : NULL;
+	if (!port)
+		return ERR_PTR(-ENOMEM);
+	port->own = (struct hub_watch){ hub_open_listener(family, number, true), port_ready };
+	err = port->own.fd < 0 ? port->own.fd : hub_watch(&port->own, EPOLLIN);
+	if (err) {
+		free(port);
+		return ERR_PTR(err);
+	}
+	port->family = family;
+	port->number = number;
+	port->count = 1;
+	list_add(&port->link, &ports);
+	return port;
+}
+
+static struct shared_port *get_port(int family, u16 number)
+{
+	struct shared_port *port;
+
+	list_for_each_entry(port, &ports, link)
+		if (port->family == family && port->number == number)
+			return port;
+	return open_port(family, number);
+}
+
+static void drain(int fd)
+{
+	while (recv(fd, NULL, 0, MSG_DONTWAIT) >= 0)
+		;
+}
+
+/* Returns a descriptor of the socket. */
+static int lend_socket(u32 slot, int family, u16 number)
+{
+	struct shared_port *port = get_port(family, number);
+	u32 i = 1;
+	int fd;
+
+	if (IS_ERR(port))
+		return PTR_ERR(port);
+	while (i < port->count && port->sockets[i].slot)
+		i++;
+	if (i == port->count) {
+		fd = hub_open_listener(family, number, true);
+		if (fd < 0)
+			return fd;
+		port->sockets[port->count++].fd = fd;
+	}
+	port->sockets[i].slot = slot;
+	fd = steer(port);
+	if (!fd && (fd = fcntl(port->sockets[i].fd, F_DUPFD_CLOEXEC, 0)) < 0)
+		return -errno;
+	return fd;
+}
+
+static void complain_of_port(struct mru_complaint *complaint, u16 number, int err)
+{
+	if (err != -EADDRINUSE)
+		mru_complain(complaint, "cannot use UDP port %u: %s", number, strerror(-err));
+	else if (!access("/sys/module/metaroce", F_OK) || !access("/sys/module/rdma_rxe", F_OK))
+		mru_complain(complaint,
+			     "UDP port %u is in use, by the kernel device if 'rdma link' shows one here; use that, or delete it",
+			     number);
+	else
+		mru_complain(complaint, "UDP port %u is in use; 'ss -uap' shows by what", number);
+}
+
+/* Fills @fds with Meta-RoCE's socket and RoCEv2's, for IPv4 and then IPv6. Returns how many. */
+int hub_ports_lend(u32 slot, u16 udp_port, int *fds, struct mru_complaint *complaint)
+{
+	for (int count = 0; count < MRU_LISTENERS; count++) {
+		u16 number = count % 2 ? MRU_ROCE_PORT : udp_port;
+		int fd = lend_socket(slot, count < 2 ? AF_INET : AF_INET6, number);
+
+		fds[count] = fd;
+		if (fd == -EAFNOSUPPORT && count == 2)
+			return count;
+		if (fd >= 0)
+			continue;
+		complain_of_port(complaint, number, fd);
+		while (count--)
+			close(fds[count]);
+		hub_ports_reclaim(slot);
+		return fd;
+	}
+	return MRU_LISTENERS;
+}
+
+void hub_ports_reclaim(u32 slot)
+{
+	struct shared_port *port;
+
+	list_for_each_entry(port, &ports, link) {
+		for (u32 i = 1; i < port->count; i++) {
+			if (port->sockets[i].slot != slot)
+				continue;
+			port->sockets[i].slot = 0;
+			/* If the old program has to stay, its packets only go unanswered. */
+			if (!steer(port))
+				drain(port->sockets[i].fd);
+		}
+	}
+}
+
+/* No member uses it. */
+void hub_ports_close(u16 number)
+{
+	struct shared_port *port, *next;
+
+	list_for_each_entry_safe(port, next, &ports, link) {
+		if (port->number != number)
+			continue;
+		while (--port->count)
+			close(port->sockets[port->count].fd);
+		hub_unwatch(&port->own);
+		list_del(&port->link);
+		free(port);
+	}
+}

@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The life of a membership. It starts when a program first looks for the device, and lasts
+ * as long as the process, so that a connection can linger after its context is closed.
+ */
+#include <dlfcn.h>
+#include <libgen.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <infiniband/verbs.h>
+
+#include "member.h"
+
+/*
+ * A peer whose last ack was lost still needs another. So a process that has just
+ * received something ends only once it has heard nothing for a while.
+ */
+#define QUIET_NS	(100 * NSEC_PER_MSEC)
+#define LINGER_NS	(2 * NSEC_PER_SEC)
+
+static pthread_mutex_t members_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct list_head members = { &members, &members };
+
+/* Returns the answer's result. */
+int mru_member_request(struct mru_member *member, struct mru_message *message)
+{
+	int cancel_state, result;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	spin_lock(&member->hub_lock);
+	result = mru_message_exchange(member->hub, message);
+	spin_unlock(&member->hub_lock);
+	pthread_setcancelstate(cancel_state, NULL);
+	return result == -EPIPE ? -EIO : result;
+}
+
+static int request_source(struct mru_device *dev, struct mru_source *source)
+{
+	struct mru_message message = { .type = MRU_SOURCE, .source = *source };
+	int err = mru_member_request(mru_member(&dev->nic), &message);
+
+	*source = message.source;
+	return err ?: message.fds[0];
+}
+
+static int request_room(struct mru_device *dev, const struct mrn_route *route)
+{
+	struct mru_message message = { .type = MRU_ROUTE, .route = *route };
+
+	return mru_member_request(mru_member(&dev->nic), &message);
+}
+
+static void wake_by(struct mru_device *dev, u64 at)
+{
+	mru_progress_need(&mru_member(&dev->nic)->progress, at);
+}
+
+static const struct mru_role member_role = { request_source, request_room, wake_by };
+
+static void follow_port(struct mru_member *member, const struct mru_port *port)
+{
+	const struct mru_port *old = &member->dev.port->port;
+	bool gids_changed = memcmp(old->gids, port->gids, sizeof(port->gids));
+	bool was_up = mru_port_is_up(old);
+
+	if (mru_device_set_port(&member->dev, port))
+		return;
+	if (was_up != mru_port_is_up(port))
+		mru_contexts_notify(member, was_up ? IBV_EVENT_PORT_ERR : IBV_EVENT_PORT_ACTIVE);
+	if (gids_changed)
+		mru_contexts_notify(member, IBV_EVENT_GID_CHANGE);
+}
+
+static void take_packet(struct mru_member *member, const struct mru_packet *packet)
+{
+	const struct mru_packets packets = {
+		packet->envelope, packet->bytes, packet->len, packet->len,
+	};
+
+	mrn_host_enter();
+	mru_deliver(&member->dev, &packets);
+	mrn_host_leave();
+}
+
+/* Without the hub's sockets, the kernel no longer knows whose packet is whose. */
+static void lose_hub(struct mru_member *member)
+{
+	fputs(MRU_DEVICE_NAME ": metaroce-hub has ended, and with it the device\n", stderr);
+	WRITE_ONCE(member->state, MRU_MEMBER_ORPHANED);
+	pthread_mutex_lock(&member->progress.lock);
+	for (u32 i = 0; i < MRU_LISTENERS; i++) {
+		close(member->progress.sockets[i].fd);
+		member->progress.sockets[i].fd = -1;
+	}
+	pthread_mutex_unlock(&member->progress.lock);
+	mru_contexts_notify(member, IBV_EVENT_DEVICE_FATAL);
+	mrn_fail_user_qps(&member->dev.nic);
+}
+
+/* For the device's thread. */
+void mru_member_take_notices(struct mru_member *member)
+{
+	struct mru_message notice;
+	int err;
+
+	while (!(err = mru_message_receive(member->notices, &notice, MSG_DONTWAIT))) {
+		if (notice.type == MRU_PORT)
+			follow_port(member, &notice.port);
+		else if (notice.type == MRU_FORWARD)
+			take_packet(member, &notice.packet);
+		else if (notice.type == MRU_SURVEY)
+			mru_answer_survey(&member->dev, &notice.survey, notice.fds[0], false);
+		mru_message_close_fds(&notice);
+	}
+	if (err == -EPIPE)
+		lose_hub(member);
+}
+
+/* Likewise: the thread that exits may be in a signal handler, and hold any lock. */
+void mru_member_retire(struct mru_member *member)
+{
+	struct mru_message notice = { .type = MRU_RETIRE };
+
+	mrn_device_totals(&member->dev.nic, &notice.totals);
+	mru_message_send(member->notices, &notice, MSG_DONTWAIT);
+	WRITE_ONCE(member->state, MRU_MEMBER_RETIRED);
+}
+
+static bool is_quiet(struct mru_member *member, u64 now)
+{
+	u64 delay = (u64)member->dev.impairment.delay_us * NSEC_PER_USEC;
+
+	return now > READ_ONCE(member->progress.heard_at) + QUIET_NS + 4 * delay &&
+	       READ_ONCE(member->dev.delayed.next) == &member->dev.delayed;
+}
+
+static void __attribute__((destructor)) retire_members(void)
+{
+	u64 now, end = mrn_host_now() + LINGER_NS;
+	struct mru_member *member;
+
+	list_for_each_entry(member, &members, link) {
+		if (READ_ONCE(member->state) != MRU_MEMBER_ALIVE)
+			continue;
+		mru_program_may_sleep(member);
+		while ((now = mrn_host_now()) < end && !is_quiet(member, now))
+			msleep(1);
+		WRITE_ONCE(member->state, MRU_MEMBER_RETIRING);
+		mru_progress_wake(&member->progress);
+		while (READ_ONCE(member->state) == MRU_MEMBER_RETIRING && mrn_host_now() < now + QUIET_NS)
+			usleep(100);
+	}
+}
+
+static void close_sockets(struct mru_member *member)
+{
+	close(member->hub);
+	close(member->notices);
+	mru_progress_close(&member->progress);
+	mru_senders_close(&member->dev.senders[0]);
+	mru_senders_close(&member->dev.senders[1]);
+}
+
+static void lock_members(void)
+{
+	pthread_mutex_lock(&members_lock);
+}
+
+static void unlock_members(void)
+{
+	pthread_mutex_unlock(&members_lock);
+}
+
+/* A child must not take its parent's packets, nor keep the hub from seeing the parent end. */
+static void disown_members(void)
+{
+	struct mru_member *member;
+
+	list_for_each_entry(member, &members, link) {
+		if (member->state != MRU_MEMBER_INHERITED)
+			close_sockets(member);
+		member->state = MRU_MEMBER_INHERITED;
+	}
+	unlock_members();
+}
+
+static void __attribute__((constructor)) members_init(void)
+{
+	pthread_atfork(lock_members, unlock_members, disown_members);
+}
+
+/* Takes @hub and the descriptors of the @answer, also if it fails. */
+static int start_member(struct mru_member *member, int hub, struct mru_message *answer)
+{
+	const struct mru_welcome *welcome = &answer->welcome;
+	u32 first_qpn = welcome->slot << MRU_SLOT_SHIFT;
+	struct mrn_device *nic = &member->dev.nic;
+	struct mru_config config;
+	int err;
+
+	member->hub = hub;
+	member->notices = answer->fds[0];
+	member->slot = welcome->slot;
+	strscpy(member->sysfs, welcome->sysfs, sizeof(member->sysfs));
+	spin_lock_init(&member->hub_lock);
+	mru_schedule_init(&member->schedule);
+	xa_init_flags(&member->objects, 0);
+	mutex_init(&member->contexts_lock);
+	INIT_LIST_HEAD(&member->contexts);
+
+	mru_config_read(&config, &answer->complaint);
+	config.settings = welcome->settings;
+	err = mru_device_init(&member->dev, &member_role, &config, &welcome->port);
+	member->dev.id = welcome->device_id;
+	nic->qpns = XA_LIMIT(first_qpn, min_t(u32, first_qpn | U16_MAX, MRN_MAX_QPN));
+	nic->next_qpn = first_qpn | (u16)get_random_u32();
+	err = mru_progress_init(member, answer->fds + 1, answer->num_fds - 1) ?: err ?:
+	      mru_thread_start(member);
+	if (err) {
+		mru_complain(&answer->complaint, "cannot start the device: %s", strerror(-err));
+		close_sockets(member);
+		free(member->dev.port);
+	}
+	return err;
+}
+
+static struct mru_member *attach(ino_t netns)
+{
+	struct mru_member *member = calloc(1, sizeof(*member));
+	static struct mru_complaint last_complaint;
+	struct mru_message answer;
+	char library[PATH_MAX];
+	Dl_info self;
+	int result;
+
+	if (!member || !dladdr(attach, &self)) {
+		free(member);
+		return ERR_PTR(-ENOMEM);
+	}
+	strscpy(library, self.dli_fname, sizeof(library));
+	result = mru_hub_attach(dirname(library), &answer);
+	result = result < 0 ? result : start_member(member, result, &answer);
+	if (result) {
+		/* Verbs has only an errno, which would not tell the user what to do. */
+		if (strcmp(last_complaint.text, answer.complaint.text) != 0)
+			fprintf(stderr, MRU_DEVICE_NAME ": %s\n", answer.complaint.text);
+		last_complaint = answer.complaint;
+		free(member);
+		return ERR_PTR(result);
+	}
+	mru_guard_install();
+	member->netns = netns;
+	list_add_tail(&member->link, &members);
+	return member;
+}
+
+/* Returns the membership in the calling thread's network namespace, or an ERR_PTR. */
+struct mru_member *mru_member_get(void)
+{
+	struct mru_member *member, *found = NULL;
+	struct stat netns = {};
+	int cancel_state;
+
+	stat("/proc/thread-self/ns/net", &netns);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	lock_members();
+	list_for_each_entry(member, &members, link)
+		if (member->netns == netns.st_ino && READ_ONCE(member->state) < MRU_MEMBER_ORPHANED)
+			found = member;
+	found = found ?: attach(netns.st_ino);
+	unlock_members();
+	pthread_setcancelstate(cancel_state, NULL);
+	return found;
+}

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Who makes progress: the program while it polls, and otherwise the device's own thread.
+ *
+ * The target of a Write or a Read calls nothing, so the thread sleeps on the sockets. But
+ * when the program polls anyway, each wake-up only takes its CPU away. After a number of
+ * those the thread stands by: it ignores the sockets, and looks once a tick whether the
+ * program still polls.
+ *
+ *	             it keeps finding the program at work
+ *	   SERVING  -------------------------------------->  STANDING BY
+ *	            <--------------------------------------
+ *	             no poll lately, or a CQ is armed
+ *
+ * A program that polls only now and then would wait for a tick each time that it stops.
+ * So whenever standing by ends at once, the thread waits twice as long before it tries again.
+ */
+#include <sched.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+
+#include "member.h"
+
+#define TICK_NS		NSEC_PER_MSEC
+#define LATELY_NS	(200 * NSEC_PER_USEC)
+#define TIMER_SLACK_NS	(10 * NSEC_PER_USEC)
+
+/* In needless wake-ups. One that was needed makes up for several. */
+#define LEAST_PATIENCE	16
+#define MOST_PATIENCE	4096
+#define NEEDED_WEIGHT	4
+#define LASTING_TICKS	8
+
+/* After so many bytes at once more will follow, sooner than we could sleep and be woken. */
+#define BULK_BYTES	SZ_16K
+#define BULK_WAIT_NS	(50 * NSEC_PER_USEC)
+
+struct server {
+	struct mru_member *member;
+	struct pollfd fds[2 + MRU_LISTENERS + 1]; /* wake-ups, notices, and then the sockets */
+	u64 notices_read_at;
+	u32 needless;
+	u32 patience;
+};
+
+void mru_program_polls(struct mru_member *member)
+{
+	u64 now = mrn_host_now();
+
+	WRITE_ONCE(member->progress.polled_at, now);
+	/* Whoever is making the pass may be waiting for this CPU. */
+	if (mru_progress_pass(member, now, false) < 0)
+		sched_yield();
+}
+
+void mru_program_may_sleep(struct mru_member *member)
+{
+	struct mru_progress *progress = &member->progress;
+
+	WRITE_ONCE(progress->waiting, false);
+	if (READ_ONCE(progress->standing_by) &&
+	    __atomic_exchange_n(&progress->standing_by, false, __ATOMIC_RELAXED))
+		mru_progress_wake(progress);
+}
+
+static bool has_polled_lately(const struct mru_progress *progress, u64 now)
+{
+	return now < READ_ONCE(progress->polled_at) + LATELY_NS;
+}
+
+static bool program_is_at_work(const struct mru_progress *progress, u64 now)
+{
+	return (READ_ONCE(progress->waiting) || READ_ONCE(progress->posting)) &&
+	       has_polled_lately(progress, now);
+}
+
+/* Waits until @until for a wake-up or a notice, and @with_sockets for packets too. */
+static void await_events(struct server *server, u64 until, bool with_sockets)
+{
+	struct mru_member *member = server->member;
+	bool orphaned = READ_ONCE(member->state) == MRU_MEMBER_ORPHANED;
+	u64 now = mrn_host_now(), ns;
+	eventfd_t count;
+
+	until = min(until, READ_ONCE(member->progress.reap_at));
+	ns = until > now ? until - now : 0;
+	server->fds[1].revents = 0;
+	ppoll(server->fds, orphaned ? 1 : with_sockets ? ARRAY_SIZE(server->fds) : 2,
+	      until == MRT_NEVER ? NULL : &(struct timespec){ ns / NSEC_PER_SEC, ns % NSEC_PER_SEC },
+	      NULL);
+	WRITE_ONCE(member->progress.asleep_until, 0);
+
+	server->notices_read_at = mrn_host_now();
+	if (server->fds[0].revents)
+		eventfd_read(server->fds[0].fd, &count);
+	if (server->fds[1].revents)
+		mru_member_take_notices(member);
+	if (server->notices_read_at >= READ_ONCE(member->progress.reap_at)) {
+		WRITE_ONCE(member->progress.reap_at, MRT_NEVER);
+		mrn_conns_reap(&member->dev.nic, false);
+	}
+	if (READ_ONCE(member->state) == MRU_MEMBER_RETIRING)
+		mru_member_retire(member);
+}
+
+static void stand_by(struct server *server)
+{
+	struct mru_progress *progress = &server->member->progress;
+	u32 ticks = 0;
+
+	WRITE_ONCE(progress->standing_by, true);
+	do {
+		await_events(server, mrn_host_now() + TICK_NS, false);
+		ticks++;
+	} while (READ_ONCE(progress->standing_by) &&
+		 (has_polled_lately(progress, mrn_host_now()) || READ_ONCE(progress->posting)));
+	WRITE_ONCE(progress->standing_by, false);
+
+	server->needless = 0;
+	server->patience = ticks >= LASTING_TICKS ? LEAST_PATIENCE :
+			   min_t(u32, 2 * server->patience, MOST_PATIENCE);
+}
+
+static void sleep_until_needed(struct server *server)
+{
+	struct mru_progress *progress = &server->member->progress;
+	u64 due = READ_ONCE(progress->due_at);
+
+	/* Pairs with mru_progress_need(). */
+	__atomic_store_n(&progress->asleep_until, due, __ATOMIC_SEQ_CST);
+	await_events(server, min(due, __atomic_load_n(&progress->due_at, __ATOMIC_SEQ_CST)), true);
+}
+
+static void *serve(void *member)
+{
+	struct server server = { member, .patience = LEAST_PATIENCE };
+	struct mru_progress *progress = &server.member->progress;
+	u64 busy_until = 0;
+
+	prctl(PR_SET_NAME, MRU_DEVICE_NAME);
+	prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
+	server.fds[0] = (struct pollfd){ progress->wakeup, POLLIN };
+	server.fds[1] = (struct pollfd){ server.member->notices, POLLIN };
+	for (u32 i = 0; i < ARRAY_SIZE(progress->sockets); i++)
+		server.fds[2 + i] = (struct pollfd){ progress->sockets[i].fd, POLLIN };
+
+	for (bool woken = true;;) {
+		u64 now = mrn_host_now();
+		bool needless = program_is_at_work(progress, now);
+		int bytes = mru_progress_pass(member, now, woken);
+
+		if (needless)
+			server.needless++;
+		else if (bytes > 0)
+			server.needless -= min_t(u32, server.needless, NEEDED_WEIGHT);
+		if (bytes >= BULK_BYTES && !needless)
+			busy_until = mrn_host_now() + BULK_WAIT_NS;
+
+		woken = true;
+		if (server.needless >= server.patience) {
+			stand_by(&server);
+		} else if (bytes >= 0 && now >= busy_until && READ_ONCE(progress->due_at) > now) {
+			sleep_until_needed(&server);
+		} else if (now > server.notices_read_at + TICK_NS) {
+			await_events(&server, 0, false);
+		} else {
+			woken = false;
+			if (bytes <= 0)
+				sched_yield();
+		}
+	}
+	return NULL;
+}
+
+/* The program's signals are for its own threads. guard.c needs the faults. */
+int mru_thread_start(struct mru_member *member)
+{
+	sigset_t blocked, before;
+	pthread_t thread;
+	int err;
+
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGSEGV);
+	sigdelset(&blocked, SIGBUS);
+	pthread_sigmask(SIG_SETMASK, &blocked, &before);
+	err = pthread_create(&thread, NULL, serve, member);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return -(err ?: pthread_detach(thread));
+}

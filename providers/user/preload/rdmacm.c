@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * rdma_cm. The program's own librdmacm runs unchanged, and the hub takes the kernel's place.
+ *
+ * librdmacm opens a character device for each event channel, and writes commands to it. It
+ * gets the read end of a pipe instead, into which the hub puts a byte for each event. Writing
+ * to that fails with EBADF, and only then do we look at the write, and pass it on.
+ */
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "../member/member.h"
+#include "preload.h"
+
+/* After the C library's struct in6_addr. */
+#include <rdma/rdma_user_cm.h>
+
+static __thread int just_opened = -1;
+static bool has_opened;
+
+int mru_cm_open_channel(void)
+{
+	struct mru_message message = { .type = MRU_CHANNEL };
+	struct mru_member *member = mru_member_get();
+	int err = IS_ERR(member) ? PTR_ERR(member) : mru_member_request(member, &message);
+
+	if (err) {
+		errno = -err;
+		return -1;
+	}
+	WRITE_ONCE(has_opened, true);
+	just_opened = message.fds[0];
+	return just_opened;
+}
+
+/* True once. *@device becomes the number of the kernel's own device, if there is one. */
+bool mru_cm_was_just_opened(int fd, dev_t *device)
+{
+	u32 major, minor;
+	FILE *file;
+
+	if (fd != just_opened)
+		return false;
+	just_opened = -1;
+	file = fopen("/sys/class/misc/rdma_cm/dev", "re");
+	if (!file)
+		return true;
+	if (fscanf(file, "%u:%u", &major, &minor) == 2)
+		*device = makedev(major, minor);
+	fclose(file);
+	return true;
+}
+
+/* 0 for what is no pipe. */
+static u64 channel_of(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && S_ISFIFO(status.st_mode) ? status.st_ino : 0;
+}
+
+/* Another thread may take bytes meanwhile, so the hub then makes up for any that are missing. */
+static void discard_stale_bytes(struct mru_member *member, int fd, u32 count)
+{
+	struct mru_message message = {
+		.type = MRU_CM, .cm = { channel_of(fd), .command = MRU_CM_REFILL },
+	};
+	char byte;
+
+	while (count-- && vmsplice(fd, &(struct iovec){ &byte, 1 }, 1, SPLICE_F_NONBLOCK) > 0)
+		;
+	mru_member_request(member, &message);
+}
+
+/* The command's fields hold addresses and descriptors, which mean nothing to the hub. */
+static int ask_hub(struct mru_member *member, int fd, const struct rdma_ucm_cmd_hdr *header)
+{
+	struct mru_message message = {
+		.type = MRU_CM,
+		.cm = { channel_of(fd), .command = header->cmd, header->in, header->out },
+	};
+	struct mru_cm_command *cm = &message.cm;
+	const struct rdma_ucm_set_option *option = (const void *)cm->bytes;
+	const struct rdma_ucm_migrate_id *migration = (const void *)cm->bytes;
+	void *response;
+	int err;
+
+	if (cm->in > sizeof(cm->bytes))
+		return -EINVAL;
+	memcpy(cm->bytes, header + 1, cm->in);
+	response = (void *)(uintptr_t)cm->bytes[cm->command == RDMA_USER_CM_CMD_CREATE_ID];
+	if (cm->command == RDMA_USER_CM_CMD_SET_OPTION) {
+		if (option->optlen > sizeof(cm->option) || !option->optval)
+			return -EINVAL;
+		memcpy(cm->option, (void *)(uintptr_t)option->optval, option->optlen);
+	} else if (cm->command == RDMA_USER_CM_CMD_MIGRATE_ID) {
+		fd = migration->fd;
+		cm->former_channel = channel_of(fd);
+	}
+
+	err = mru_member_request(member, &message);
+	if (err)
+		return err;
+	if (cm->out)
+		memcpy(response, cm->bytes, min_t(u32, cm->out, header->out));
+	if (cm->stale)
+		discard_stale_bytes(member, fd, cm->stale);
+	return 0;
+}
+
+/* Reading the pipe blocks, fails and is cancelled just as the kernel's command would be. */
+static int get_event(struct mru_member *member, int fd, const struct rdma_ucm_cmd_hdr *header)
+{
+	ssize_t count;
+	char byte;
+	int err;
+
+	do {
+		count = read(fd, &byte, 1);
+		if (count < 1)
+			return count ? -errno : -EIO;
+		err = ask_hub(member, fd, header);
+	} while (err == -EAGAIN);
+	return err;
+}
+
+static __attribute__((noinline)) ssize_t run_command(int fd, const struct rdma_ucm_cmd_hdr *header,
+						     size_t len)
+{
+	struct mru_member *member;
+	int err = -EBADF;
+
+	if (len >= sizeof(*header) && len == sizeof(*header) + header->in && channel_of(fd)) {
+		member = mru_member_get();
+		if (IS_ERR(member))
+			err = PTR_ERR(member);
+		else if (header->cmd == RDMA_USER_CM_CMD_GET_EVENT)
+			err = get_event(member, fd, header);
+		else
+			err = ask_hub(member, fd, header);
+	}
+	errno = -err;
+	return err ? -1 : (ssize_t)len;
+}
+
+static ssize_t write_plainly(int fd, const void *bytes, size_t len);
+
+REPLACE(ssize_t, write, int fd, const void *bytes, size_t len)
+{
+	ssize_t written = write_plainly(fd, bytes, len);
+
+	return written < 0 && errno == EBADF && READ_ONCE(has_opened) ?
+	       run_command(fd, bytes, len) : written;
+}
+
+static ssize_t write_plainly(int fd, const void *bytes, size_t len)
+{
+	return ORIGINAL(write, NULL)(fd, bytes, len);
+}
+
+/* The first write might otherwise come in a signal handler, where dlsym() is not safe. */
+static void __attribute__((constructor)) find_write(void)
+{
+	int before = errno;
+
+	write_plainly(-1, NULL, 0);
+	errno = before;
+}

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Asking the devices inside processes, by way of their hub. */
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <infiniband/verbs.h>
+
+#include "metaroce.h"
+
+#include "../../providers/user/message.h"
+
+/* For the next report. A process that takes longer has probably been stopped. */
+#define PATIENCE_MS 2000
+
+static struct mru_message message;
+
+/* Returns a connection, or -1 if there is no hub that we may ask. */
+static int connect_to_hub(void)
+{
+	uid_t owner;
+	int fd;
+
+	/* Under "metaroce run", this gives us the device that a program would have. */
+	if (getenv(MRU_ENV_NETDEVS))
+		ibv_free_device_list(ibv_get_device_list(NULL));
+	fd = mru_hub_connect(&owner);
+	if (fd < 0 || owner == geteuid() || !geteuid())
+		return fd < 0 ? -1 : fd;
+	warnx("user %u runs a device in processes here, which only that user and root can see", owner);
+	close(fd);
+	return -1;
+}
+
+const char *hub_error(int error)
+{
+	return error == EPROTO ? "the hub is of another release" :
+	       message.complaint.text[0] ? message.complaint.text : strerror(error);
+}
+
+static void collect_reports(int fd, json_object *reports)
+{
+	json_object *part, *entry;
+
+	while (poll(&(struct pollfd){ fd, POLLIN }, 1, PATIENCE_MS) > 0) {
+		if (mru_message_receive(fd, &message, 0) || !message.num_fds)
+			return;
+		lseek(message.fds[0], 0, SEEK_SET);
+		part = json_object_from_fd(message.fds[0]);
+		mru_message_close_fds(&message);
+		if (json_object_is_type(part, json_type_array))
+			for_each(entry, part)
+				json_object_array_add(reports, json_object_get(entry));
+		json_object_put(part);
+	}
+	warnx("some process does not answer, and is left out; has it been stopped?");
+}
+
+/* Returns whether there is a hub. */
+static bool survey(enum mru_question question, const char *settings, json_object *reports)
+{
+	int result, ends[2], hub = connect_to_hub(), room = 4 * SZ_1M;
+
+	if (hub < 0)
+		return false;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		err(EXIT_FAILURE, "socketpair");
+	setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &room, sizeof(room));
+	message = (struct mru_message){
+		.type = MRU_SURVEY, .survey.question = question, .num_fds = 1, .fds = { ends[1] },
+	};
+	strscpy(message.survey.settings, settings, sizeof(message.survey.settings));
+	result = mru_message_exchange(hub, &message);
+	close(hub);
+	if (result && result != -EPIPE)
+		errx(EXIT_FAILURE, "%s", hub_error(-result));
+	collect_reports(ends[0], reports);
+	close(ends[0]);
+	return !result;
+}
+
+static void add_number(json_object *sum, json_object *part)
+{
+	json_object_set_uint64(sum, json_object_get_uint64(sum) + json_object_get_uint64(part));
+}
+
+static void add_elements(json_object *sums, json_object *parts)
+{
+	for (size_t i = 0; i < json_object_array_length(sums); i++)
+		add_number(json_object_array_get_idx(sums, i), json_object_array_get_idx(parts, i));
+}
+
+static void add_process(json_object *device, json_object *process)
+{
+	json_object *plane;
+
+	json_object_array_add(member(device, "processes"), json_object_get(member(process, "pid")));
+	add_elements(member(device, "rtt_histogram"), member(process, "rtt_histogram"));
+	add_elements(member(device, "cc_counters"), member(process, "cc_counters"));
+	json_object_object_foreach(member(device, "counters"), name, sum)
+		add_number(sum, member(member(process, "counters"), name));
+	for_each(plane, member(device, "planes"))
+		if (number_of(process, "silent_planes") >> number_of(plane, "plane") & 1)
+			json_object_object_add(plane, "silent", json_object_new_boolean(true));
+}
+
+/* The hub describes each device, and counts for the processes that have ended. */
+static void merge_devices(json_object *reports, json_object *devices)
+{
+	json_object *device, *process;
+
+	for_each(device, reports) {
+		if (member(device, "pid"))
+			continue;
+		json_object_object_del(device, "silent_planes");
+		json_object_object_add(device, "processes", json_object_new_array());
+		for_each(process, reports)
+			if (member(process, "pid") && number_of(process, "id") == number_of(device, "id"))
+				add_process(device, process);
+		json_object_array_add(devices, json_object_get(device));
+	}
+}
+
+bool hub_dump(uint8_t command, const char *device, json_object *answers)
+{
+	bool wanted = !device || !strcmp(device, MRU_DEVICE_NAME), found;
+	json_object *reports = json_object_new_array();
+
+	if (command == METAROCE_CMD_CONN_GET)
+		found = survey(MRU_ASK_CONNECTIONS, "", wanted ? answers : reports);
+	else
+		found = survey(MRU_ASK_DEVICES, "", reports);
+	if (command == METAROCE_CMD_DEVICE_GET && wanted)
+		merge_devices(reports, answers);
+	json_object_put(reports);
+	return found;
+}
+
+/* Returns 0 or an errno. */
+int hub_echo(const struct echo *echo, json_object *answer)
+{
+	int result, hub = connect_to_hub();
+
+	message = (struct mru_message){
+		.type = MRU_PING,
+		.ping = {
+			number_of(echo->device, "id"), { echo->source, echo->destination }, echo->plane,
+			echo->qpn, echo->size, echo->timeout_ms, echo->source_port,
+		},
+	};
+	if (hub < 0)
+		return ENODEV;
+	result = mru_message_exchange(hub, &message);
+	close(hub);
+	if (result)
+		return -result;
+	set_text(answer, "device", MRU_DEVICE_NAME);
+	set_number(answer, "rtt_ns", message.ping.rtt);
+	set_number(answer, "error_state", message.ping.answer.error);
+	set_number(answer, "peer_flows", message.ping.answer.flows);
+	set_number(answer, "peer_ports", message.ping.answer.ports);
+	return 0;
+}
+
+int run_set(const struct options *options)
+{
+	char settings[sizeof(message.survey.settings)] = "";
+	json_object *reports = json_object_new_array();
+	size_t used = 0;
+
+	if (!options->argc)
+		errx(EXIT_USAGE, "set needs SETTING=VALUE");
+	for (int i = 0; i < options->argc && used < sizeof(settings); i++)
+		used += snprintf(settings + used, sizeof(settings) - used, "%s,", options->argv[i]);
+	if (used >= sizeof(settings))
+		errx(EXIT_USAGE, "set: too many settings at once");
+	if ((options->device && strcmp(options->device, MRU_DEVICE_NAME) != 0) ||
+	    !survey(MRU_ASK_TO_SET, settings, reports))
+		errx(EXIT_FAILURE,
+		     "set is for programs under 'metaroce run'; a kernel device has 'devlink dev param set'");
+	json_object_put(reports);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* "run": start a program with the library that gives it a device of its own. */
+#include <getopt.h>
+#include <libgen.h>
+#include <unistd.h>
+
+#include "metaroce.h"
+
+#include "../../providers/user/message.h"
+
+#define LIBRARY_DIRECTORY	"/lib/metaroce"		/* beside our own, which is bin */
+#define LIBRARY			"libmetaroce-user.so"
+
+/* As env(1) has them, so that they differ from the program's own. */
+#define EXIT_NOT_STARTED	125
+#define EXIT_NOT_EXECUTABLE	126
+#define EXIT_NOT_FOUND		127
+
+static const char help[] =
+	"usage: metaroce run [OPTION...] [--] PROGRAM [ARGUMENT...]\n"
+	"\n"
+	"Give a program and its children the verbs device " MRU_DEVICE_NAME ", which runs inside each of\n"
+	"them on UDP sockets. It needs no module and no root. Each option can be repeated, and\n"
+	"takes a list with commas.\n"
+	"\n"
+	"  --netdev NETDEV      whose addresses it has; several make planes\n"
+	"                       (default: that of the default route, or else lo)\n"
+	"  --set SETTING=VALUE  any setting, such as tx_flows=32 or algorithm=baseline\n"
+	"  --impair FAULT=VALUE for the packets that it sends: loss, reorder, duplicate or\n"
+	"                       corrupt in percent, or delay, such as 500us\n"
+	"\n"
+	"  metaroce run --netdev eth0 -- ib_write_bw -R\n"
+	"  metaroce run --netdev eth0 --impair loss=1,delay=1ms -- ib_write_bw -R 192.0.2.2\n";
+
+static void append_to_variable(const char *name, const char *separator, const char *item)
+{
+	const char *former = getenv(name) ?: "";
+	char *value;
+
+	if (asprintf(&value, "%s%s%s", former, *former ? separator : "", item) < 0 ||
+	    setenv(name, value, true))
+		err(EXIT_NOT_STARTED, "%s", name);
+	free(value);
+}
+
+static void read_options(int argc, char **argv)
+{
+	static const char *const variables[] = { MRU_ENV_NETDEVS, MRU_ENV_SETTINGS, MRU_ENV_IMPAIR };
+	static const struct option options[] = {
+		{ "netdev", required_argument, NULL, 0 },
+		{ "set", required_argument, NULL, 1 },
+		{ "impair", required_argument, NULL, 2 },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	struct mru_complaint complaint;
+	struct mru_config config;
+	int which;
+
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
+		setenv(variables[i], "", true);
+	while ((which = getopt_long(argc, argv, "+h", options, NULL)) >= 0) {
+		if (which == 'h') {
+			fputs(help, stdout);
+			exit(EXIT_SUCCESS);
+		}
+		if (which >= ARRAY_SIZE(variables))
+			errx(EXIT_USAGE, "try 'metaroce run --help'");
+		if (!optarg[strspn(optarg, ", ")])
+			errx(EXIT_USAGE, "--%s is empty", options[which].name);
+		append_to_variable(variables[which], ",", optarg);
+	}
+	if (!mru_config_read(&config, &complaint))
+		errx(EXIT_USAGE, "%s", complaint.text);
+	if (optind == argc)
+		errx(EXIT_USAGE, "run needs a program; try 'metaroce run --help'");
+}
+
+static void find_libraries(char directory[PATH_MAX])
+{
+	char self[PATH_MAX];
+
+	if (!realpath("/proc/self/exe", self))
+		err(EXIT_NOT_STARTED, "/proc/self/exe");
+	snprintf(directory, PATH_MAX, "%s" LIBRARY_DIRECTORY, dirname(dirname(self)));
+}
+
+/* LD_PRELOAD cannot hold a path with a space, but the search path can. */
+static void preload(const char *directory)
+{
+	char library[PATH_MAX + sizeof(LIBRARY)];
+
+	snprintf(library, sizeof(library), "%s/" LIBRARY, directory);
+	if (access(library, R_OK))
+		err(EXIT_NOT_STARTED, "%s", library);
+	if (strpbrk(directory, ":;$"))
+		errx(EXIT_NOT_STARTED, "the loader cannot preload from %s", directory);
+	if (strstr(getenv("LD_PRELOAD") ?: "", LIBRARY))
+		return;
+	if (strchr(directory, ' '))
+		append_to_variable("LD_LIBRARY_PATH", ":", directory);
+	append_to_variable("LD_PRELOAD", ":", strchr(directory, ' ') ? LIBRARY : library);
+}
+
+int run_program(int argc, char **argv)
+{
+	static struct mru_message welcome;
+	char directory[PATH_MAX];
+
+	argv[0] = "metaroce run";
+	read_options(argc, argv);
+	find_libraries(directory);
+	preload(directory);
+	/* The program could only say that it finds no device. Our membership ends with the exec. */
+	if (mru_hub_attach(directory, &welcome) < 0)
+		errx(EXIT_NOT_STARTED, "%s", welcome.complaint.text);
+	execvp(argv[optind], argv + optind);
+	err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE, "%s", argv[optind]);
+}
