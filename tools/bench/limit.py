@@ -18,10 +18,16 @@ def mib_per_second(step: Callable[[], object]) -> float:
 
 
 def measure() -> dict[str, float]:
-    """The CRC is the kernel's own, through AF_ALG, which reads our pages in place."""
+    """The CRC is the kernel's own, through AF_ALG, which reads our pages in place.
+
+    Returns nothing if the kernel does not offer it to programs, as Debian's 7.3 does not.
+    """
     source, target = memoryview(bytearray(b"\x5a" * MIB)), memoryview(bytearray(MIB))
     with socket.socket(socket.AF_ALG, socket.SOCK_SEQPACKET) as algorithm:
-        algorithm.bind(("hash", "crc32"))
+        try:
+            algorithm.bind(("hash", "crc32"))
+        except FileNotFoundError:
+            return {}
         with algorithm.accept()[0] as crc:
             crc_rate = mib_per_second(lambda: crc.sendall(source))
     copy_rate = mib_per_second(lambda: target.__setitem__(slice(None), source))
