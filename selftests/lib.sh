@@ -22,12 +22,19 @@ lab_is_up=
 
 clean_up()
 {
+	! in_process || release_devices
 	[[ ! $lab_is_up ]] || lab down
 	rm -rf "$SCRATCH"
 }
 trap clean_up EXIT
 
 echo "TAP version 13"
+
+# Under selftests/user/sandbox, the hosts' devices are inside their programs.
+in_process()
+{
+	[[ ${SELFTEST_IN_PROCESS-} ]]
+}
 
 # check NAME COMMAND...: one test, which passes if COMMAND does.  COMMAND runs
 # in a subshell, and its output is shown only when it fails.
@@ -105,11 +112,27 @@ lab()
 # lab_up OPTION...: build the lab, and set H0_IP4, H0_GID4 and their kin.
 lab_up()
 {
-	lab up "$@" || bail_out "cannot build the lab"
+	lab up ${SELFTEST_IN_PROCESS:+--driver user} "$@" || bail_out "cannot build the lab"
 	lab_is_up=1
 	# shellcheck source=/dev/null
 	. /run/lab/env
+	! in_process || adopt_lab
 }
+
+# The faults that applications are to meet.
+make_network_faulty()
+{
+	prepare_for_faults
+	lab impair --loss 1 --delay 1ms --reorder 10 || bail_out "cannot impair the lab"
+}
+
+# The words that give a program its device, if it needs any.
+# shellcheck disable=SC2034 # for the scripts that source this
+with_device=()
+
+# The same for a program that enters the hosts' namespaces itself.
+# shellcheck disable=SC2034
+with_library=()
 
 # An impaired packet costs the debug kernel milliseconds, so a window of them would
 # outlast the longest round trip that the default timers allow.
@@ -165,3 +188,7 @@ has_counted()
 	read_counter "$1" "$2"
 	((count >= $3))
 }
+
+# That file replaces some of the functions above.
+# shellcheck source=selftests/user/lib.sh
+! in_process || . "$TOP/selftests/user/lib.sh"

@@ -34,7 +34,7 @@ start()
 	# A reader must not find what an earlier program of that name printed.
 	: >"$SCRATCH/$1"
 	nsenter --net="/run/netns/$2" timeout --foreground --kill-after 5 "$PATIENCE" \
-		stdbuf -oL "${@:3}" >"$SCRATCH/$1" 2>&1 &
+		"${with_device[@]}" stdbuf -oL "${@:3}" >"$SCRATCH/$1" 2>&1 &
 	started[$1]=$!
 	trap stop_started EXIT
 }
@@ -76,7 +76,9 @@ listens()
 	local pattern pid=${started[$1]}
 
 	[[ -e /proc/$pid ]] || fail "the $1 ended early"
-	if [[ $2 == cm ]]; then
+	if [[ $2 == cm ]] && in_process; then
+		[[ $(nsenter --net="/proc/$pid/ns/net" metaroce stats) == *"rdma_cm listens"* ]]
+	elif [[ $2 == cm ]]; then
 		[[ $(rdma resource show cm_id) == *"state LISTEN"* ]]
 	else
 		printf -v pattern ':%04X 0+:0000 0A' "$2"

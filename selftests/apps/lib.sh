@@ -12,22 +12,20 @@ UNPACKED=$TOP/build/unpacked
 PATH=$PATH:$UNPACKED/usr/sbin
 network=clean
 
+# Natively, all the cases are quick.
 full()
 {
-	[[ ${SELFTEST_FULL-} ]]
+	[[ ${SELFTEST_FULL-} ]] || in_process
 }
 
-if full; then
-	ITERATIONS=200
-	PATIENCE=600
-fi
+! full || ITERATIONS=200
+[[ ! ${SELFTEST_FULL-} ]] || PATIENCE=600
 
 # on_each_network FUNCTION: call FUNCTION, which makes checks.
 on_each_network()
 {
 	! full || "$1"
-	prepare_for_faults
-	lab impair --loss 1 --delay 1ms --reorder 10 || bail_out "cannot impair the lab"
+	make_network_faulty
 	network=faulty
 	"$1"
 }

@@ -78,10 +78,15 @@ check_ud udaddy example udaddy
 on_each_network reliable
 
 # The switch routes no multicast, but the control network is one bridge.
-H0_DEVICE=group0 H1_DEVICE=group1 network=clean
-for host in h0 h1; do
-	on "$host" rdma link add "$(of "$host" DEVICE)" type metaroce netdev control
-done
+network=clean
+if in_process; then
+	use_device --netdev control
+else
+	H0_DEVICE=group0 H1_DEVICE=group1
+	for host in h0 h1; do
+		on "$host" rdma link add "$(of "$host" DEVICE)" type metaroce netdev control
+	done
+fi
 check_ud mckey run_mckey
 
 finish

@@ -8,6 +8,9 @@
 
 LOSSY_VARIANTS=(lossy lossy_ipv6)
 
+# Mapped rings, pages that packets borrow, and "rdma link delete" exist only in the kernel.
+KERNEL_PROGRAMS=" rings reuse removal "
+
 # Tell the programs of the lab that is up.
 export_lab()
 {
@@ -31,7 +34,7 @@ run()
 		elif [[ ! $line =~ ^(TAP|#\ +(RUN|OK|FAIL|Starting|PASSED|Totals)) ]]; then
 			echo "$line"
 		fi
-	done < <("$TOP/build/selftests/$1" "${@:2}" 2>&1)
+	done < <("${with_library[@]}" "$TOP/build/selftests/$1" "${@:2}" 2>&1)
 
 	if ! wait $! && ((tap_failures == failures)) ||
 		[[ $planned != "$((tap_count - first))" ]]; then
@@ -46,7 +49,8 @@ run_all()
 
 	for source in "$TOP"/selftests/verbs/*.c; do
 		program=${source##*/}
-		run "verbs/${program%.c}" "$@"
+		program=${program%.c}
+		in_process && [[ $KERNEL_PROGRAMS == *" $program "* ]] || run "verbs/$program" "$@"
 	done
 }
 

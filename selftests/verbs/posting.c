@@ -142,6 +142,7 @@ TEST_F(posting, list_is_posted_up_to_its_first_bad_request)
 
 TEST_F(posting, receiving_and_polling_make_no_system_call)
 {
+	KERNEL_ONLY("it counts doorbells");
 	for (int i = 0; i < 10; i++) {
 		unsigned long before = commands;
 
@@ -204,6 +205,7 @@ TEST_F(posting, long_writes_on_one_connection_after_another_all_arrive)
 
 TEST_F(posting, failed_doorbell_is_reported)
 {
+	KERNEL_ONLY("it makes a system call fail");
 	command_error = EIO;
 	EXPECT_EQ(EIO, try_post(A->qp, request(1, IBV_WR_SEND, NOTHING, NOTHING)));
 	command_error = 0;
@@ -212,6 +214,7 @@ TEST_F(posting, failed_doorbell_is_reported)
 /* A caller that saw both an error and a completion would free its buffer twice. */
 TEST(request_that_a_removal_flushes_before_its_doorbell_was_posted)
 {
+	KERNEL_ONLY("it deletes a link");
 	for (int receive = 0; receive < 2; receive++) {
 		struct host host = lab_add_control_device(0);
 		struct pair pair;

@@ -13,13 +13,13 @@ FIXTURE_VARIANT_ADD(reconnect, same_psn) { 0 };
 
 FIXTURE_SETUP(reconnect)
 {
+	lab_set_delay("10ms");
 	pair_up(PAIR, (struct config){});
-	lab_shell("\"$LAB\" impair --delay 10ms");
 }
 
 FIXTURE_TEARDOWN(reconnect)
 {
-	lab_shell("\"$LAB\" clear");
+	lab_set_delay(NULL);
 	pair_close(PAIR);
 }
 

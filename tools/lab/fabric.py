@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import topology
-from host import Host, LabError, inside
+from host import USER_DEVICE, Host, LabError, inside
 from impairment import Impairment
 
 DIRECTORY = "/run/lab"
@@ -172,11 +172,12 @@ class Fabric:
         with open(ENVIRONMENT, "w") as file:
             for host in self.hosts:
                 name = host.name.upper()
-                print(f"{name}_DEVICE={host.device or ''}", file=file)
+                device = USER_DEVICE if host.driver == "user" else host.device
+                print(f"{name}_DEVICE={device or ''}", file=file)
                 print(f"{name}_CONTROL={host.control_address}", file=file)
                 for version in (4, 6):
                     print(f"{name}_IP{version}={host.address(version)}", file=file)
-                    if host.driver in ("metaroce", "rxe"):
+                    if host.driver in ("metaroce", "rxe", "user"):
                         print(f"{name}_GID{version}={host.gid_index(version)}", file=file)
 
     def down(self) -> None:

@@ -6,7 +6,8 @@ import socket
 import time
 from typing import NamedTuple
 
-DEVICE_PREFIXES = {"metaroce": "mr", "rxe": "rxe", "siw": "siw", "none": ""}
+DEVICE_PREFIXES = {"metaroce": "mr", "rxe": "rxe", "siw": "siw", "user": "", "none": ""}
+USER_DEVICE = "mru0"
 GID_WAIT_SECONDS = 10
 
 
@@ -34,6 +35,7 @@ class Host(NamedTuple):
 
     @property
     def device(self) -> str | None:
+        """The kernel's. With the driver "user", programs bring their own: metaroce run."""
         prefix = DEVICE_PREFIXES[self.driver]
         return f"{prefix}{self.number}" if prefix else None
 
@@ -58,6 +60,8 @@ class Host(NamedTuple):
 
     def gid_index(self, version: int) -> int:
         """Find the address among the GIDs, which ib_core adds in its own time."""
+        if self.driver == "user":
+            return 0 if version == 4 else 1
         if self.driver not in ("metaroce", "rxe"):
             raise LabError(f"{self.name} has no device with IP addresses for GIDs")
         address = self.address(version)

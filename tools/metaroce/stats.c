@@ -65,6 +65,8 @@ static void print_processes(json_object *device)
 	for_each(pid, member(device, "processes"))
 		printf(" %d", json_object_get_int(pid));
 	putchar('\n');
+	if (*text_of(device, "listeners"))
+		printf("  rdma_cm listens at%s\n", text_of(device, "listeners"));
 }
 
 static void print_counters(json_object *counters)

@@ -3,6 +3,8 @@
  * Addresses, ports and routes. Those that return -ENODEV have found that the address is not
  * the device's, and have changed nothing, so that the kernel can still be asked.
  */
+#include <arpa/inet.h>
+
 #include "cm.h"
 
 #define FIRST_EPHEMERAL	32768
@@ -128,6 +130,23 @@ struct cm_id *cm_find_listener(u16 port_space, const union mru_sockaddr *address
 		    gid_of(id, address) >= 0)
 			return id;
 	return NULL;
+}
+
+void cm_list_listeners(struct mru_device *dev, FILE *to)
+{
+	char text[INET6_ADDRSTRLEN];
+	struct cm_id *id;
+
+	list_for_each_entry(id, &cm_ids, link) {
+		if (id->state != CM_IS_LISTENING || id->device != hub_device(dev))
+			continue;
+		if (id->src.any.sa_family == AF_INET)
+			fprintf(to, " %s", inet_ntop(AF_INET, &id->src.v4.sin_addr, text, sizeof(text)));
+		else
+			fprintf(to, " [%s]",
+				inet_ntop(AF_INET6, &id->src.v6.sin6_addr, text, sizeof(text)));
+		fprintf(to, ":%u", cm_port(&id->src));
+	}
 }
 
 /* As in Linux, the wildcard as a destination stands for this host. */

@@ -33,6 +33,8 @@ struct mru_role {
 	/* Optional: takes a packet for QP 1, whose ICRC was good. */
 	void (*receive_mad)(struct mru_device *dev, const struct mrn_arrival *arrival,
 			    const u8 *packet, u32 len);
+	/* Optional: writes the addresses at which rdma_cm listens, each after a space. */
+	void (*list_listeners)(struct mru_device *dev, FILE *to);
 	/* Optional, as mrn_host_echo_answered(). */
 	void (*echo_answered)(const struct mrt_pkt *pkt);
 };

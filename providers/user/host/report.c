@@ -100,6 +100,9 @@ static void put_description(struct report *report, struct mru_device *dev)
 	put_text(report, "algorithm", mrt_algorithms[dev->nic.config.algorithm]->name);
 	put_flag(report, "in_process", true);
 	put_flag(report, "impaired", dev->impaired);
+	put_opening(report, "listeners", '"');
+	dev->role->list_listeners(dev, report->file);
+	put_closing(report, '"');
 	put_number(report, "mtu", mru_port_payload(port));
 	put_opening(report, "gids", '[');
 	for (u32 i = 0; i < MRU_MAX_GIDS; i++) {

@@ -11,6 +11,7 @@ static const struct mru_role hub_role = {
 	.open_source = hub_open_source,
 	.route_room = hub_route_room,
 	.receive_mad = cm_receive,
+	.list_listeners = cm_list_listeners,
 	.echo_answered = hub_echo_answered,
 };
 

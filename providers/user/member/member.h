@@ -71,6 +71,7 @@ struct mru_member {
 	struct mru_schedule schedule;
 	struct mru_progress progress;
 
+	struct ibv_device *listed; /* what verbs shows of it, once that has been asked for */
 	struct xarray objects;	/* of verbs, by their handles */
 	u32 next_handle;
 	struct mutex contexts_lock; /* @contexts, and the objects of each */

@@ -78,8 +78,8 @@ REPLACE(struct ibv_device **, ibv_get_device_list, int *count)
 	list->others = others;
 	if (others)
 		memcpy(list->devices, others, flex_array_size(list, devices, listed));
-	if (!IS_ERR(mru_member_get()))
-		list->devices[listed++] = &mru_verbs_device.device;
+	list->devices[listed] = mru_list_device();
+	listed += !!list->devices[listed];
 	if (count)
 		*count = listed;
 	return list->devices;
@@ -100,7 +100,7 @@ REPLACE(__be64, ibv_get_device_guid, struct ibv_device *device)
 
 	if (!metarocedv_is_supported(device))
 		return ORIGINAL(ibv_get_device_guid, LIBIBVERBS)(device);
-	member = mru_member_get();
+	member = mru_member_behind(device);
 	return IS_ERR(member) ? 0 : mru_port_now(member).guid;
 }
 
@@ -112,7 +112,7 @@ REPLACE(int, ibv_get_device_index, struct ibv_device *device)
 
 REPLACE(struct ibv_context *, ibv_open_device, struct ibv_device *device)
 {
-	return metarocedv_is_supported(device) ? mru_open_device() :
+	return metarocedv_is_supported(device) ? mru_open_device(device) :
 	       ORIGINAL(ibv_open_device, LIBIBVERBS)(device);
 }
 

@@ -7,21 +7,54 @@
 
 #define MAX_COMP_VECTORS 64
 
-/* Providers' own libraries take any device for one of these, and compare its @ops with theirs. */
-struct verbs_device mru_verbs_device = {
-	.device = {
-		.node_type = IBV_NODE_CA,
-		.transport_type = IBV_TRANSPORT_IB,
-		.name = MRU_DEVICE_NAME,
-		.dev_name = MRU_UVERBS_NAME,
-		.dev_path = MRU_SYSFS_DEVICE,
-		.ibdev_path = MRU_SYSFS_DEVICE,
-	},
+/* Providers' own libraries take any device for a struct verbs_device, and compare its @ops. */
+struct listed_device {
+	struct verbs_device verbs;
+	struct mru_member *member;
+};
+
+static const struct verbs_device_ops our_ops = { .name = MRU_DEVICE_NAME };
+
+static const struct ibv_device device_template = {
+	.node_type = IBV_NODE_CA,
+	.transport_type = IBV_TRANSPORT_IB,
+	.name = MRU_DEVICE_NAME,
+	.dev_name = MRU_UVERBS_NAME,
+	.dev_path = MRU_SYSFS_DEVICE,
+	.ibdev_path = MRU_SYSFS_DEVICE,
 };
 
 bool metarocedv_is_supported(struct ibv_device *device)
 {
-	return device == &mru_verbs_device.device;
+	return container_of(device, struct verbs_device, device)->ops == &our_ops;
+}
+
+/* That of the calling thread's network namespace, or NULL. It is never freed. */
+struct ibv_device *mru_list_device(void)
+{
+	struct mru_member *member = mru_member_get();
+	struct listed_device *listed;
+	struct ibv_device *device;
+
+	if (IS_ERR(member))
+		return NULL;
+	mutex_lock(&member->contexts_lock);
+	listed = member->listed ? NULL : malloc(sizeof(*listed));
+	if (listed) {
+		*listed = (struct listed_device){ { device_template, &our_ops }, member };
+		member->listed = &listed->verbs.device;
+	}
+	device = member->listed;
+	mutex_unlock(&member->contexts_lock);
+	return device;
+}
+
+/* A child may open a device that its parent has listed, and then becomes a member itself. */
+struct mru_member *mru_member_behind(struct ibv_device *device)
+{
+	struct mru_member *member = container_of(device, struct listed_device, verbs.device)->member;
+
+	return READ_ONCE(member->state) < MRU_MEMBER_ORPHANED ? member : mru_member_get();
 }
 
 int mru_object_add(struct mru_object *object, enum mru_kind kind, struct ibv_context *context,
@@ -76,7 +109,6 @@ static const struct verbs_context context_template = {
 	.create_srq_ex = mru_create_srq_ex,
 	.sz = sizeof(struct verbs_context),
 	.context = {
-		.device = &mru_verbs_device.device,
 		.ops = {
 			.alloc_mw = mru_alloc_mw,
 			.bind_mw = metaroce_bind_mw,
@@ -93,9 +125,9 @@ static const struct verbs_context context_template = {
 	},
 };
 
-struct ibv_context *mru_open_device(void)
+struct ibv_context *mru_open_device(struct ibv_device *device)
 {
-	struct mru_member *member = mru_member_get();
+	struct mru_member *member = mru_member_behind(device);
 	struct mru_context *context;
 	struct ibv_context *ibv;
 	int err;
@@ -113,6 +145,7 @@ struct ibv_context *mru_open_device(void)
 	for (u32 kind = 0; kind < MRU_KINDS; kind++)
 		INIT_LIST_HEAD(&context->objects[kind]);
 	ibv = &context->provider.verbs.context;
+	ibv->device = device;
 	ibv->async_fd = context->async.fd;
 	ibv->num_comp_vectors = min(get_nprocs_conf(), MAX_COMP_VECTORS);
 

@@ -91,7 +91,7 @@ int ibv_cmd_create_cq(struct ibv_context *context, int entries, struct ibv_comp_
 	int err;
 
 	if (vector < 0 || vector >= context->num_comp_vectors ||
-	    (channel && channel->context->device != context->device))
+	    (channel && !metarocedv_is_supported(channel->context->device)))
 		return EINVAL;
 	cq = calloc(1, sizeof(*cq));
 	if (!cq || mrn_charge(mru_nic_of(context), MRN_RES_CQ)) {

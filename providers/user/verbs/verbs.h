@@ -122,8 +122,9 @@ static inline struct mru_pd *mru_pd(struct ibv_pd *pd)
 	((struct mru_##kind *)xa_load(&mru_member_of((ibv)->context)->objects, (ibv)->handle))
 
 /* context.c */
-extern struct verbs_device mru_verbs_device;
-struct ibv_context *mru_open_device(void);
+struct ibv_device *mru_list_device(void);
+struct mru_member *mru_member_behind(struct ibv_device *device);
+struct ibv_context *mru_open_device(struct ibv_device *device);
 int mru_close_device(struct ibv_context *context);
 int mru_object_add(struct mru_object *object, enum mru_kind kind, struct ibv_context *context,
 		   void *ibv);

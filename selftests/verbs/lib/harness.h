@@ -40,6 +40,12 @@
 	FIXTURE_VARIANT_ADD(name, lossy) {};		\
 	struct takes_the_semicolon
 
+/* For a test, or a fixture's set-up, that is about the kernel itself. */
+#define KERNEL_ONLY(reason) do {			\
+	if (lab_in_process())				\
+		SKIP(return, "kernel only: " reason);	\
+} while (0)
+
 /* The fixture's pair, and its ends. */
 #define PAIR	(&self->pair)
 #define A	(&self->pair.a)

@@ -9,10 +9,12 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+#include "in-process.h"
 #include "lab.h"
 #include "require.h"
 
 #define FAULTS		"--loss 10 --delay 500us --reorder 25 --duplicate 2 --corrupt 2"
+#define OWN_FAULTS	"loss=10,delay=500us,reorder=25,duplicate=2,corrupt=2"
 /* On the debug kernel, one message of 65,536 packets can take a minute. */
 #define HANG_SECONDS	(lab_on_debug_kernel() ? 180 : 30)
 #define BUSY_ROUNDS	50
@@ -70,9 +72,32 @@ void lab_init(void)
 	for (int i = 0; i < 2; i++) {
 		lab_hosts[i].ip4 = host_variable(i, "IP4");
 		lab_hosts[i].ip6 = host_variable(i, "IP6");
+		if (lab_in_process())
+			continue;
 		lab_hosts[i].device = find_device(host_variable(i, "DEVICE"));
 		uncache_counters(&lab_hosts[i]);
 	}
+	if (lab_in_process())
+		act_as_user();
+}
+
+bool lab_in_process(void)
+{
+	return getenv("SELFTEST_IN_PROCESS");
+}
+
+/* A device in the process takes its netdev and its faults from the environment, when first listed. */
+struct ibv_device *host_device(const struct host *host)
+{
+	struct ibv_device *device;
+	int home;
+
+	if (host->device)
+		return host->device;
+	home = host_enter(host);
+	device = find_device("mru0");
+	host_leave(home);
+	return device;
 }
 
 bool lab_on_debug_kernel(void)
@@ -91,8 +116,10 @@ void lab_shell(const char *format, ...)
 	va_end(args);
 	require(length >= 0);
 
+	act_as_root();
 	if (system(command))
 		fail("'%s' failed", command);
+	act_as_user();
 	free(command);
 }
 
@@ -102,10 +129,26 @@ void lab_set_faults(bool wanted)
 	const char *mark = variable("LAB_FAULTS_MARK");
 	bool present = !access(mark, F_OK);
 
-	if (wanted && !present)
+	if (lab_in_process())
+		require(!wanted || !setenv("METAROCE_IMPAIR", OWN_FAULTS, true));
+	else if (wanted && !present)
 		lab_shell("\"$LAB\" impair %s && : >\"$LAB_FAULTS_MARK\"", FAULTS);
 	else if (!wanted && present)
 		lab_shell("\"$LAB\" clear && rm \"$LAB_FAULTS_MARK\"");
+}
+
+/* One way; before the pair is opened. NULL takes it away again. */
+void lab_set_delay(const char *delay)
+{
+	char impairment[32];
+
+	snprintf(impairment, sizeof(impairment), "delay=%s", delay ?: "0s");
+	if (lab_in_process())
+		require(!setenv("METAROCE_IMPAIR", impairment, true));
+	else if (delay)
+		lab_shell("\"$LAB\" impair --delay %s", delay);
+	else
+		lab_shell("\"$LAB\" clear");
 }
 
 struct host lab_add_control_device(int number)
@@ -113,13 +156,17 @@ struct host lab_add_control_device(int number)
 	struct host host = { .name = lab_hosts[number].name };
 	char name[16];
 
+	host.ip4 = host_variable(number, "CONTROL");
+	if (lab_in_process()) {
+		require(!setenv("METAROCE_NETDEVS", "control", true));
+		return host;
+	}
 	/* A test that failed has left its device behind. */
 	snprintf(name, sizeof(name), "mrcontrol%d", number);
 	lab_shell("[ ! -e /sys/class/infiniband/%s ] || rdma link delete %s", name, name);
 	lab_shell("nsenter --net=/run/netns/%s rdma link add %s type metaroce netdev control",
 		  host.name, name);
 
-	host.ip4 = host_variable(number, "CONTROL");
 	host.device = find_device(name);
 	uncache_counters(&host);
 	return host;
@@ -127,8 +174,9 @@ struct host lab_add_control_device(int number)
 
 void lab_remove_device(const struct host *host)
 {
-	lab_shell("nsenter --net=/run/netns/%s rdma link delete %s", host->name,
-		  ibv_get_device_name(host->device));
+	if (host->device)
+		lab_shell("nsenter --net=/run/netns/%s rdma link delete %s", host->name,
+			  ibv_get_device_name(host->device));
 }
 
 int host_enter(const struct host *host)
@@ -139,22 +187,28 @@ int host_enter(const struct host *host)
 
 	snprintf(path, sizeof(path), "/run/netns/%s", host->name);
 	fd = open(path, O_RDONLY);
+	act_as_root();
 	require(home >= 0 && fd >= 0 && !setns(fd, CLONE_NEWNET));
+	act_as_user();
 	close(fd);
 	return home;
 }
 
 void host_leave(int home)
 {
+	act_as_root();
 	require(!setns(home, CLONE_NEWNET));
+	act_as_user();
 	close(home);
 }
 
 int host_socket(const struct host *host, int domain, int type)
 {
 	int home = host_enter(host);
-	int fd = socket(domain, type, 0);
+	int fd;
 
+	act_as_root();
+	fd = socket(domain, type, 0);
 	require(fd >= 0);
 	host_leave(home);
 	return fd;
@@ -169,7 +223,7 @@ static long this_tick(void)
 }
 
 /* Until the kernel's next tick, ib_core answers with what it has last read. */
-uint64_t host_counter(const struct host *host, const char *name)
+static uint64_t kernel_counter(const struct host *host, const char *name)
 {
 	static __thread long read_at = -1;
 	FILE *file = open_counter(host, name, "r");
@@ -182,6 +236,11 @@ uint64_t host_counter(const struct host *host, const char *name)
 	read_at = this_tick();
 	fclose(file);
 	return value;
+}
+
+uint64_t host_counter(const struct host *host, const char *name)
+{
+	return host->device ? kernel_counter(host, name) : own_counter(host, name);
 }
 
 uint64_t lab_counter(const char *name)
@@ -269,6 +328,10 @@ static void show_counters(const struct host *host)
 	struct dirent *entry;
 	DIR *directory;
 
+	if (!host->device) {
+		lab_shell("nsenter --net=/run/netns/%s metaroce stats | sed 's/^/# /'", host->name);
+		return;
+	}
 	snprintf(path, sizeof(path), "%s/ports/1/hw_counters", host->device->ibdev_path);
 	directory = opendir(path);
 	if (!directory)

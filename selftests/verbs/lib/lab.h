@@ -12,14 +12,16 @@
 struct host {
 	const char *name;		/* of its network namespace */
 	const char *ip4, *ip6;
-	struct ibv_device *device;
+	struct ibv_device *device;	/* NULL for one in this process: see host_device() */
 };
 
 extern struct host lab_hosts[2];
 
 void lab_init(void);
+bool lab_in_process(void);
 bool lab_on_debug_kernel(void);
 void lab_set_faults(bool wanted);
+void lab_set_delay(const char *delay);
 void lab_shell(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* A device on the hosts' control network, which is one Ethernet segment. */
@@ -30,6 +32,7 @@ void lab_remove_device(const struct host *host);
 int host_enter(const struct host *host);
 void host_leave(int home);
 
+struct ibv_device *host_device(const struct host *host);
 int host_socket(const struct host *host, int domain, int type);
 uint64_t host_counter(const struct host *host, const char *name);
 uint64_t host_udp_checksum_errors(const struct host *host);

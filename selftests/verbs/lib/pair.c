@@ -41,7 +41,7 @@ static void end_open(struct end *end, const struct host *host, const struct conf
 {
 	*end = (struct end){ .host = host, .config = config, .peer = peer };
 
-	end->context = ibv_open_device(host->device);
+	end->context = ibv_open_device(host_device(host));
 	require(end->context);
 	end->gid = gid_of(host, config->ipv6);
 	end->gid_index = await_gid_index(end->context, &end->gid);
@@ -279,5 +279,7 @@ unsigned int count_pending_events(const struct end *end, enum ibv_event_type typ
 /* Leaving uid 0 drops every capability. The lab must already be as the test wants it. */
 void become_unprivileged(void)
 {
-	require(!setgroups(0, NULL) && !setgid(NOBODY) && !setuid(NOBODY));
+	/* The devices inside this process are an ordinary user's already. */
+	if (!lab_in_process())
+		require(!setgroups(0, NULL) && !setgid(NOBODY) && !setuid(NOBODY));
 }

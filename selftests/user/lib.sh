@@ -1,0 +1,90 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+#
+# What selftests/lib.sh does otherwise when the devices are inside the programs.
+# selftests/user/sandbox has set the scene.
+
+as_user=()
+[[ ! ${SELFTEST_USER-} ]] ||
+	as_user=(setpriv --reuid "$SELFTEST_USER" --regid "$SELFTEST_USER" --clear-groups)
+chmod 1777 "$SCRATCH"
+
+# A sanitizer's library must be loaded before ours.
+sanitized=()
+if [[ ${SELFTEST_FLAVOUR-} ]]; then
+	sanitized=(env "LD_PRELOAD=$(gcc -print-file-name="lib$SELFTEST_FLAVOUR.so")")
+	export ASAN_OPTIONS=detect_leaks=0:log_path=$SCRATCH/sanitizer
+	export TSAN_OPTIONS=die_after_fork=0:report_thread_leaks=0:log_path=$SCRATCH/sanitizer
+	export UBSAN_OPTIONS=log_path=$SCRATCH/sanitizer
+fi
+
+# shellcheck disable=SC2034 # for the scripts that source this
+with_library=("${sanitized[@]}" metaroce run --netdev lo -- env METAROCE_NETDEVS=eth0)
+holders=()
+
+hosts()
+{
+	sed -n 's/^H\([0-9]*\)_DEVICE=.*/h\1/p' /run/lab/env
+}
+
+release_devices()
+{
+	((${#holders[@]})) || return 0
+	kill "${holders[@]}" && wait "${holders[@]}"
+	holders=()
+} 2>/dev/null
+
+# use_device OPTION...: of "metaroce run", for the programs that are started from now on.
+# An idle program on each host keeps the device, and so its counters, between them.
+use_device()
+{
+	local host line
+
+	release_devices
+	with_device=("${as_user[@]}" "${sanitized[@]}" metaroce run "$@" --)
+	for host in $(hosts); do
+		exec {holder}< <(exec nsenter --net="/run/netns/$host" "${with_device[@]}" ibv_asyncwatch)
+		holders+=($!)
+		read -r line <&"$holder"
+		[[ $line == mru0:* ]] || bail_out "no device on $host"
+	done
+}
+
+adopt_lab()
+{
+	local name
+
+	if [[ ${SELFTEST_ONE_HOST-} ]]; then
+		mount --bind /run/netns/h0 /run/netns/h1
+		for name in IP4 IP6 CONTROL; do
+			printf -v "H1_$name" %s "$(of h0 "$name")"
+		done
+	fi
+	use_device --netdev eth0
+}
+
+make_network_faulty()
+{
+	use_device --netdev eth0 --impair loss=1,delay=1ms,reorder=10
+}
+
+# Of the device that was last joined, which comes first.
+read_counter()
+{
+	count=$(on "$1" metaroce --json stats) || exit
+	[[ $count =~ \"$2\":([0-9]+) ]] || fail "$1 has no counter $2"
+	count=${BASH_REMATCH[1]}
+}
+
+sanitizers_are_silent()
+{
+	! grep -s . "$SCRATCH"/sanitizer.*
+}
+
+finish()
+{
+	[[ ! ${SELFTEST_FLAVOUR-} ]] || check "no report from $SELFTEST_FLAVOUR" sanitizers_are_silent
+	echo "1..$tap_count"
+	exit $((tap_failures > 0))
+}
