@@ -160,11 +160,18 @@ bool mru_config_set(struct mru_config *config, const char *list, struct mru_comp
 	return read_list(config, list, read_setting, complaint);
 }
 
+/* What @list does not name is taken away. */
+bool mru_config_impair(struct mru_config *config, const char *list, struct mru_complaint *complaint)
+{
+	config->impairment = (struct mru_impairment){};
+	return read_list(config, list, read_impairment, complaint);
+}
+
 bool mru_config_read(struct mru_config *config, struct mru_complaint *complaint)
 {
 	*config = (struct mru_config){ .udp_port = MRT_UDP_PORT };
 	mrt_config_defaults(&config->settings);
 	return read_list(config, getenv(MRU_ENV_NETDEVS), read_netdev, complaint) &&
 	       mru_config_set(config, getenv(MRU_ENV_SETTINGS), complaint) &&
-	       read_list(config, getenv(MRU_ENV_IMPAIR), read_impairment, complaint);
+	       mru_config_impair(config, getenv(MRU_ENV_IMPAIR), complaint);
 }

@@ -42,6 +42,8 @@ struct mru_complaint {
 bool mru_complain(struct mru_complaint *complaint, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 bool mru_config_set(struct mru_config *config, const char *list, struct mru_complaint *complaint);
+bool mru_config_impair(struct mru_config *config, const char *list,
+		       struct mru_complaint *complaint);
 bool mru_config_read(struct mru_config *config, struct mru_complaint *complaint);
 
 #endif /* MRU_CONFIG_H */

@@ -80,6 +80,7 @@ struct mru_welcome {
 	u32 slot;
 	u32 device_id;
 	struct mrt_config settings;
+	struct mru_impairment impairment;
 	struct mru_port port;
 	char sysfs[PATH_MAX];	/* what stands in for /sys/class/infiniband */
 };
@@ -121,11 +122,12 @@ enum mru_question {
 	MRU_ASK_DEVICES,
 	MRU_ASK_CONNECTIONS,
 	MRU_ASK_TO_SET,
+	MRU_ASK_TO_IMPAIR,
 };
 
 struct mru_survey {
 	u32 question;
-	char settings[4096];	/* as for mru_config_set() */
+	char settings[4096];	/* as for mru_config_set() or mru_config_impair() */
 };
 
 struct mru_packet {

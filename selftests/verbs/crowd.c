@@ -14,21 +14,23 @@ FIXTURE(crowd) { struct pair pair; };
 
 FIXTURE_SETUP(crowd)
 {
-	if (lab_in_process())
-		lab_set_delay("500us");
 	pair_open(PAIR, (struct config){ .depth = 2 });
 	for (int i = 0; i < CONNECTIONS; i++)
 		pair_add_connection(&pairs[i], PAIR);
-	/* The host's own kernel may lack netem. */
-	if (lab_in_process())
-		lab_shell("tc -n switch qdisc add dev h1 root tbf rate 20mbit burst 4400 limit 840000");
-	else
+	if (!lab_in_process()) {
 		lab_shell("\"$LAB\" impair --delay 500us --rate 20mbit --limit 200");
+		return;
+	}
+	/* The host's own kernel may lack netem. */
+	lab_set_delay("500us");
+	lab_shell("tc -n switch qdisc add dev h1 root tbf rate 20mbit burst 4400 limit 840000");
 }
 
 FIXTURE_TEARDOWN(crowd)
 {
-	lab_shell(lab_in_process() ? "tc -n switch qdisc del dev h1 root" : "\"$LAB\" clear");
+	if (lab_in_process())
+		lab_shell("tc -n switch qdisc del dev h1 root");
+	lab_set_delay(NULL);
 	pair_close(PAIR);
 }
 

@@ -282,9 +282,9 @@ TEST_F(unprivileged, registration_beyond_rlimit_memlock_is_enomem)
 	struct rlimit limit = { 256 * KIB, 256 * KIB };
 	static char large[MIB];
 
-	KERNEL_ONLY("only the kernel pins memory");
 	ASSERT_EQ(0, setrlimit(RLIMIT_MEMLOCK, &limit));
 	pair_up(PAIR, (struct config){});
+	KERNEL_ONLY("only the kernel pins memory");
 	EXPECT_REFUSAL(ENOMEM, ibv_reg_mr(A->pd, large, sizeof(large), IBV_ACCESS_LOCAL_WRITE));
 	exercise(PAIR);
 }

@@ -165,6 +165,7 @@ TEST_F(posting, sends_behind_a_held_one_need_no_doorbell)
 {
 	unsigned long before;
 
+	KERNEL_ONLY("it counts doorbells");
 	post(A->qp, request(0, IBV_WR_SEND, NOTHING, NOTHING));
 	host_await_counter(A->host, "tx_brnr_probes", host_counter(A->host, "tx_brnr_probes") + 1);
 

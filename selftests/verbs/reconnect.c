@@ -13,8 +13,8 @@ FIXTURE_VARIANT_ADD(reconnect, same_psn) { 0 };
 
 FIXTURE_SETUP(reconnect)
 {
-	lab_set_delay("10ms");
 	pair_up(PAIR, (struct config){});
+	lab_set_delay("10ms");
 }
 
 FIXTURE_TEARDOWN(reconnect)

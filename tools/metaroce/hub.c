@@ -18,12 +18,14 @@ static struct mru_message message;
 /* Returns a connection, or -1 if there is no hub that we may ask. */
 static int connect_to_hub(void)
 {
+	struct ibv_device **devices;
 	uid_t owner;
 	int fd;
 
 	/* Under "metaroce run", this gives us the device that a program would have. */
-	if (getenv(MRU_ENV_NETDEVS))
-		ibv_free_device_list(ibv_get_device_list(NULL));
+	devices = getenv(MRU_ENV_NETDEVS) ? ibv_get_device_list(NULL) : NULL;
+	if (devices)
+		ibv_free_device_list(devices);
 	fd = mru_hub_connect(&owner);
 	if (fd < 0 || owner == geteuid() || !geteuid())
 		return fd < 0 ? -1 : fd;
@@ -162,22 +164,38 @@ int hub_echo(const struct echo *echo, json_object *answer)
 	return 0;
 }
 
-int run_set(const struct options *options)
+/* Passes the arguments on as one list. Returns whether there is a device to take it. */
+static bool change(enum mru_question question, const struct options *options)
 {
-	char settings[sizeof(message.survey.settings)] = "";
+	char list[sizeof(message.survey.settings)] = "";
 	json_object *reports = json_object_new_array();
 	size_t used = 0;
+	bool found;
 
+	for (int i = 0; i < options->argc && used < sizeof(list); i++)
+		used += snprintf(list + used, sizeof(list) - used, "%s,", options->argv[i]);
+	if (used >= sizeof(list))
+		errx(EXIT_USAGE, "too many arguments at once");
+	found = (!options->device || !strcmp(options->device, MRU_DEVICE_NAME)) &&
+		survey(question, list, reports);
+	json_object_put(reports);
+	return found;
+}
+
+int run_set(const struct options *options)
+{
 	if (!options->argc)
 		errx(EXIT_USAGE, "set needs SETTING=VALUE");
-	for (int i = 0; i < options->argc && used < sizeof(settings); i++)
-		used += snprintf(settings + used, sizeof(settings) - used, "%s,", options->argv[i]);
-	if (used >= sizeof(settings))
-		errx(EXIT_USAGE, "set: too many settings at once");
-	if ((options->device && strcmp(options->device, MRU_DEVICE_NAME) != 0) ||
-	    !survey(MRU_ASK_TO_SET, settings, reports))
+	if (!change(MRU_ASK_TO_SET, options))
 		errx(EXIT_FAILURE,
 		     "set is for programs under 'metaroce run'; a kernel device has 'devlink dev param set'");
-	json_object_put(reports);
+	return EXIT_SUCCESS;
+}
+
+int run_impair(const struct options *options)
+{
+	if (!change(MRU_ASK_TO_IMPAIR, options))
+		errx(EXIT_FAILURE,
+		     "impair is for programs under 'metaroce run'; a kernel device has tc's netem");
 	return EXIT_SUCCESS;
 }

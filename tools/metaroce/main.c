@@ -25,6 +25,8 @@ static const char help[] =
 	"  profile del NAME   both need CAP_NET_ADMIN\n"
 	"  set SETTING=VALUE...\n"
 	"                     for the next connections of the programs under 'metaroce run'\n"
+	"  impair [FAULT=VALUE...]\n"
+	"                     replace the faults of those programs' packets, as 'run --impair'\n"
 	"  doctor [ADDRESS]   why is it not working, here or towards ADDRESS?\n"
 	"\n"
 	"  metaroce profile set far 10.9.0.0/16 rto_max_us=1000000 epsilon=8\n"
@@ -44,6 +46,7 @@ static const struct command {
 	{ "stats", run_stats, "", 0, 0 },
 	{ "profile", run_profile, "", 0, 200 },
 	{ "set", run_set, "", 0, 200 },
+	{ "impair", run_impair, "", 0, 200 },
 	{ "doctor", run_doctor, "", 0, 1 },
 };
 

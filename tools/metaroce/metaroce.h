@@ -52,6 +52,7 @@ int run_stats(const struct options *options);
 int run_profile(const struct options *options);
 int run_doctor(const struct options *options);
 int run_set(const struct options *options);
+int run_impair(const struct options *options);
 
 /* run.c. @argv starts with "run". */
 int run_program(int argc, char **argv);

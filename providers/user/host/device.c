@@ -14,8 +14,7 @@ int mru_device_init(struct mru_device *dev, const struct mru_role *role,
 	dev->nic.config = config->settings;
 	dev->role = role;
 	dev->udp_port = config->udp_port;
-	dev->impairment = config->impairment;
-	dev->impaired = memchr_inv(&dev->impairment, 0, sizeof(dev->impairment));
+	mru_impair_set(dev, &config->impairment);
 	spin_lock_init(&dev->delayed_lock);
 	INIT_LIST_HEAD(&dev->delayed);
 	mru_senders_init(&dev->senders[0]);

@@ -69,9 +69,10 @@ struct mru_device {
 	struct mru_port_copy *port; /* under RCU */
 	struct mru_senders senders[2]; /* by mrn_route_is_ipv4() */
 
-	struct mru_impairment impairment;
+	struct mru_impairment impairment; /* each field, and the next, is read once */
 	bool impaired;
-	spinlock_t delayed_lock;
+	spinlock_t delayed_lock; /* the next two */
+	u32 num_delayed;
 	struct list_head delayed; /* packets, by the time at which they are due */
 };
 
@@ -160,8 +161,9 @@ struct mru_sender *mru_sender_lock(struct mru_device *dev, const struct mru_way 
 void mru_transmit(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len, u32 flip);
 void mru_send(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len);
 
-/* impair.c: after mrn_host_enter(). The last returns when it is next needed. */
+/* impair.c. The last two come after mrn_host_enter(); the last returns when it is next needed. */
 #define MRU_INTACT U32_MAX
+void mru_impair_set(struct mru_device *dev, const struct mru_impairment *impairment);
 bool mru_impair(struct mru_device *dev, const struct mru_way *way, const struct mrt_piece *pieces,
 		u32 len);
 u64 mru_impair_release(struct mru_device *dev, u64 now);

@@ -14,6 +14,13 @@ struct delayed {
 	u8 bytes[];
 };
 
+void mru_impair_set(struct mru_device *dev, const struct mru_impairment *impairment)
+{
+	for (u32 i = 0; i < sizeof(*impairment) / sizeof(u32); i++)
+		WRITE_ONCE(((u32 *)&dev->impairment)[i], ((const u32 *)impairment)[i]);
+	WRITE_ONCE(dev->impaired, !!memchr_inv(impairment, 0, sizeof(*impairment)));
+}
+
 static bool happens(u32 chance)
 {
 	return chance && (u64)get_random_u32() * MRU_CERTAIN >> 32 < chance;
@@ -45,6 +52,7 @@ static void hold(struct mru_device *dev, const struct mru_way *way, const struct
 	while (before != &dev->delayed && list_entry(before, struct delayed, link)->due > due)
 		before = before->prev;
 	list_add(&packet->link, before);
+	WRITE_ONCE(dev->num_delayed, dev->num_delayed + 1);
 	spin_unlock(&dev->delayed_lock);
 	if (dev->role->wake_by)
 		dev->role->wake_by(dev, due);
@@ -55,16 +63,16 @@ bool mru_impair(struct mru_device *dev, const struct mru_way *way, const struct 
 		u32 len)
 {
 	const struct mru_impairment *impairment = &dev->impairment;
-	u64 delay = (u64)impairment->delay_us * NSEC_PER_USEC;
+	u64 delay = (u64)READ_ONCE(impairment->delay_us) * NSEC_PER_USEC;
 	u32 flip = MRU_INTACT;
 
-	if (happens(impairment->loss))
+	if (happens(READ_ONCE(impairment->loss)))
 		return true;
-	if (happens(impairment->duplicate))
+	if (happens(READ_ONCE(impairment->duplicate)))
 		hold(dev, way, pieces, len, mrn_host_now() + delay, MRU_INTACT);
-	if (happens(impairment->corrupt))
+	if (happens(READ_ONCE(impairment->corrupt)))
 		flip = get_random_u32() % (8 * len);
-	if (happens(impairment->reorder))
+	if (happens(READ_ONCE(impairment->reorder)))
 		delay += max_t(u64, delay, LEAST_LATENESS_NS);
 	if (!delay && flip == MRU_INTACT)
 		return false;
@@ -82,8 +90,10 @@ u64 mru_impair_release(struct mru_device *dev, u64 now)
 		spin_lock(&dev->delayed_lock);
 		packet = list_first_entry_or_null(&dev->delayed, struct delayed, link);
 		next = packet ? packet->due : MRT_NEVER;
-		if (packet && next <= now)
+		if (packet && next <= now) {
 			list_del(&packet->link);
+			WRITE_ONCE(dev->num_delayed, dev->num_delayed - 1);
+		}
 		spin_unlock(&dev->delayed_lock);
 		if (!packet || next > now)
 			return next;

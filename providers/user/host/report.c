@@ -229,6 +229,15 @@ static void apply_settings(struct mru_device *dev, const char *list)
 	mutex_unlock(&dev->nic.mutex);
 }
 
+static void apply_impairment(struct mru_device *dev, const char *list)
+{
+	struct mru_complaint complaint;
+	struct mru_config config;
+
+	mru_config_impair(&config, list, &complaint);
+	mru_impair_set(dev, &config.impairment);
+}
+
 /**
  * mru_answer_survey() - Do what the metaroce program asks of one device
  * @dev: the device, whose port and settings only the calling thread changes
@@ -247,6 +256,8 @@ void mru_answer_survey(struct mru_device *dev, const struct mru_survey *survey, 
 
 	if (survey->question == MRU_ASK_TO_SET)
 		apply_settings(dev, survey->settings);
+	else if (survey->question == MRU_ASK_TO_IMPAIR)
+		apply_impairment(dev, survey->settings);
 	if (!report.file) {
 		mru_message_close_fds(&message);
 		return;

@@ -96,7 +96,8 @@ void mru_transmit(struct mru_device *dev, const struct mru_way *way, u8 *packet,
 /* The same, subject to impairment. */
 void mru_send(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len)
 {
-	if (!dev->impaired || !mru_impair(dev, way, &(struct mrt_piece){ packet, len }, len))
+	if (!READ_ONCE(dev->impaired) ||
+	    !mru_impair(dev, way, &(struct mrt_piece){ packet, len }, len))
 		mru_transmit(dev, way, packet, len, MRU_INTACT);
 }
 
@@ -165,7 +166,7 @@ void mrn_host_send(struct mrn_device *nic, struct mrn_frame *frame)
 	struct mru_batch *batch = mru_thread_batch();
 	struct mru_device *dev = mru_device(nic);
 
-	if (unlikely(dev->impaired)) {
+	if (unlikely(READ_ONCE(dev->impaired))) {
 		struct mru_way way = way_of(frame, false);
 
 		if (mru_impair(dev, &way, frame->pieces, frame->len))

@@ -151,7 +151,7 @@ static int attach_member(struct hub_client *client, struct mru_message *message)
 	}
 	message->num_fds += count;
 	message->welcome = (struct mru_welcome){
-		slot, device->dev.id, device->dev.nic.config, device->port,
+		slot, device->dev.id, device->dev.nic.config, device->dev.impairment, device->port,
 	};
 	strscpy(message->welcome.sysfs, device->sysfs, sizeof(message->welcome.sysfs));
 	client->device = device;
@@ -165,7 +165,9 @@ static int check_settings(struct mru_message *message)
 	struct mru_config config = {};
 
 	message->survey.settings[sizeof(message->survey.settings) - 1] = 0;
-	if (!mru_config_set(&config, message->survey.settings, &message->complaint))
+	if (message->survey.question == MRU_ASK_TO_IMPAIR ?
+	    !mru_config_impair(&config, message->survey.settings, &message->complaint) :
+	    !mru_config_set(&config, message->survey.settings, &message->complaint))
 		return -EINVAL;
 	if (config.udp_port)
 		mru_complain(&message->complaint, "only 'metaroce run --set' can choose udp_port");

@@ -130,10 +130,10 @@ void mru_member_retire(struct mru_member *member)
 
 static bool is_quiet(struct mru_member *member, u64 now)
 {
-	u64 delay = (u64)member->dev.impairment.delay_us * NSEC_PER_USEC;
+	u64 delay = (u64)READ_ONCE(member->dev.impairment.delay_us) * NSEC_PER_USEC;
 
 	return now > READ_ONCE(member->progress.heard_at) + QUIET_NS + 4 * delay &&
-	       READ_ONCE(member->dev.delayed.next) == &member->dev.delayed;
+	       !READ_ONCE(member->dev.num_delayed);
 }
 
 static void __attribute__((destructor)) retire_members(void)
@@ -212,6 +212,7 @@ static int start_member(struct mru_member *member, int hub, struct mru_message *
 
 	mru_config_read(&config, &answer->complaint);
 	config.settings = welcome->settings;
+	config.impairment = welcome->impairment;
 	err = mru_device_init(&member->dev, &member_role, &config, &welcome->port);
 	member->dev.id = welcome->device_id;
 	nic->qpns = XA_LIMIT(first_qpn, min_t(u32, first_qpn | U16_MAX, MRN_MAX_QPN));

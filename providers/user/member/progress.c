@@ -109,7 +109,7 @@ int mru_progress_pass(struct mru_member *member, u64 now, bool thorough)
 	if (READ_ONCE(progress->due_at) <= now) {
 		__atomic_store_n(&progress->due_at, MRT_NEVER, __ATOMIC_SEQ_CST);
 		mru_progress_need(progress, mru_schedule_run(&member->schedule, now));
-		if (unlikely(member->dev.impaired))
+		if (unlikely(READ_ONCE(member->dev.num_delayed)))
 			mru_progress_need(progress, mru_impair_release(&member->dev, mrn_host_now()));
 	}
 	pthread_mutex_unlock(&progress->lock);

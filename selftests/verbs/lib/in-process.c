@@ -36,7 +36,7 @@ uint64_t own_counter(const struct host *host, const char *name)
 
 	host_device(host);
 	home = host_enter(host);
-	stats = popen("exec env -u LD_PRELOAD metaroce --json stats", "r");
+	stats = popen("exec metaroce --json stats", "r");
 	host_leave(home);
 	require(stats && getline(&text, &size, stats) > 0 && !pclose(stats));
 

@@ -14,7 +14,7 @@
 #include "require.h"
 
 #define FAULTS		"--loss 10 --delay 500us --reorder 25 --duplicate 2 --corrupt 2"
-#define OWN_FAULTS	"loss=10,delay=500us,reorder=25,duplicate=2,corrupt=2"
+#define OWN_FAULTS	"loss=10 delay=500us reorder=25 duplicate=2 corrupt=2"
 /* On the debug kernel, one message of 65,536 packets can take a minute. */
 #define HANG_SECONDS	(lab_on_debug_kernel() ? 180 : 30)
 #define BUSY_ROUNDS	50
@@ -77,8 +77,10 @@ void lab_init(void)
 		lab_hosts[i].device = find_device(host_variable(i, "DEVICE"));
 		uncache_counters(&lab_hosts[i]);
 	}
+	/* The library is for this program, and not for the commands that it runs. */
 	if (lab_in_process())
-		act_as_user();
+		unsetenv("LD_PRELOAD");
+	act_as_user();
 }
 
 bool lab_in_process(void)
@@ -86,7 +88,7 @@ bool lab_in_process(void)
 	return getenv("SELFTEST_IN_PROCESS");
 }
 
-/* A device in the process takes its netdev and its faults from the environment, when first listed. */
+/* A device in the process takes its netdev from the environment when it is first listed. */
 struct ibv_device *host_device(const struct host *host)
 {
 	struct ibv_device *device;
@@ -123,32 +125,39 @@ void lab_shell(const char *format, ...)
 	free(command);
 }
 
+/* By the lab's switch, or by the devices themselves, which need no netem in the kernel. */
+static void impair(const char *lab_options, const char *own_faults)
+{
+	if (lab_in_process())
+		lab_shell("for h in h0 h1; do nsenter --net=/run/netns/$h metaroce impair %s; done",
+			  own_faults);
+	else if (lab_options)
+		lab_shell("\"$LAB\" impair %s", lab_options);
+	else
+		lab_shell("\"$LAB\" clear");
+}
+
 /* A change takes seconds, so a file tells the next test how the lab was left. */
 void lab_set_faults(bool wanted)
 {
 	const char *mark = variable("LAB_FAULTS_MARK");
 	bool present = !access(mark, F_OK);
 
-	if (lab_in_process())
-		require(!wanted || !setenv("METAROCE_IMPAIR", OWN_FAULTS, true));
-	else if (wanted && !present)
-		lab_shell("\"$LAB\" impair %s && : >\"$LAB_FAULTS_MARK\"", FAULTS);
-	else if (!wanted && present)
-		lab_shell("\"$LAB\" clear && rm \"$LAB_FAULTS_MARK\"");
+	if (wanted == present)
+		return;
+	impair(wanted ? FAULTS : NULL, wanted ? OWN_FAULTS : "");
+	lab_shell(wanted ? ": >\"$LAB_FAULTS_MARK\"" : "rm \"$LAB_FAULTS_MARK\"");
 }
 
-/* One way; before the pair is opened. NULL takes it away again. */
+/* One way. NULL takes it away again. */
 void lab_set_delay(const char *delay)
 {
-	char impairment[32];
+	char options[32], own[32];
 
-	snprintf(impairment, sizeof(impairment), "delay=%s", delay ?: "0s");
-	if (lab_in_process())
-		require(!setenv("METAROCE_IMPAIR", impairment, true));
-	else if (delay)
-		lab_shell("\"$LAB\" impair --delay %s", delay);
-	else
-		lab_shell("\"$LAB\" clear");
+	lab_set_faults(false);
+	snprintf(options, sizeof(options), "--delay %s", delay ?: "");
+	snprintf(own, sizeof(own), "delay=%s", delay ?: "0s");
+	impair(delay ? options : NULL, own);
 }
 
 struct host lab_add_control_device(int number)
