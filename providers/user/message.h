@@ -72,7 +72,7 @@ enum mru_message_type {
 	MRU_SURVEY,	/* @survey with a socket for the reports; passed on as a notice */
 	MRU_PORT,	/* a notice of a new @port */
 	MRU_FORWARD,	/* a notice in either direction, of a @packet for another slot */
-	MRU_RETIRE,	/* a notice to the hub, of the @totals of a process that ends */
+	MRU_TOTALS,	/* a notice to the hub, of the @totals to keep if the process ends */
 	MRU_REPORT,	/* one part of a survey: a file of JSON */
 };
 
@@ -97,6 +97,7 @@ struct mru_source {
 struct mru_cm_command {
 	u64 channel;		/* the inode of the pipe */
 	u64 former_channel;	/* of an id that migrates */
+	u64 quiet_at;		/* see mru_member_quiet_at() */
 	u32 stale;		/* in the answer: bytes in the pipe whose events are gone */
 	u32 command;
 	u32 in;

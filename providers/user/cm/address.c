@@ -34,6 +34,16 @@ static int gid_of(const struct cm_id *id, const union mru_sockaddr *address)
 			     address->any.sa_family == AF_INET6 ? address->v6.sin6_scope_id : 0);
 }
 
+/* As in Linux, loopback names no device. It differs only for a device that is on "lo". */
+static bool names_no_device(const struct cm_id *id, const union mru_sockaddr *address)
+{
+	bool loopback = address->any.sa_family == AF_INET ?
+			ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET :
+			IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
+
+	return is_wildcard(address) || (loopback && gid_of(id, address) < 0);
+}
+
 static bool covers(const struct cm_id *id, const union mru_sockaddr *bound,
 		   const union mru_sockaddr *address)
 {
@@ -95,7 +105,7 @@ int cm_bind(struct cm_id *id, const union mru_sockaddr *wanted)
 	if (id->state != CM_IS_IDLE)
 		return -EINVAL;
 	gid = gid_of(id, &address);
-	if (gid < 0 && !is_wildcard(&address))
+	if (gid < 0 && !names_no_device(id, &address))
 		return -ENODEV;
 	err = take_port(id, &address);
 	if (err)
@@ -149,8 +159,8 @@ void cm_list_listeners(struct mru_device *dev, FILE *to)
 	}
 }
 
-/* As in Linux, the wildcard as a destination stands for this host. */
-static int replace_wildcard(const struct cm_id *id, union mru_sockaddr *dst)
+/* A destination that names no device stands for this host. */
+static int address_this_host(const struct cm_id *id, union mru_sockaddr *dst)
 {
 	const struct mru_gid *gid = id->device->port.gids;
 
@@ -174,7 +184,9 @@ int cm_resolve_addr(struct cm_id *id, const union mru_sockaddr *given,
 	src.any.sa_family = src.any.sa_family ?: dst.any.sa_family;
 	if (src.any.sa_family != dst.any.sa_family)
 		return -EINVAL;
-	if ((is_wildcard(&dst) && replace_wildcard(id, &dst)) ||
+	if (names_no_device(id, &src))
+		src = (union mru_sockaddr){ .v6 = { src.any.sa_family, src.v6.sin6_port } };
+	if ((names_no_device(id, &dst) && address_this_host(id, &dst)) ||
 	    (!is_wildcard(&src) && gid_of(id, &src) < 0))
 		return -ENODEV;
 

@@ -127,6 +127,7 @@ struct cm_id {
 	u64 timer_at;		/* 0 for none */
 	u64 interval;
 	u64 give_up_at;
+	u64 quiet_at;		/* no DREQ leaves before this */
 };
 
 struct cm_group {

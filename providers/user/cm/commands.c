@@ -360,6 +360,7 @@ static int run_handler(struct call *call, const struct handler *handler)
 		return -EINVAL;
 	if (call->id->state == CM_IS_KERNELS && !handler->serves_kernel_ids)
 		return pass_on(call);
+	call->id->quiet_at = command->quiet_at;
 	return handler->run(call);
 }
 

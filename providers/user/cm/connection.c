@@ -39,10 +39,16 @@ static int send_once(struct cm_id *id, enum cm_state state)
 
 static int send_until_answered(struct cm_id *id, enum cm_state state)
 {
-	send_once(id, state);
+	u64 now = mrn_host_now();
+	bool held = state == CM_IS_DREQ_SENT && id->quiet_at > now;
+
+	if (held)
+		id->state = state;
+	else
+		send_once(id, state);
 	id->interval = FIRST_INTERVAL_NS;
-	id->give_up_at = mrn_host_now() + PATIENCE_NS;
-	cm_set_timer(id, id->interval);
+	id->give_up_at = now + PATIENCE_NS;
+	cm_set_timer(id, held ? id->quiet_at - now : id->interval);
 	return 0;
 }
 

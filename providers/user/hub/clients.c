@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Connections to the hub, and their requests. */
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -68,8 +69,8 @@ static int take_notice(struct hub_client *member)
 	mru_message_close_fds(&notice);
 	if (!err && notice.type == MRU_FORWARD)
 		hub_forward(NULL, &notice);
-	else if (!err && notice.type == MRU_RETIRE)
-		keep_totals(member->device, &notice.totals);
+	else if (!err && notice.type == MRU_TOTALS)
+		member->totals = notice.totals;
 	return err;
 }
 
@@ -78,6 +79,7 @@ static void drop_client(struct hub_client *client)
 	if (client->device) {
 		while (!take_notice(client))
 			;
+		keep_totals(client->device, &client->totals);
 		members[client->slot] = NULL;
 		hub_ports_reclaim(client->slot);
 		hub_unwatch(&client->notices);
@@ -174,19 +176,24 @@ static int check_settings(struct mru_message *message)
 	return config.udp_port ? -EBUSY : 0;
 }
 
+static bool has_hung_up(const struct hub_client *client)
+{
+	return poll(&(struct pollfd){ client->requests.fd, POLLRDHUP }, 1, 0) > 0;
+}
+
 /* The asker reads its socket until all have closed their copies of it. */
-static int take_survey(struct mru_message *message)
+static int take_survey(struct hub_client *asker, struct mru_message *message)
 {
 	int err = message->num_fds == 1 ? check_settings(message) : -EINVAL;
-	struct hub_client *client;
+	struct hub_client *client, *next;
 	struct hub_device *device;
 
 	if (err)
 		return err;
 	/* A process that has just ended is to be counted among those that are gone. */
-	list_for_each_entry(client, &hub_clients, link)
-		while (client->device && !take_notice(client))
-			;
+	list_for_each_entry_safe(client, next, &hub_clients, link)
+		if (client != asker && has_hung_up(client))
+			drop_client(client);
 	list_for_each_entry(device, &hub_devices, link)
 		mru_answer_survey(&device->dev, &message->survey, message->fds[0], true);
 	list_for_each_entry(client, &hub_clients, link)
@@ -223,7 +230,7 @@ static int serve_member(struct hub_device *device, struct mru_message *message)
 /* Returns -EINPROGRESS if the answer comes later. */
 static int serve_request(struct hub_client *client, struct mru_message *message)
 {
-	int result = message->type == MRU_SURVEY ? take_survey(message) : 0;
+	int result = message->type == MRU_SURVEY ? take_survey(client, message) : 0;
 
 	mru_message_close_fds(message);
 	if (message->type == MRU_SURVEY)

@@ -46,6 +46,7 @@ struct hub_client {
 	struct hub_device *device;
 	struct hub_watch notices;
 	u32 slot;
+	struct mrn_totals totals; /* as it last told them */
 
 	/* While it waits for an echo */
 	struct mru_ping ping;

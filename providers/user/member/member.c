@@ -19,6 +19,7 @@
  */
 #define QUIET_NS	(100 * NSEC_PER_MSEC)
 #define LINGER_NS	(2 * NSEC_PER_SEC)
+#define LOSSY_NS	(60 * NSEC_PER_SEC)
 
 static pthread_mutex_t members_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list_head members = { &members, &members };
@@ -118,22 +119,38 @@ void mru_member_take_notices(struct mru_member *member)
 		lose_hub(member);
 }
 
-/* Likewise: the thread that exits may be in a signal handler, and hold any lock. */
-void mru_member_retire(struct mru_member *member)
+/* Likewise: a thread that exits may be in a signal handler, and hold any lock. */
+void mru_member_send_totals(struct mru_member *member)
 {
-	struct mru_message notice = { .type = MRU_RETIRE };
+	struct mru_message notice = { .type = MRU_TOTALS };
 
 	mrn_device_totals(&member->dev.nic, &notice.totals);
 	mru_message_send(member->notices, &notice, MSG_DONTWAIT);
-	WRITE_ONCE(member->state, MRU_MEMBER_RETIRED);
+}
+
+static u64 end_of_talk(struct mru_member *member)
+{
+	u64 delay = (u64)READ_ONCE(member->dev.impairment.delay_us) * NSEC_PER_USEC;
+
+	return READ_ONCE(member->progress.heard_at) + QUIET_NS + 4 * delay;
+}
+
+/*
+ * A disconnection makes the peer flush what it has no ack for. So where packets get lost,
+ * it waits until this time, by which the peer has asked again. Elsewhere this is 0.
+ */
+u64 mru_member_quiet_at(struct mru_member *member)
+{
+	u64 resent_at = READ_ONCE(member->dev.resent_at);
+
+	if (READ_ONCE(member->dev.impaired) || (resent_at && mrn_host_now() < resent_at + LOSSY_NS))
+		return end_of_talk(member);
+	return 0;
 }
 
 static bool is_quiet(struct mru_member *member, u64 now)
 {
-	u64 delay = (u64)READ_ONCE(member->dev.impairment.delay_us) * NSEC_PER_USEC;
-
-	return now > READ_ONCE(member->progress.heard_at) + QUIET_NS + 4 * delay &&
-	       !READ_ONCE(member->dev.num_delayed);
+	return now > end_of_talk(member) && !READ_ONCE(member->dev.num_delayed);
 }
 
 static void __attribute__((destructor)) retire_members(void)

@@ -87,7 +87,8 @@ static inline struct mru_member *mru_member(struct mrn_device *nic)
 struct mru_member *mru_member_get(void);
 int mru_member_request(struct mru_member *member, struct mru_message *message);
 void mru_member_take_notices(struct mru_member *member);
-void mru_member_retire(struct mru_member *member);
+void mru_member_send_totals(struct mru_member *member);
+u64 mru_member_quiet_at(struct mru_member *member);
 
 /* schedule.c. mru_schedule_run() comes after mrn_host_enter(), and returns when it is next due. */
 void mru_schedule_init(struct mru_schedule *schedule);
@@ -97,6 +98,7 @@ u64 mru_schedule_run(struct mru_schedule *schedule, u64 now);
 int mru_progress_init(struct mru_member *member, const int *listeners, u32 count);
 void mru_progress_close(struct mru_progress *progress);
 int mru_progress_pass(struct mru_member *member, u64 now, bool thorough);
+void mru_progress_catch_up(struct mru_member *member);
 void mru_progress_need(struct mru_progress *progress, u64 at);
 void mru_progress_wake(struct mru_progress *progress);
 

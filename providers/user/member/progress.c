@@ -93,14 +93,11 @@ static u32 read_sockets(struct mru_member *member, bool thorough)
 	return bytes;
 }
 
-/* Returns the bytes received, or -1 if another thread is making a pass. */
-int mru_progress_pass(struct mru_member *member, u64 now, bool thorough)
+static u32 pass_and_unlock(struct mru_member *member, u64 now, bool thorough)
 {
 	struct mru_progress *progress = &member->progress;
 	u32 bytes;
 
-	if (pthread_mutex_trylock(&progress->lock))
-		return -1;
 	mrn_host_enter();
 	/* A timer must not take an ack for lost that is waiting in some socket. */
 	bytes = read_sockets(member, thorough || READ_ONCE(progress->due_at) - 1 < now);
@@ -115,6 +112,24 @@ int mru_progress_pass(struct mru_member *member, u64 now, bool thorough)
 	pthread_mutex_unlock(&progress->lock);
 	mrn_host_leave();
 	return bytes;
+}
+
+/* Returns the bytes received, or -1 if another thread is making a pass. */
+int mru_progress_pass(struct mru_member *member, u64 now, bool thorough)
+{
+	if (pthread_mutex_trylock(&member->progress.lock))
+		return -1;
+	return pass_and_unlock(member, now, thorough);
+}
+
+/*
+ * For a program that is about to end a connection, or to learn that its peer has. A NIC would
+ * by now have sent the acks that it owes, and taken those that have arrived.
+ */
+void mru_progress_catch_up(struct mru_member *member)
+{
+	pthread_mutex_lock(&member->progress.lock);
+	pass_and_unlock(member, mrn_host_now(), true);
 }
 
 /* Takes the @listeners. mru_progress_close() follows, also after a failure. */

@@ -24,6 +24,7 @@
 
 #define TICK_NS		NSEC_PER_MSEC
 #define LATELY_NS	(200 * NSEC_PER_USEC)
+#define TOTALS_NS	(500 * NSEC_PER_MSEC)
 #define TIMER_SLACK_NS	(10 * NSEC_PER_USEC)
 
 /* In needless wake-ups. One that was needed makes up for several. */
@@ -40,6 +41,7 @@ struct server {
 	struct mru_member *member;
 	struct pollfd fds[2 + MRU_LISTENERS + 1]; /* wake-ups, notices, and then the sockets */
 	u64 notices_read_at;
+	u64 totals_sent_at;
 	u32 needless;
 	u32 patience;
 };
@@ -75,6 +77,13 @@ static bool program_is_at_work(const struct mru_progress *progress, u64 now)
 	       has_polled_lately(progress, now);
 }
 
+/* The hub is told the counters now and then, so that few are lost if the process is killed. */
+static u64 totals_due_at(const struct server *server)
+{
+	return READ_ONCE(server->member->progress.heard_at) > server->totals_sent_at ?
+	       server->totals_sent_at + TOTALS_NS : MRT_NEVER;
+}
+
 /* Waits until @until for a wake-up or a notice, and @with_sockets for packets too. */
 static void await_events(struct server *server, u64 until, bool with_sockets)
 {
@@ -82,8 +91,10 @@ static void await_events(struct server *server, u64 until, bool with_sockets)
 	bool orphaned = READ_ONCE(member->state) == MRU_MEMBER_ORPHANED;
 	u64 now = mrn_host_now(), ns;
 	eventfd_t count;
+	bool retiring;
 
 	until = min(until, READ_ONCE(member->progress.reap_at));
+	until = min(until, totals_due_at(server));
 	ns = until > now ? until - now : 0;
 	server->fds[1].revents = 0;
 	ppoll(server->fds, orphaned ? 1 : with_sockets ? ARRAY_SIZE(server->fds) : 2,
@@ -100,8 +111,13 @@ static void await_events(struct server *server, u64 until, bool with_sockets)
 		WRITE_ONCE(member->progress.reap_at, MRT_NEVER);
 		mrn_conns_reap(&member->dev.nic, false);
 	}
-	if (READ_ONCE(member->state) == MRU_MEMBER_RETIRING)
-		mru_member_retire(member);
+	retiring = READ_ONCE(member->state) == MRU_MEMBER_RETIRING;
+	if (retiring || server->notices_read_at >= totals_due_at(server)) {
+		server->totals_sent_at = server->notices_read_at;
+		mru_member_send_totals(member);
+	}
+	if (retiring)
+		WRITE_ONCE(member->state, MRU_MEMBER_RETIRED);
 }
 
 static void stand_by(struct server *server)

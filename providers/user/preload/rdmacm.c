@@ -100,6 +100,8 @@ static int ask_hub(struct mru_member *member, int fd, const struct rdma_ucm_cmd_
 		cm->former_channel = channel_of(fd);
 	}
 
+	mru_progress_catch_up(member);
+	cm->quiet_at = mru_member_quiet_at(member);
 	err = mru_member_request(member, &message);
 	if (err)
 		return err;

@@ -26,7 +26,6 @@ int mru_av_from_attr(struct ibv_context *context, struct mrn_av *av, const struc
 	const struct ibv_global_route *grh = &attr->grh;
 
 	*av = (struct mrn_av){
-		.route.hop_limit = grh->hop_limit,
 		.traffic_class = grh->traffic_class,
 		.sgid_index = grh->sgid_index,
 		.sl = attr->sl,
@@ -34,6 +33,9 @@ int mru_av_from_attr(struct ibv_context *context, struct mrn_av *av, const struc
 		.flow_label = grh->flow_label,
 	};
 	memcpy(&av->route.dst, &grh->dgid, sizeof(av->route.dst));
+	/* Programs ask for 1 and still cross routers, because ib_core takes the route's limit. */
+	if (mru_is_multicast(&av->route.dst))
+		av->route.hop_limit = grh->hop_limit;
 	if (!attr->is_global || attr->port_num != MRU_PORT_NUM ||
 	    IN6_IS_ADDR_UNSPECIFIED(&av->route.dst) ||
 	    mru_route_set_source(context, &av->route, grh->sgid_index))
@@ -44,7 +46,10 @@ int mru_av_from_attr(struct ibv_context *context, struct mrn_av *av, const struc
 void mru_av_to_attr(const struct mrn_av *av, struct ibv_ah_attr *attr)
 {
 	*attr = (struct ibv_ah_attr){
-		.grh = { {}, av->flow_label, av->sgid_index, av->route.hop_limit, av->traffic_class },
+		.grh = {
+			{}, av->flow_label, av->sgid_index, av->route.hop_limit ?: IPDEFTTL,
+			av->traffic_class,
+		},
 		.sl = av->sl,
 		.static_rate = av->static_rate,
 		.is_global = !!av->route.ifindex,

@@ -85,6 +85,8 @@ int ibv_cmd_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask, vo
 	if ((mask & IBV_QP_PKEY_INDEX && attr->pkey_index) ||
 	    (mask & IBV_QP_PORT && attr->port_num != MRU_PORT_NUM))
 		return EINVAL;
+	if (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_ERR)
+		mru_progress_catch_up(mru_member_of(ibv->context));
 	MRN_COPY_QP_ATTR(&wanted, attr);
 	err = resolve_ends(ibv->context, cmd, ends);
 	if (!err && mask & IBV_QP_AV)
