@@ -55,7 +55,7 @@ TIDY_SOURCES :=
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all user module check check-apps check-debug demo demo-dsc bench clean help FORCE
+.PHONY: all user module check check-apps check-debug demo demo-native demo-dsc bench clean help FORCE
 
 # The others use what this one defines.
 FIRST_FRAGMENT := tools/native/build.mk
@@ -102,7 +102,7 @@ check:
 		--latest $(LATEST_TESTS)
 
 check-apps:
-	@$(MAKE) check TESTS="$(or $(TESTS),selftests/apps/)" CHECK_FLAGS="--full --timeout 1800"
+	@$(MAKE) check TESTS="$(or $(TESTS),selftests/apps/ user/apps-)" CHECK_FLAGS="--full --timeout 1800"
 
 # The tests of the driver and of the kernel's own consumers.  Others add only user space.
 OF_THE_KERNEL := $(addprefix selftests/,verbs/ planes/ hardening/ device/links device/netdev \
@@ -112,9 +112,14 @@ check-debug:
 	@$(MAKE) check KERNEL=debug TESTS="$(or $(TESTS),$(OF_THE_KERNEL))" \
 		CHECK_FLAGS="--timeout 3600 $(CHECK_FLAGS)"
 
-demo:
-	@tools/setup/packages build guest mpi
-	@$(MAKE) -s $(COLLECTIVES) $(VERIFIED_WRITES)
+demo-native:
+	@tools/setup/packages build demo
+	@$(MAKE) -s -j$$(nproc) $(CLI) $(VERIFIED_WRITES)
+	@tools/bench/demo-native
+
+demo: demo-native
+	@tools/setup/packages guest mpi
+	@$(MAKE) -s $(COLLECTIVES)
 	@tools/vm/run --kernel $(KERNEL) --timeout 600 -- tools/bench/demo
 
 demo-dsc:
@@ -137,11 +142,13 @@ help:
 	@echo 'make check-stress  tear devices down under traffic 100 times, and reach every limit'
 	@echo 'make check-install install in fresh guests, and build inside an arm64 kernel tree'
 	@echo 'make soak        move verified data through changing faults for SOAK_SECONDS (1800)'
+	@echo 'make soak-user   the same on the device inside a process, natively'
 	@echo 'make check-apps  run every case of MPI, UCX, NVMe-oF and the other applications'
 	@echo 'make conformance judge the driver by the specification, and update its page'
 	@echo 'make fuzz        fuzz the transport and the NIC for FUZZ_SECONDS (default 3600)'
 	@echo 'make lint        run the static checks'
-	@echo 'make demo        show a transfer surviving loss and a dead path, and MPI, in a guest'
+	@echo 'make demo-native show the device inside a process, with no module and no root'
+	@echo 'make demo        that, and then in a guest: loss, a dead path, a dead plane and MPI'
 	@echo 'make demo-dsc    show RDMA on modelled Pensando cards, in a guest'
 	@echo 'make bench       compare with rxe and siw in a guest; BENCH=--help lists the flags'
 	@echo 'make bench-instructions  count the transport'\''s instructions for each packet'

@@ -134,6 +134,10 @@ with_device=()
 # shellcheck disable=SC2034
 with_library=()
 
+# The same for an MPI launcher, and for each of its ranks.
+# shellcheck disable=SC2034
+as_launcher=() as_rank=()
+
 # An impaired packet costs the debug kernel milliseconds, so a window of them would
 # outlast the longest round trip that the default timers allow.
 prepare_for_faults()

@@ -42,6 +42,15 @@ check_ud()
 	check "$1, $network network" moves h0 h1 ud_tx_packets "$ITERATIONS" "${@:2}"
 }
 
+# launch COMMAND...: an MPI job, whose program comes after "${as_rank[@]}".
+launch()
+{
+	local with_device=("${as_launcher[@]}")
+
+	start job h0 "$@"
+	succeeds job
+}
+
 # Programs from tools/setup/current need a provider that was built for their rdma-core.
 use_current_provider()
 {

@@ -1,12 +1,14 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# Open MPI over UCX, with one rank on each of eight hosts.
+# Open MPI over UCX, with eight ranks.  Those with a device of their own share hosts.
 
 # shellcheck source=selftests/apps/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+RANKS=8
 HOSTS=8
+! in_process || HOSTS=4
 
 collectives()
 {
@@ -16,19 +18,19 @@ collectives()
 	for ((host = 0; host < HOSTS; host++)); do
 		before+=("$(counter "h$host" tx_bytes)")
 	done
-	start job h0 "$TOP/tools/lab/mpirun" "$TOP/build/tools/bench/collectives" "$bytes" "$rounds"
-	succeeds job
-	expect_match "$output" "all-reduce on $HOSTS ranks: every value correct"
-	expect_match "$output" "all-to-all on $HOSTS ranks: every value correct"
+	launch "$TOP/tools/lab/mpirun" -n "$RANKS" --oversubscribe "${as_rank[@]}" \
+		"$TOP/build/tools/bench/collectives" "$bytes" "$rounds"
+	expect_match "$output" "all-reduce on $RANKS ranks: every value correct"
+	expect_match "$output" "all-to-all on $RANKS ranks: every value correct"
 	for ((host = 0; host < HOSTS; host++)); do
 		expect "$(counter "h$host" tx_bytes)" -ge \
-			$((before[host] + rounds * bytes * (HOSTS - 1))) "tx_bytes of h$host"
+			$((before[host] + rounds * bytes * (RANKS - 1))) "tx_bytes of h$host"
 	done
 }
 
 cases()
 {
-	check_rc "all-reduce and all-to-all on $HOSTS hosts" collectives
+	check_rc "all-reduce and all-to-all of $RANKS ranks on $HOSTS hosts" collectives
 }
 
 PATIENCE=400

@@ -8,6 +8,9 @@
 # gives the bare protocol: no ordered placement, and undeclared padding of Sends.
 # The other options are those of run; without any, it runs the cases that a busy
 # host cannot fail.
+#
+# Under selftests/user/sandbox it judges the device inside the agent, which needs
+# no bond for its planes.
 
 set -uo pipefail
 
@@ -21,7 +24,11 @@ PEER_ADDRESSES=(fd00:9::2/64 fd00:9::3/64 10.9.0.2/24)
 
 clean_up()
 {
-	rdma link del "$DEVICE"
+	if [[ $holder ]]; then
+		kill "$holder"
+	else
+		rdma link del "$DEVICE"
+	fi
 	ip netns del "$NETNS-device"
 	ip netns del "$NETNS-peer"
 } 2>/dev/null
@@ -63,15 +70,30 @@ set_up()
 			echo "link add bond0 mtu 4200 type bond mode broadcast miimon 100"
 			printf 'link set %s master bond0\n' "${cables[@]}"
 		fi
-		addresses "$netdev" "${DEVICE_ADDRESSES[*]}" "${PEER_ADDRESSES[*]}" "$PEER_MAC"
+		for cable in ${netdev//,/ }; do
+			addresses "$cable" "${DEVICE_ADDRESSES[*]}" "${PEER_ADDRESSES[*]}" "$PEER_MAC"
+		done
 	} | ip -netns "$NETNS-device" -batch - || return
-	$in_device rdma link add "$DEVICE" type metaroce netdev "$netdev"
+	if [[ ! $with_device ]]; then
+		$in_device rdma link add "$DEVICE" type metaroce netdev "$netdev"
+		return
+	fi
+	# Without a bond, it is the addresses' own netdevs that go down.
+	$in_device sysctl -qw net.ipv6.conf.all.keep_addr_on_down=1 \
+		net.ipv6.conf.{eth0,eth1,eth2,eth3}.accept_dad=0 --ignore || return
+	# An idle program keeps the device, and so its settings.
+	# shellcheck disable=SC2086 # several words each
+	exec {held}< <(exec $in_device $with_device ibv_asyncwatch)
+	holder=$!
+	read -ru "$held"
 }
 
+[[ ! ${SELFTEST_IN_PROCESS-} ]] || DEVICE=mru0
 in_device="nsenter --net=/run/netns/$NETNS-device"
 control="$in_device '$HERE/metaroce-control' $DEVICE"
-options=(--agent "$in_device '$HERE/../../build/selftests/conformance/agent' $DEVICE"
-	 --path "fd00:9::1,fd00:9::2" --path "10.9.0.1,10.9.0.2" --path "fd00:9::1,fd00:9::3")
+options=(--path "fd00:9::1,fd00:9::2" --path "10.9.0.1,10.9.0.2" --path "fd00:9::1,fd00:9::3")
+with_device=
+holder=
 netdev=eth0
 cables=(eth0)
 
@@ -90,6 +112,13 @@ else
 		  --departure packets.undeclared_padding_of_a_send)
 fi
 (($#)) || set -- --untimed
+if [[ $DEVICE == mru0 ]]; then
+	netdev=$(IFS=, && echo "${cables[*]}")
+	with_device="metaroce run --netdev $netdev --"
+	[[ ! ${SELFTEST_USER-} ]] ||
+		with_device="setpriv --reuid $SELFTEST_USER --regid $SELFTEST_USER --clear-groups $with_device"
+fi
+options+=(--agent "$in_device $with_device '$HERE/../../build/selftests/conformance/agent' $DEVICE")
 
 trap clean_up EXIT
 if ! set_up; then

@@ -33,6 +33,15 @@ installs()
 	"$STAGE$PREFIX/bin/metaroce" --help
 }
 
+# From a path with a space, and in a namespace of its own, whose UDP ports are free.
+has_a_device()
+{
+	local devices
+
+	devices=$(unshare --net --map-root-user "$STAGE$PREFIX/bin/metaroce" run -- ibv_devices) || exit
+	expect_match "$devices" '^ +mru0'
+}
+
 example_builds()
 {
 	local flags
@@ -109,6 +118,8 @@ packages()
 	expect_match "$user" '\./etc/libibverbs.d/metaroce.driver$'
 	expect_match "$user" '\./usr/lib/[^/]+/libibverbs/libmetaroce-rdmav[0-9]+.so -> '
 	expect_match "$user" '\./usr/share/man/man8/metaroce.8.gz$'
+	expect_match "$user" '\./usr/lib/metaroce/libmetaroce-user.so$'
+	expect_match "$user" '\./usr/lib/metaroce/metaroce-hub$'
 	expect_match "$dkms" '\./usr/src/metaroce-[0-9.]+/dkms.conf$'
 	expect_match "$(dpkg-deb --field "$SCRATCH"/build/deb/metaroce_*.deb Depends)" \
 		'libibverbs1 \(<< '
@@ -132,6 +143,11 @@ check "another distribution that has everything is accepted" \
 	elsewhere build guest mpi apps wireshark conformance fuzz deb apt
 check "one that has not is told what is missing" names_what_is_missing
 check "make install-user honours DESTDIR and PREFIX" installs
+if unshare --net --map-root-user true 2>/dev/null; then
+	check "the installed metaroce run gives a device" has_a_device
+else
+	skip "the installed metaroce run gives a device" "this host allows no user namespaces"
+fi
 check "the example builds with pkg-config" example_builds
 check "make uninstall removes that, and nothing else" uninstalls
 check "make uninstall says if nothing is installed" \

@@ -10,6 +10,12 @@ as_user=()
 	as_user=(setpriv --reuid "$SELFTEST_USER" --regid "$SELFTEST_USER" --clear-groups)
 chmod 1777 "$SCRATCH"
 
+# An MPI launcher enters the hosts' namespaces. Its ranks have no such rights.
+LAUNCHER_CAPS=+sys_admin,+net_admin
+# shellcheck disable=SC2034 # for the scripts that source this
+[[ ! ${SELFTEST_USER-} ]] ||
+	as_launcher=("${as_user[@]}" --inh-caps "$LAUNCHER_CAPS" --ambient-caps "$LAUNCHER_CAPS")
+
 # A sanitizer's library must be loaded before ours.
 sanitized=()
 if [[ ${SELFTEST_FLAVOUR-} ]]; then
@@ -43,6 +49,8 @@ use_device()
 
 	release_devices
 	with_device=("${as_user[@]}" "${sanitized[@]}" metaroce run "$@" --)
+	# shellcheck disable=SC2034
+	as_rank=(setpriv --inh-caps=-all --ambient-caps=-all metaroce run "$@" --)
 	for host in $(hosts); do
 		exec {holder}< <(exec nsenter --net="/run/netns/$host" "${with_device[@]}" ibv_asyncwatch)
 		holders+=($!)

@@ -3,14 +3,14 @@
 # Each C file of these directories is a program, and lib/ is what they share.
 # The directory's run.sh runs them.
 
-VERBS_DIRS := $(addprefix selftests/,verbs planes wireshark hardening hosts)
+VERBS_DIRS := $(addprefix selftests/,verbs planes wireshark hardening hosts user)
 VERBS_SOURCES := $(wildcard $(VERBS_DIRS:=/*.c) selftests/verbs/lib/*.c)
 VERBS_OBJECTS := $(VERBS_SOURCES:%.c=$(BUILD)/%.o)
 VERBS_LIB := $(filter $(BUILD)/selftests/verbs/lib/%,$(VERBS_OBJECTS))
 VERBS_PROGRAMS := $(basename $(filter-out $(VERBS_LIB),$(VERBS_OBJECTS)))
 VERBS_CFLAGS := $(KSELFTEST_CFLAGS) $(METAROCEDV_CFLAGS) -Iuapi -Iselftests/verbs
 
-GUEST_TESTS += $(filter-out selftests/hosts/%,$(VERBS_DIRS:=/run.sh))
+GUEST_TESTS += $(filter-out selftests/hosts/% selftests/user/%,$(VERBS_DIRS:=/run.sh))
 NATIVE_TESTS += selftests/hosts/run.sh selftests/hosts/steering.sh
 $(foreach dir,$(VERBS_DIRS),$(eval $(dir)/run.sh: | $(filter $(BUILD)/$(dir)/%,$(VERBS_PROGRAMS))))
 

@@ -25,6 +25,7 @@
 #define MIB		(1 << 20)
 #define BAD_USAGE	2
 #define MAX_DEPTH	4096
+#define READS_AT_ONCE	16
 
 /*
  * Successive Writes start at successive words of the source, and come round after this
@@ -40,6 +41,7 @@ static const char usage[] =
 	"  --depth N           Writes that are posted at a time (default: 16)\n"
 	"  --duration SECONDS  post for this long, or until SIGINT (default: 10)\n"
 	"  --rnr-retry N       0 to 7, which is for ever (default: 7)\n"
+	"  --read              the first device Reads from the second instead\n"
 	"  --relaxed           register the target with IBV_ACCESS_RELAXED_ORDERING\n"
 	"\n"
 	"The goodput is taken from the first posting to the last completion.\n";
@@ -47,7 +49,7 @@ static const char usage[] =
 static struct {
 	size_t size;
 	unsigned int depth, seconds, rnr_retry;
-	bool relaxed;
+	bool relaxed, read;
 } options = { .size = 64 << 10, .depth = 16, .seconds = 10, .rnr_retry = 7 };
 
 struct end {
@@ -103,6 +105,7 @@ static void parse_options(int argc, char **argv)
 		{ "duration", required_argument, NULL, 'D' },
 		{ "rnr-retry", required_argument, NULL, 'r' },
 		{ "relaxed", no_argument, NULL, 'x' },
+		{ "read", no_argument, NULL, 'R' },
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
@@ -124,6 +127,9 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 'x':
 			options.relaxed = true;
+			break;
+		case 'R':
+			options.read = true;
 			break;
 		case 'h':
 			fputs(usage, stdout);
@@ -191,7 +197,9 @@ static void open_end(struct end *end, const char *device, const char *gid_index,
 static void connect_end(const struct end *end, const struct end *peer)
 {
 	struct ibv_qp_attr attr = {
-		.qp_access_flags = IBV_ACCESS_REMOTE_WRITE,
+		.qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ,
+		.max_rd_atomic = READS_AT_ONCE,
+		.max_dest_rd_atomic = READS_AT_ONCE,
 		.port_num = 1,
 		.ah_attr = {
 			.grh = { .dgid = peer->gid, .sgid_index = end->gid_index, .hop_limit = 64 },
@@ -256,7 +264,13 @@ static void post_write(const struct end *sender, const struct end *receiver, uin
 		.wr.rdma = { (uintptr_t)target_of(receiver, id), receiver->mr->rkey },
 	};
 
-	must(ibv_post_send(sender->qp, &wr, &bad), "post a Write");
+	if (options.read) {
+		sge = (struct ibv_sge){ wr.wr.rdma.remote_addr, options.size, receiver->mr->lkey };
+		wr.opcode = IBV_WR_RDMA_READ;
+		wr.wr.rdma.remote_addr = (uintptr_t)source_of(sender, id);
+		wr.wr.rdma.rkey = sender->mr->rkey;
+	}
+	must(ibv_post_send((options.read ? receiver : sender)->qp, &wr, &bad), "post a request");
 }
 
 /* This sleeps, because an emulated guest has no CPU to spare for polling. */
@@ -282,17 +296,23 @@ static struct ibv_wc await_completion(const struct end *end)
 	return wc;
 }
 
+static const char *operation(void)
+{
+	return options.read ? "Read" : "Write";
+}
+
 static void complete_write(const struct end *sender, const struct end *receiver, uint64_t id)
 {
-	struct ibv_wc wc = await_completion(sender);
+	struct ibv_wc wc = await_completion(options.read ? receiver : sender);
 
 	if (wc.status != IBV_WC_SUCCESS)
-		error(EXIT_FAILURE, 0, "Write %" PRIu64 " failed: %s", wc.wr_id,
+		error(EXIT_FAILURE, 0, "%s %" PRIu64 " failed: %s", operation(), wc.wr_id,
 		      ibv_wc_status_str(wc.status));
 	if (wc.wr_id != id)
-		error(EXIT_FAILURE, 0, "Write %" PRIu64 " completed before %" PRIu64, wc.wr_id, id);
+		error(EXIT_FAILURE, 0, "%s %" PRIu64 " completed before %" PRIu64, operation(),
+		      wc.wr_id, id);
 	if (memcmp(target_of(receiver, id), source_of(sender, id), options.size) != 0)
-		error(EXIT_FAILURE, 0, "Write %" PRIu64 " completed with wrong bytes", id);
+		error(EXIT_FAILURE, 0, "%s %" PRIu64 " completed with wrong bytes", operation(), id);
 }
 
 static double seconds_now(void)
@@ -318,22 +338,25 @@ static void stream(const struct end *sender, const struct end *receiver)
 			stopping = 1;
 	} while (!stopping || completed < posted);
 
-	printf("%.2f MiB/s: %" PRIu64 " Writes of %zu bytes in %.1f s into %s memory, %s\n",
-	       (double)(completed * options.size) / MIB / seconds, completed, options.size, seconds,
-	       options.relaxed ? "relaxed" : "ordered", "every byte checked");
+	printf("%.2f MiB/s: %" PRIu64 " %ss of %zu bytes in %.1f s into %s memory, %s\n",
+	       (double)(completed * options.size) / MIB / seconds, completed, operation(),
+	       options.size, seconds, options.relaxed ? "relaxed" : "ordered", "every byte checked");
 }
 
 int main(int argc, char **argv)
 {
-	struct end sender, receiver;
+	struct end sender, receiver;	/* of the data */
+	char **from, **to;
 	size_t words;
 
 	parse_options(argc, argv);
-	argv += optind;
+	from = argv + optind + 2 * options.read;
+	to = argv + optind + 2 * !options.read;
 
 	words = options.size / sizeof(uint64_t) + SHIFTS;
-	open_end(&sender, argv[0], argv[1], words * sizeof(uint64_t), 0);
-	open_end(&receiver, argv[2], argv[3], options.depth * options.size,
+	open_end(&sender, from[0], from[1], words * sizeof(uint64_t),
+		 options.read ? IBV_ACCESS_REMOTE_READ : 0);
+	open_end(&receiver, to[0], to[1], options.depth * options.size,
 		 IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
 		 (options.relaxed ? IBV_ACCESS_RELAXED_ORDERING : 0));
 	fill_with_noise(sender.mr->addr, words);

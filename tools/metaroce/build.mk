@@ -17,7 +17,7 @@ $(BUILD)/tools/metaroce/main.o: Makefile
 
 CLI_SHARED := providers/user/config.c providers/user/message.c $(wildcard kernel/transport/*.c)
 
-$(CLI): $(CLI_OBJECTS) $(call user_objects,plain,$(CLI_SHARED))
+$(CLI): $(CLI_OBJECTS) $(call user_objects,plain,$(CLI_SHARED)) | $(USER_DEVICE)
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) -o $@ $^ -lmnl -ljson-c -libverbs
 

@@ -11,6 +11,8 @@
 #define EPHEMERAL_PORTS	28232
 #define MAX_BACKLOG	1024
 
+#define ABOUT_TO_LISTEN_NS NSEC_PER_SEC
+
 /* As Linux gives a RoCE path: 4.096 us << this */
 #define PACKET_LIFE	16
 #define PATH_EXACTLY	2
@@ -113,6 +115,7 @@ int cm_bind(struct cm_id *id, const union mru_sockaddr *wanted)
 	id->src = address;
 	id->holds_port = true;
 	id->state = CM_IS_BOUND;
+	id->bound_at = mrn_host_now();
 	if (gid >= 0)
 		settle_on_device(id, gid);
 	return 0;
@@ -130,14 +133,21 @@ int cm_listen(struct cm_id *id, u32 backlog)
 	return 0;
 }
 
+/* Some servers give their port away just before they listen, and win that race on a kernel. */
+static bool is_about_to_listen(const struct cm_id *id)
+{
+	return id->state == CM_IS_BOUND && mrn_host_now() < id->bound_at + ABOUT_TO_LISTEN_NS;
+}
+
+/* The id may be only bound as yet. */
 struct cm_id *cm_find_listener(u16 port_space, const union mru_sockaddr *address)
 {
 	struct cm_id *id;
 
 	list_for_each_entry(id, &cm_ids, link)
-		if (id->state == CM_IS_LISTENING && id->port_space == port_space &&
-		    cm_port(&id->src) == cm_port(address) && covers(id, &id->src, address) &&
-		    gid_of(id, address) >= 0)
+		if ((id->state == CM_IS_LISTENING || is_about_to_listen(id)) &&
+		    id->port_space == port_space && cm_port(&id->src) == cm_port(address) &&
+		    covers(id, &id->src, address) && gid_of(id, address) >= 0)
 			return id;
 	return NULL;
 }

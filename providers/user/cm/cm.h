@@ -113,7 +113,8 @@ struct cm_id {
 	bool one_family;
 	bool has_ack_timeout;
 	u8 tos;
-	u32 backlog;
+	u32 backlog;		/* 0 until it listens */
+	u64 bound_at;
 	union mru_sockaddr src;
 	union mru_sockaddr dst;
 	struct mrn_route route;

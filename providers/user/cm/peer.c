@@ -18,8 +18,12 @@ static void give_data(u8 *to, u8 *to_len, const u8 *data, u8 len)
 	*to_len = len;
 }
 
-#define GIVE_DATA(param, from) \
-	give_data((param)->private_data, &(param)->private_data_len, (from)->data, sizeof((from)->data))
+#define GIVE_DATA(param, from) do {							\
+	typeof(param) given = (param);							\
+											\
+	give_data(given->private_data, &given->private_data_len, (from)->data,		\
+		  sizeof((from)->data));						\
+} while (0)
 
 static void ask_for_time(struct cm_id *id, u8 about)
 {

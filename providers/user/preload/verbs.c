@@ -3,6 +3,8 @@
  * Every public function of libibverbs and libmetaroce that would call a provider or the
  * kernel. Each serves our device, and hands any other on.
  */
+#include <sys/stat.h>
+
 #include "../verbs/verbs.h"
 #include "preload.h"
 
@@ -291,6 +293,16 @@ MAKER(ibv_import_pd, context, (struct ibv_context *context, u32 handle), (contex
 MAKER(ibv_import_dm, context, (struct ibv_context *context, u32 handle), (context, handle),
       UNSUPPORTED);
 MAKER(ibv_import_mr, pd->context, (struct ibv_pd *pd, u32 handle), (pd, handle), UNSUPPORTED);
+
+/* A kernel device's descriptor is a character device, and ours is not. */
+REPLACE(struct ibv_context *, ibv_import_device, int cmd_fd)
+{
+	struct stat status;
+
+	if (!fstat(cmd_fd, &status) && !S_ISCHR(status.st_mode))
+		return UNSUPPORTED;
+	return ORIGINAL(ibv_import_device, LIBIBVERBS)(cmd_fd);
+}
 
 /* <infiniband/metarocedv.h>. In this library the plain names are macros for our own copies. */
 

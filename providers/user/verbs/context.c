@@ -119,7 +119,6 @@ static const struct verbs_context context_template = {
 			.post_send = metaroce_post_send,
 			.post_recv = metaroce_post_recv,
 		},
-		.cmd_fd = -1,
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.abi_compat = __VERBS_ABI_IS_EXTENDED,
 	},
@@ -147,6 +146,8 @@ struct ibv_context *mru_open_device(struct ibv_device *device)
 	ibv = &context->provider.verbs.context;
 	ibv->device = device;
 	ibv->async_fd = context->async.fd;
+	/* There are no commands, but programs pass this around: see ibv_import_device(). */
+	ibv->cmd_fd = context->async.fd;
 	ibv->num_comp_vectors = min(get_nprocs_conf(), MAX_COMP_VECTORS);
 
 	mutex_lock(&member->contexts_lock);

@@ -110,7 +110,7 @@ int ibv_cmd_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 	struct mrn_qp *qp = &MRU_BEHIND(qp, ibv)->nic;
 	struct mrn_qp_attr present;
 
-	if (mask & ~(STANDARD_BITS | IBV_QP_RATE_LIMIT))
+	if ((u32)mask >= 2 * IBV_QP_RATE_LIMIT)
 		return EOPNOTSUPP;
 	mrn_qp_query(qp, &present);
 	*attr = (struct ibv_qp_attr){

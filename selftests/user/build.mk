@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# Each of these runs a test in the sandbox, on devices that are inside its programs.
+# selftests/verbs/build.mk has the C programs of this directory.
+
+IN_PROCESS := $(BUILD)/selftests/user
+
+# $(call in_process,NAME,THE SANDBOX'S ARGUMENTS,PREREQUISITES)
+define in_process
+NATIVE_TESTS += $(IN_PROCESS)/$1
+$(IN_PROCESS)/$1: selftests/user/build.mk | $(BUILD)/bin/metaroce $(filter %.sh %/pyverbs,$2) $3
+	@mkdir -p $$(@D)
+	@printf '#!/bin/sh\ncd "$$(CURDIR)" && exec selftests/user/sandbox %s\n' '$2' >$$@
+	@chmod +x $$@
+endef
+
+# The same with both ends on one host, and under each sanitizer.
+in_one_host = $(call in_process,$1-one-host,--one-host $2)
+in_flavour = $(call in_process,$1-$3,--flavour $3 $2,$(BUILD)/$3/bin/metaroce)
+
+# The program finds the libraries beside its own directory.
+$(BUILD)/asan/bin/metaroce $(BUILD)/tsan/bin/metaroce: $(BUILD)/%/bin/metaroce: \
+		$(BUILD)/bin/metaroce $(call user_device,%)
+	install -D $< $@
+
+$(foreach test,verbs rdmacm ucx libfabric mpi, \
+	$(eval $(call in_process,apps-$(test),selftests/apps/$(test).sh)))
+$(eval $(call in_process,apps-pyverbs,selftests/apps/pyverbs))
+$(eval $(call in_process,commands,selftests/user/commands.sh))
+$(eval $(call in_process,conformance,selftests/conformance/guest.sh --planes))
+$(eval $(call in_process,own,selftests/user/run.sh))
+$(eval $(call in_process,verbs,selftests/verbs/run.sh))
+$(eval $(call in_one_host,apps-rdmacm,selftests/apps/rdmacm.sh))
+$(foreach flavour,asan tsan, \
+	$(eval $(call in_flavour,own,selftests/user/run.sh,$(flavour))) \
+	$(eval $(call in_flavour,verbs,selftests/verbs/run.sh,$(flavour))))
+
+ifneq ($(filter --full,$(CHECK_FLAGS)),)
+$(foreach test,current current-pyverbs, \
+	$(eval $(call in_process,apps-$(test),selftests/apps/$(test).sh)))
+$(foreach test,verbs ucx libfabric current, \
+	$(eval $(call in_one_host,apps-$(test),selftests/apps/$(test).sh)))
+$(eval $(call in_one_host,verbs,selftests/verbs/run.sh))
+$(foreach flavour,asan tsan, \
+	$(eval $(call in_flavour,apps-rdmacm,selftests/apps/rdmacm.sh,$(flavour))))
+endif
+
+GUEST_TESTS += selftests/user/interop.sh
+selftests/user/interop.sh: | $(BUILD)/tools/bench/verified-writes
+
+.PHONY: soak-user
+soak-user:
+	@tools/setup/packages build guest
+	@$(MAKE) -s $(BUILD)/bin/metaroce $(BUILD)/selftests/hardening/soak
+	@selftests/user/sandbox selftests/user/soak.sh $(SOAK_SECONDS)
