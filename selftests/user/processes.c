@@ -188,7 +188,7 @@ TEST_F(own, child_of_a_fork_has_a_device_of_its_own)
 	struct span local = memory_new(A->pd, SIZE, 0), remote = memory_new(B->pd, SIZE, ACCESS_ALL);
 	int status = -1;
 
-	if (!strcmp(getenv("SELFTEST_FLAVOUR") ?: "", "tsan"))
+	if (lab_under_tsan())
 		SKIP(return, "TSan cannot follow a child that starts a thread");
 	expect_copy(remote, local);
 	for (int round = 0; round < 10; round++) {
@@ -230,7 +230,7 @@ TEST_F(own, idle_device_uses_no_cpu)
 	struct patience patience = { .what = "the device to fall idle" };
 	long woken, used;
 
-	if (!strcmp(getenv("SELFTEST_FLAVOUR") ?: "", "tsan"))
+	if (lab_under_tsan())
 		SKIP(return, "TSan has a thread of its own");
 	exercise(PAIR);
 	do {

@@ -25,6 +25,8 @@ FIXTURE_SETUP(gone)
 	pair_add_connection(&self->bystander, PAIR);
 	pair_create_qps(PAIR);
 	pair_connect(PAIR);
+	if (variant->removal == UNMAP && lab_under_tsan())
+		SKIP(return, "TSan itself faults when memory in use is unmapped");
 }
 
 FIXTURE_TEARDOWN(gone)
@@ -43,7 +45,8 @@ static struct span map_region(struct ibv_pd *pd)
 
 	file = memfd_create("region", 0);
 	require(file >= 0 && !ftruncate(file, SIZE));
-	data = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+	/* Far from other mappings, so that no later one takes its place. */
+	data = mmap((void *)(1UL << 36), SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
 	require(data != MAP_FAILED);
 	mr = ibv_reg_mr(pd, data, SIZE, ACCESS_ALL);
 	require(mr);
@@ -94,6 +97,7 @@ TEST_F(gone, source_of_writes)
 	EXPECT_EQ(IBV_WC_LOC_PROT_ERR,
 		  remove_under_traffic(PAIR, request(0, IBV_WR_RDMA_WRITE, region, remote), region,
 				       variant->removal));
+	must(move_qp(B->qp, IBV_QPS_ERR));
 	expect_anything(remote);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Creating, failing, resetting and destroying QPs, and who may. */
 
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "lib/harness.h"
@@ -256,6 +257,7 @@ TEST_F(lifecycle, connection_survives_a_fork)
 	connect_new_qps(PAIR);
 	child = fork();
 	if (!child) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		pause();
 		_exit(0);
 	}

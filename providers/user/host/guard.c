@@ -46,8 +46,11 @@ static void on_fault(int signal, siginfo_t *info, void *context)
 {
 	struct visit *visit = under_way;
 
-	if (visit && info->si_code > 0 && (uintptr_t)info->si_addr - visit->start < visit->len)
+	if (visit && info->si_code > 0 && (uintptr_t)info->si_addr - visit->start < visit->len) {
+		/* A runtime that wraps handlers, as TSan does, may have blocked signals for us. */
+		pthread_sigmask(SIG_SETMASK, &((ucontext_t *)context)->uc_sigmask, NULL);
 		siglongjmp(visit->escape, 1);
+	}
 	pass_on(signal, info, context);
 }
 

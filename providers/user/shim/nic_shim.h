@@ -29,7 +29,14 @@
 #define cond_resched()			((void)0)
 #define cond_resched_rcu()		((void)0)
 #define array_index_nospec(index, size)	(index)
-#define data_race			READ_ONCE
+
+/* For a counter that is read without its lock, on purpose. */
+#define data_race(counter) shim_read_racily(&(counter))
+
+static inline __attribute__((no_sanitize("thread"))) u64 shim_read_racily(const u64 *counter)
+{
+	return *(const volatile u64 *)counter;
+}
 
 struct lock_class_key {
 	char unused;

@@ -102,6 +102,11 @@ struct ibv_device *host_device(const struct host *host)
 	return device;
 }
 
+bool lab_under_tsan(void)
+{
+	return !strcmp(getenv("SELFTEST_FLAVOUR") ?: "", "tsan");
+}
+
 bool lab_on_debug_kernel(void)
 {
 	return getenv("DEBUG_KERNEL");

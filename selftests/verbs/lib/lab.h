@@ -19,6 +19,7 @@ extern struct host lab_hosts[2];
 
 void lab_init(void);
 bool lab_in_process(void);
+bool lab_under_tsan(void);
 bool lab_on_debug_kernel(void);
 void lab_set_faults(bool wanted);
 void lab_set_delay(const char *delay);
