@@ -38,7 +38,8 @@ $(call user_objects,$1,providers/user/preload/lookup.c): USER_DEVICE_CODE += -O2
 
 $(firstword $(call user_device,$1)): $(call user_objects,$1,$(USER_DEVICE_PRELOAD) $(USER_DEVICE_CORE))
 	@mkdir -p $$(@D)
-	$$(CC) $$(LDFLAGS) $$(NATIVE_FLAGS_$1) -shared -Wl,-z,defs,-z,nodelete -o $$@ $$^ $$(NATIVE_LIBS)
+	$$(CC) $$(LDFLAGS) $$(NATIVE_FLAGS_$1) -shared -Wl,-z,defs,-z,nodelete -o $$@ $$^ \
+		$$(NATIVE_LIBS) -lmnl
 
 $(lastword $(call user_device,$1)): $(call user_objects,$1,$(USER_DEVICE_HUB) $(USER_DEVICE_CORE))
 	@mkdir -p $$(@D)

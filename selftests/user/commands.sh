@@ -203,6 +203,8 @@ in_process || bail_out "start this through selftests/user/sandbox"
 lab_up
 check "a bad command line is explained" bad_command_lines
 check "the netdev is the default route's, or else loopback" default_netdev
+check "rdma link shows it" prints "^link mru0/1 state ACTIVE .*netdev eth0" \
+	as_owner h0 metaroce run rdma link show
 check "--set reaches the device" settings_reach_the_device
 check "paths, top, stats and ping show a connection" connection_is_shown
 check "ping and doctor find a peer, and miss a silent one" ping_and_doctor

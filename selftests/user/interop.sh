@@ -62,6 +62,8 @@ both_are_listed()
 	expect "$(on h1 "${UNDER_RUN[@]}" ibv_devices | awk 'NR > 2 { print $1 }' | xargs)" = "mr0 mru0" \
 		"the devices"
 	expect "$(on h1 "${UNDER_RUN[@]}" ls /sys/class/infiniband | xargs)" = "mr0 mru0" "sysfs"
+	expect "$(on h1 "${UNDER_RUN[@]}" rdma link show | cut -d' ' -f2 | sort | xargs)" = \
+		"mr0/1 mru0/1" "rdma link"
 }
 
 lab_up --hosts 1 --driver metaroce,user

@@ -28,6 +28,9 @@
 /* lookup.c */
 void *mru_find_original(void **cache, const char *symbol, const char *library);
 
+/* netlink.c: while this is set, the thread's new sockets are the kernel's own. */
+extern __thread bool mru_netlink_is_plain;
+
 /* rdmacm.c */
 int mru_cm_open_channel(void);
 bool mru_cm_was_just_opened(int fd, dev_t *device);

@@ -73,7 +73,9 @@ REPLACE(struct ibv_device **, ibv_get_device_list, int *count)
 	struct device_list *list;
 	int listed = 0;
 
+	mru_netlink_is_plain = true;
 	others = ORIGINAL(ibv_get_device_list, LIBIBVERBS)(&listed);
+	mru_netlink_is_plain = false;
 	list = calloc(1, struct_size(list, devices, listed + 2));
 	if (!list)
 		return NULL;
