@@ -102,7 +102,7 @@ check:
 		--latest $(LATEST_TESTS)
 
 check-apps:
-	@$(MAKE) check TESTS="$(or $(TESTS),selftests/apps/ user/apps-)" CHECK_FLAGS="--full --timeout 1800"
+	@$(MAKE) check TESTS="$(or $(TESTS),selftests/apps/ user/apps- user/interop)" CHECK_FLAGS="--full --timeout 1800"
 
 # The tests of the driver and of the kernel's own consumers.  Others add only user space.
 OF_THE_KERNEL := $(addprefix selftests/,verbs/ planes/ hardening/ device/links device/netdev \

@@ -48,6 +48,12 @@ endif
 GUEST_TESTS += selftests/user/interop.sh
 selftests/user/interop.sh: | $(BUILD)/tools/bench/verified-writes
 
+.PHONY: interop-siw
+interop-siw:
+	@source=$$(tools/setup/siw $(KERNEL)) && \
+		tools/setup/kbuild $(KERNEL) "$$source" $(IN_PROCESS)/siw CONFIG_RDMA_SIW=m
+selftests/user/interop.sh: | $(if $(filter --full,$(CHECK_FLAGS)),interop-siw)
+
 .PHONY: soak-user
 soak-user:
 	@tools/setup/packages build guest

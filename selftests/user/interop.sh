@@ -66,6 +66,14 @@ both_are_listed()
 		"mr0/1 mru0/1" "rdma link"
 }
 
+# siw stands for a card's own device. The hub passes its rdma_cm commands on to the kernel.
+cm_of_another_device()
+{
+	local with_device=(metaroce run --netdev lo --)
+
+	run_rping h0 h1 4
+}
+
 lab_up --hosts 1 --driver metaroce,user
 
 check "the kernel device's ports are not taken from it" port_is_explained
@@ -84,4 +92,12 @@ check "verified Writes from the kernel" verified mr0 "$H0_GID4" mru0 "$H1_GID4"
 check "verified Writes to the kernel" verified mru0 "$H1_GID4" mr0 "$H0_GID4"
 check "verified Reads by the kernel" verified --read mr0 "$H0_GID6" mru0 "$H1_GID6"
 check "verified Reads from the kernel" verified --read mru0 "$H1_GID6" mr0 "$H0_GID6"
+
+if [[ ${SELFTEST_FULL-} ]]; then
+	lab down
+	modprobe --all libcrc32c iw_cm
+	insmod "$TOP/build/selftests/user/siw/siw.ko" || bail_out "cannot load siw"
+	lab_up --driver siw
+	check "rping -V on siw, beside our device" cm_of_another_device
+fi
 finish

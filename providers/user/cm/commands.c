@@ -10,7 +10,19 @@
 #define MULTICAST_QPN	0xffffff
 #define MOST_TIMEOUT	31
 
+/* Since Linux 6.18. librdmacm announces by it that it has resolved a name. */
+#define CMD_WRITE_EVENT	24
+
+struct written_event {
+	u32 id;
+	u32 reserved;
+	u32 event;
+	u32 status;
+	u64 argument;
+};
+
 union request {
+	struct written_event write;
 	struct rdma_ucm_create_id create;
 	struct rdma_ucm_destroy_id destroy;
 	struct rdma_ucm_bind_ip bind;
@@ -318,6 +330,17 @@ static int do_migrate(struct call *call)
 	return 0;
 }
 
+static int do_write_event(struct call *call)
+{
+	const struct written_event *request = &call->request.write;
+
+	if (request->event != CM_USER && request->event != CM_INTERNAL)
+		return -EINVAL;
+	memcpy(&cm_event_add(call->id, request->event, request->status)->body.param,
+	       &request->argument, sizeof(request->argument));
+	return 0;
+}
+
 #define NO_ID SIZE_MAX
 #define ID_OF(member) offsetof(union request, member.id)
 
@@ -344,6 +367,7 @@ static const struct handler {
 	[RDMA_USER_CM_CMD_JOIN_IP_MCAST] = { do_join, ID_OF(join), true },
 	[RDMA_USER_CM_CMD_LEAVE_MCAST] = { do_leave, NO_ID },
 	[RDMA_USER_CM_CMD_MIGRATE_ID] = { do_migrate, ID_OF(migrate), true },
+	[CMD_WRITE_EVENT] = { do_write_event, ID_OF(write), true },
 };
 
 static int run_handler(struct call *call, const struct handler *handler)
