@@ -82,7 +82,8 @@ static bool read_setting(struct mru_config *config, char *name, struct mru_compl
 	if (!setting)
 		return mru_complain(complaint, "there is no setting '%s'", name);
 	return !mrt_config_set(&config->settings, setting, number) ||
-	       mru_complain(complaint, "%s must be from %u to %u", name, setting->min, setting->max);
+	       mru_complain(complaint, "%s must be from %u to %u", name, setting->min,
+			    setting->max);
 }
 
 /* A decimal fraction, in millionths. strtod() would go by the program's locale. */
@@ -110,7 +111,8 @@ static bool read_delay(u32 *delay_us, const char *value, struct mru_complaint *c
 		      !strcmp(unit, "us") ? 1000000 : 0;
 
 	if (!divisor || unit == value || number / divisor > MAX_DELAY_US)
-		return mru_complain(complaint, "delay must be a time of up to 10s, such as 500us or 2ms");
+		return mru_complain(complaint,
+				    "delay must be a time of up to 10s, such as 500us or 2ms");
 	*delay_us = number / divisor;
 	return true;
 }

@@ -109,13 +109,13 @@ int mru_message_exchange(int fd, struct mru_message *message)
 static int start_hub(const char *directory, struct mru_complaint *complaint)
 {
 	char path[PATH_MAX], tmpdir[PATH_MAX];
-	char *arguments[] = { HUB_NAME, NULL }, *environment[] = { tmpdir, NULL };
+	char *environment[] = { tmpdir, NULL };
 	int err;
 	pid_t pid;
 
 	snprintf(path, sizeof(path), "%s/" HUB_NAME, directory);
 	snprintf(tmpdir, sizeof(tmpdir), "TMPDIR=%s", getenv("TMPDIR") ?: "");
-	err = posix_spawn(&pid, path, NULL, NULL, arguments, environment);
+	err = posix_spawn(&pid, path, NULL, NULL, (char *[]){ HUB_NAME, NULL }, environment);
 	if (err)
 		mru_complain(complaint, "cannot start %s: %s", path, strerror(err));
 	else

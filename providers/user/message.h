@@ -63,7 +63,7 @@ struct mru_envelope {
 
 enum mru_message_type {
 	MRU_ATTACH,	/* @config, for @welcome with the socket for notices and the listeners */
-	MRU_SOURCE,	/* @source, for the same with a socket that sends from that port or another */
+	MRU_SOURCE,	/* @source, for the same with a socket that has that port or another */
 	MRU_GROUP,	/* @route.dst, for a socket that receives that multicast group */
 	MRU_ROUTE,	/* @route, for the longest UDP payload in @result */
 	MRU_CHANNEL,	/* for the read end of the pipe that is an event channel of rdma_cm */
@@ -93,6 +93,8 @@ struct mru_source {
 /* A command of our own: see that the pipe has a byte for each event. */
 #define MRU_CM_REFILL 0x10000
 
+#define MRU_CM_WORDS 128
+
 /* A command of <rdma/rdma_user_cm.h>, and then its response. */
 struct mru_cm_command {
 	u64 channel;		/* the inode of the pipe */
@@ -103,7 +105,7 @@ struct mru_cm_command {
 	u32 in;
 	u32 out;
 	u8 option[512];		/* what SET_OPTION points to */
-	u64 bytes[128];
+	u64 bytes[MRU_CM_WORDS];
 };
 
 struct mru_ping {

@@ -209,6 +209,8 @@ check "--set reaches the device" settings_reach_the_device
 check "paths, top, stats and ping show a connection" connection_is_shown
 check "ping and doctor find a peer, and miss a silent one" ping_and_doctor
 check "a batch for two processes reaches both" batch_is_taken_apart
+check "a connection to nobody is refused" refused 255 "RDMA_CM_EVENT_REJECTED, error 8" \
+	on h0 "${with_device[@]}" rping -c -C 1 -a "$H1_IP4"
 check "a stopped process holds up no other" stopped_process_holds_up_no_command
 if [[ ${SELFTEST_USER-} ]]; then
 	check "another user is kept out" other_user_is_kept_out

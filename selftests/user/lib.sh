@@ -94,6 +94,7 @@ sanitizers_are_silent()
 	! grep -s . "$SCRATCH"/sanitizer.*
 }
 
+# shellcheck disable=SC2154 # selftests/lib.sh counts
 finish()
 {
 	[[ ! ${SELFTEST_FLAVOUR-} ]] || check "no report from $SELFTEST_FLAVOUR" sanitizers_are_silent

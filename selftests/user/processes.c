@@ -185,7 +185,8 @@ static void __attribute__((noreturn)) be_the_child(const struct pair *inherited)
 
 TEST_F(own, child_of_a_fork_has_a_device_of_its_own)
 {
-	struct span local = memory_new(A->pd, SIZE, 0), remote = memory_new(B->pd, SIZE, ACCESS_ALL);
+	struct span local = memory_new(A->pd, SIZE, 0);
+	struct span remote = memory_new(B->pd, SIZE, ACCESS_ALL);
 	int status = -1;
 
 	if (lab_under_tsan())

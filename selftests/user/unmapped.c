@@ -125,7 +125,8 @@ TEST_F(gone, target_of_atomics)
 	struct span result = memory_new(A->pd, 8, ACCESS_ALL), region = map_region(B->pd);
 	struct request work = atomic_request(0, IBV_WR_ATOMIC_FETCH_AND_ADD, result, region, 1, 0);
 
-	EXPECT_EQ(IBV_WC_REM_ACCESS_ERR, remove_under_traffic(PAIR, work, region, variant->removal));
+	EXPECT_EQ(IBV_WC_REM_ACCESS_ERR,
+		  remove_under_traffic(PAIR, work, region, variant->removal));
 	expect_anything(result);
 }
 

@@ -59,7 +59,8 @@ static double write_from_all(const struct pair *pair, unsigned int more)
 		if (left > CONNECTIONS)
 			post(pairs[wc.wr_id].a.qp, requests[wc.wr_id]);
 	}
-	return 100.0 * (lab_counter("tx_retransmits") - resent) / (lab_counter("tx_packets") - sent);
+	return 100.0 * (lab_counter("tx_retransmits") - resent) /
+	       (lab_counter("tx_packets") - sent);
 }
 
 TEST_F(crowd, starts_without_drowning_itself)

@@ -9,7 +9,11 @@
 LOSSY_VARIANTS=(lossy lossy_ipv6)
 
 # Mapped rings, pages that packets borrow, and "rdma link delete" exist only in the kernel.
-KERNEL_PROGRAMS=" rings reuse removal "
+left_out=
+! in_process || left_out=" rings reuse removal "
+# These take minutes under TSan, so there they are among the long cases.
+[[ ${SELFTEST_FLAVOUR-} != tsan || ${SELFTEST_FULL-} ]] ||
+	left_out+="crowd long ordering retry transfer wrap "
 
 # Tell the programs of the lab that is up.
 export_lab()
@@ -50,7 +54,7 @@ run_all()
 	for source in "$TOP"/selftests/verbs/*.c; do
 		program=${source##*/}
 		program=${program%.c}
-		in_process && [[ $KERNEL_PROGRAMS == *" $program "* ]] || run "verbs/$program" "$@"
+		[[ $left_out == *" $program "* ]] || run "verbs/$program" "$@"
 	done
 }
 

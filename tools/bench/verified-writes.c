@@ -93,7 +93,8 @@ static unsigned long parse_number(const char *name, const char *text, unsigned l
 	int shift = !strcmp(suffix, "K") ? 10 : !strcmp(suffix, "M") ? 20 : 0;
 
 	if (suffix == text || (*suffix && !shift) || value > most >> shift || value < least)
-		error(BAD_USAGE, 0, "%s must be from %lu to %lu, not '%s'", name, least, most, text);
+		error(BAD_USAGE, 0, "%s must be from %lu to %lu, not '%s'", name, least, most,
+		      text);
 	return value << shift;
 }
 
@@ -312,7 +313,8 @@ static void complete_write(const struct end *sender, const struct end *receiver,
 		error(EXIT_FAILURE, 0, "%s %" PRIu64 " completed before %" PRIu64, operation(),
 		      wc.wr_id, id);
 	if (memcmp(target_of(receiver, id), source_of(sender, id), options.size) != 0)
-		error(EXIT_FAILURE, 0, "%s %" PRIu64 " completed with wrong bytes", operation(), id);
+		error(EXIT_FAILURE, 0, "%s %" PRIu64 " completed with wrong bytes", operation(),
+		      id);
 }
 
 static double seconds_now(void)
@@ -340,7 +342,8 @@ static void stream(const struct end *sender, const struct end *receiver)
 
 	printf("%.2f MiB/s: %" PRIu64 " %ss of %zu bytes in %.1f s into %s memory, %s\n",
 	       (double)(completed * options.size) / MIB / seconds, completed, operation(),
-	       options.size, seconds, options.relaxed ? "relaxed" : "ordered", "every byte checked");
+	       options.size, seconds, options.relaxed ? "relaxed" : "ordered",
+	       "every byte checked");
 }
 
 int main(int argc, char **argv)

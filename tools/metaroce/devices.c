@@ -11,7 +11,7 @@ static json_object *dump_both(uint8_t command, const char *device)
 	return answers;
 }
 
-/* Without a name, there must be exactly one. Of those in processes, the last to be opened counts. */
+/* Without a name, there must be just one. Of those in processes, the last one opened counts. */
 json_object *the_device(const char *name)
 {
 	json_object *devices = dump_both(METAROCE_CMD_DEVICE_GET, name), *other;

@@ -86,7 +86,8 @@ static void check_port_is_free(struct exam *exam, uint16_t port)
 	else if (port == ROCE_PORT && !access("/sys/module/rdma_rxe", F_OK))
 		report(exam, PROBLEM, "port", "UDP port %u is in use; unload rdma_rxe", port);
 	else
-		report(exam, PROBLEM, "port", "UDP port %u is in use; 'ss -uap' shows by what", port);
+		report(exam, PROBLEM, "port", "UDP port %u is in use; 'ss -uap' shows by what",
+		       port);
 }
 
 static struct ibv_context *open_device(struct exam *exam)
@@ -141,7 +142,8 @@ static void check_planes(struct exam *exam, json_object *device)
 	json_object *plane;
 
 	if (!member(device, "planes")) {
-		report(exam, PROBLEM, "planes", "the bond %s has no members", text_of(device, "netdev"));
+		report(exam, PROBLEM, "planes", "the bond %s has no members",
+		       text_of(device, "netdev"));
 		return;
 	}
 	for_each(plane, member(device, "planes")) {
@@ -249,7 +251,8 @@ static bool check_gids(struct exam *exam, json_object *device, const struct in6_
 		       text_of(gid, "address"));
 	}
 	if (!routable)
-		report(exam, PROBLEM, "gids", "none can cross a router; give the netdev an address");
+		report(exam, PROBLEM, "gids",
+		       "none can cross a router; give the netdev an address");
 	return found;
 }
 

@@ -29,7 +29,8 @@ static int connect_to_hub(void)
 	fd = mru_hub_connect(&owner);
 	if (fd < 0 || owner == geteuid() || !geteuid())
 		return fd < 0 ? -1 : fd;
-	warnx("user %u runs a device in processes here, which only that user and root can see", owner);
+	warnx("user %u runs a device in processes here, which only that user and root can see",
+	      owner);
 	close(fd);
 	return -1;
 }
@@ -117,7 +118,8 @@ static void merge_devices(json_object *reports, json_object *devices)
 		json_object_object_del(device, "silent_planes");
 		json_object_object_add(device, "processes", json_object_new_array());
 		for_each(process, reports)
-			if (member(process, "pid") && number_of(process, "id") == number_of(device, "id"))
+			if (member(process, "pid") &&
+			    number_of(process, "id") == number_of(device, "id"))
 				add_process(device, process);
 		json_object_array_add(devices, json_object_get(device));
 	}
@@ -146,8 +148,8 @@ int hub_echo(const struct echo *echo, json_object *answer)
 	message = (struct mru_message){
 		.type = MRU_PING,
 		.ping = {
-			number_of(echo->device, "id"), { echo->source, echo->destination }, echo->plane,
-			echo->qpn, echo->size, echo->timeout_ms, echo->source_port,
+			number_of(echo->device, "id"), { echo->source, echo->destination },
+			echo->plane, echo->qpn, echo->size, echo->timeout_ms, echo->source_port,
 		},
 	};
 	if (hub < 0)

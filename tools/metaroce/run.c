@@ -45,7 +45,8 @@ static void append_to_variable(const char *name, const char *separator, const ch
 
 static void read_options(int argc, char **argv)
 {
-	static const char *const variables[] = { MRU_ENV_NETDEVS, MRU_ENV_SETTINGS, MRU_ENV_IMPAIR };
+	static const char *const variables[] = { MRU_ENV_NETDEVS, MRU_ENV_SETTINGS,
+						 MRU_ENV_IMPAIR };
 	static const struct option options[] = {
 		{ "netdev", required_argument, NULL, 0 },
 		{ "set", required_argument, NULL, 1 },
@@ -86,7 +87,7 @@ static void find_libraries(char directory[PATH_MAX])
 }
 
 /* LD_PRELOAD cannot hold a path with a space, but the search path can. */
-static void preload(const char *directory)
+static void add_library(const char *directory)
 {
 	char library[PATH_MAX + sizeof(LIBRARY)];
 
@@ -110,7 +111,7 @@ int run_program(int argc, char **argv)
 	argv[0] = "metaroce run";
 	read_options(argc, argv);
 	find_libraries(directory);
-	preload(directory);
+	add_library(directory);
 	/* The program could only say that it finds no device. Our membership ends with the exec. */
 	if (mru_hub_attach(directory, &welcome) < 0)
 		errx(EXIT_NOT_STARTED, "%s", welcome.complaint.text);

@@ -80,7 +80,8 @@ static void print_counters(json_object *counters)
 static void print_device(json_object *device)
 {
 	printf("%s  netdev %s  UDP port %llu  algorithm %s", text_of(device, "device"),
-	       text_of(device, "netdev"), number_of(device, "udp_port"), text_of(device, "algorithm"));
+	       text_of(device, "netdev"), number_of(device, "udp_port"),
+	       text_of(device, "algorithm"));
 	if (flag_of(device, "in_process"))
 		print_processes(device);
 	else

@@ -78,7 +78,8 @@ void native_device_destroy(struct native_device *dev)
 	u32 i;
 
 	for (i = 0; i < MRN_NUM_RESOURCES; i++)
-		native_expect(!atomic_read(&dev->nic.resources[i]), "resource %u is still counted", i);
+		native_expect(!atomic_read(&dev->nic.resources[i]), "resource %u is still counted",
+			      i);
 	native_expect(!atomic_read(&dev->nic.transport.kept_bytes), "the store is not empty");
 	mrn_device_exit(&dev->nic);
 	free(dev);

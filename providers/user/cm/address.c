@@ -11,8 +11,6 @@
 #define EPHEMERAL_PORTS	28232
 #define MAX_BACKLOG	1024
 
-#define ABOUT_TO_LISTEN_NS NSEC_PER_SEC
-
 /* As Linux gives a RoCE path: 4.096 us << this */
 #define PACKET_LIFE	16
 #define PATH_EXACTLY	2
@@ -115,7 +113,6 @@ int cm_bind(struct cm_id *id, const union mru_sockaddr *wanted)
 	id->src = address;
 	id->holds_port = true;
 	id->state = CM_IS_BOUND;
-	id->bound_at = mrn_host_now();
 	if (gid >= 0)
 		settle_on_device(id, gid);
 	return 0;
@@ -133,21 +130,14 @@ int cm_listen(struct cm_id *id, u32 backlog)
 	return 0;
 }
 
-/* Some servers give their port away just before they listen, and win that race on a kernel. */
-static bool is_about_to_listen(const struct cm_id *id)
-{
-	return id->state == CM_IS_BOUND && mrn_host_now() < id->bound_at + ABOUT_TO_LISTEN_NS;
-}
-
-/* The id may be only bound as yet. */
 struct cm_id *cm_find_listener(u16 port_space, const union mru_sockaddr *address)
 {
 	struct cm_id *id;
 
 	list_for_each_entry(id, &cm_ids, link)
-		if ((id->state == CM_IS_LISTENING || is_about_to_listen(id)) &&
-		    id->port_space == port_space && cm_port(&id->src) == cm_port(address) &&
-		    covers(id, &id->src, address) && gid_of(id, address) >= 0)
+		if (id->state == CM_IS_LISTENING && id->port_space == port_space &&
+		    cm_port(&id->src) == cm_port(address) && covers(id, &id->src, address) &&
+		    gid_of(id, address) >= 0)
 			return id;
 	return NULL;
 }
@@ -161,7 +151,8 @@ void cm_list_listeners(struct mru_device *dev, FILE *to)
 		if (id->state != CM_IS_LISTENING || id->device != hub_device(dev))
 			continue;
 		if (id->src.any.sa_family == AF_INET)
-			fprintf(to, " %s", inet_ntop(AF_INET, &id->src.v4.sin_addr, text, sizeof(text)));
+			fprintf(to, " %s",
+				inet_ntop(AF_INET, &id->src.v4.sin_addr, text, sizeof(text)));
 		else
 			fprintf(to, " [%s]",
 				inet_ntop(AF_INET6, &id->src.v6.sin6_addr, text, sizeof(text)));
@@ -175,7 +166,8 @@ static int address_this_host(const struct cm_id *id, union mru_sockaddr *dst)
 	const struct mru_gid *gid = id->device->port.gids;
 
 	for (; gid < id->device->port.gids + MRU_MAX_GIDS; gid++) {
-		if (gid->ifindex && ipv6_addr_v4mapped(&gid->addr) == (dst->any.sa_family == AF_INET)) {
+		if (gid->ifindex &&
+		    ipv6_addr_v4mapped(&gid->addr) == (dst->any.sa_family == AF_INET)) {
 			mru_sockaddr_make(dst, &gid->addr, cm_port(dst), gid->ifindex);
 			return 0;
 		}
@@ -261,7 +253,8 @@ void cm_describe_vector(const struct cm_id *id, const struct in6_addr *dst,
 			struct ib_uverbs_ah_attr *attr)
 {
 	*attr = (struct ib_uverbs_ah_attr){
-		.grh.sgid_index = mru_port_find(&id->device->port, &id->route.src, id->route.ifindex),
+		.grh.sgid_index = mru_port_find(&id->device->port, &id->route.src,
+						id->route.ifindex),
 		.grh.hop_limit = id->route.hop_limit,
 		.grh.traffic_class = id->tos,
 		.is_global = 1,

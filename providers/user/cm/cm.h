@@ -117,8 +117,7 @@ struct cm_id {
 	bool one_family;
 	bool has_ack_timeout;
 	u8 tos;
-	u32 backlog;		/* 0 until it listens */
-	u64 bound_at;
+	u32 backlog;
 	union mru_sockaddr src;
 	union mru_sockaddr dst;
 	struct mrn_route route;
@@ -131,6 +130,7 @@ struct cm_id {
 	struct cm_mad last_sent;
 	u64 timer_at;		/* 0 for none */
 	u64 interval;
+	u64 asked_at;		/* when its REQ first left */
 	u64 give_up_at;
 	u64 quiet_at;		/* no DREQ leaves before this */
 };

@@ -208,7 +208,8 @@ static int set_own_option(struct cm_id *id, u32 name, const u8 *value, u32 len)
 
 	if (name > RDMA_OPTION_ID_ACK_TIMEOUT)
 		return -EOPNOTSUPP;
-	if (len != (name == RDMA_OPTION_ID_TOS || name == RDMA_OPTION_ID_ACK_TIMEOUT ? 1 : sizeof(int)))
+	if (len !=
+	    (name == RDMA_OPTION_ID_TOS || name == RDMA_OPTION_ID_ACK_TIMEOUT ? 1 : sizeof(int)))
 		return -EINVAL;
 	if (name == RDMA_OPTION_ID_TOS) {
 		id->tos = *value;
@@ -216,9 +217,9 @@ static int set_own_option(struct cm_id *id, u32 name, const u8 *value, u32 len)
 		id->reuses_address = is_set;
 	} else if (name == RDMA_OPTION_ID_AFONLY) {
 		id->one_family = is_set;
-	} else if (id->datagram || *value > MOST_TIMEOUT) {
-		return -EINVAL;
 	} else {
+		if (id->datagram || *value > MOST_TIMEOUT)
+			return -EINVAL;
 		id->has_ack_timeout = true;
 		id->terms.ack_timeout = *value;
 	}
@@ -246,7 +247,8 @@ static int do_notify(struct call *call)
 }
 
 /* librdmacm attaches the QP when it gets the event, and that is what joins the group. */
-static int announce_group(struct cm_id *id, struct cm_group *group, const union mru_sockaddr *address)
+static int announce_group(struct cm_id *id, struct cm_group *group,
+			  const union mru_sockaddr *address)
 {
 	struct in6_addr addr = mru_sockaddr_addr(address);
 	struct cm_event *event;
@@ -342,7 +344,7 @@ static int do_write_event(struct call *call)
 }
 
 #define NO_ID SIZE_MAX
-#define ID_OF(member) offsetof(union request, member.id)
+#define AT(member) offsetof(union request, member)
 
 static const struct handler {
 	int (*run)(struct call *call);
@@ -350,24 +352,24 @@ static const struct handler {
 	bool serves_kernel_ids;	/* otherwise those commands are passed on as they are */
 } handlers[] = {
 	[RDMA_USER_CM_CMD_CREATE_ID] = { do_create, NO_ID },
-	[RDMA_USER_CM_CMD_DESTROY_ID] = { do_destroy, ID_OF(destroy), true },
-	[RDMA_USER_CM_CMD_BIND_IP] = { do_bind, ID_OF(bind) },
-	[RDMA_USER_CM_CMD_RESOLVE_IP] = { do_resolve_addr, ID_OF(resolve) },
-	[RDMA_USER_CM_CMD_RESOLVE_ROUTE] = { do_resolve_route, ID_OF(route) },
-	[RDMA_USER_CM_CMD_QUERY_ROUTE] = { do_query_route, ID_OF(query) },
-	[RDMA_USER_CM_CMD_CONNECT] = { do_connect, ID_OF(connect) },
-	[RDMA_USER_CM_CMD_LISTEN] = { do_listen, ID_OF(listen) },
-	[RDMA_USER_CM_CMD_ACCEPT] = { do_accept, ID_OF(accept), true },
-	[RDMA_USER_CM_CMD_REJECT] = { do_reject, ID_OF(reject) },
-	[RDMA_USER_CM_CMD_DISCONNECT] = { do_disconnect, ID_OF(disconnect) },
-	[RDMA_USER_CM_CMD_INIT_QP_ATTR] = { do_describe_qp, ID_OF(qp) },
+	[RDMA_USER_CM_CMD_DESTROY_ID] = { do_destroy, AT(destroy.id), true },
+	[RDMA_USER_CM_CMD_BIND_IP] = { do_bind, AT(bind.id) },
+	[RDMA_USER_CM_CMD_RESOLVE_IP] = { do_resolve_addr, AT(resolve.id) },
+	[RDMA_USER_CM_CMD_RESOLVE_ROUTE] = { do_resolve_route, AT(route.id) },
+	[RDMA_USER_CM_CMD_QUERY_ROUTE] = { do_query_route, AT(query.id) },
+	[RDMA_USER_CM_CMD_CONNECT] = { do_connect, AT(connect.id) },
+	[RDMA_USER_CM_CMD_LISTEN] = { do_listen, AT(listen.id) },
+	[RDMA_USER_CM_CMD_ACCEPT] = { do_accept, AT(accept.id), true },
+	[RDMA_USER_CM_CMD_REJECT] = { do_reject, AT(reject.id) },
+	[RDMA_USER_CM_CMD_DISCONNECT] = { do_disconnect, AT(disconnect.id) },
+	[RDMA_USER_CM_CMD_INIT_QP_ATTR] = { do_describe_qp, AT(qp.id) },
 	[RDMA_USER_CM_CMD_GET_EVENT] = { do_get_event, NO_ID },
-	[RDMA_USER_CM_CMD_SET_OPTION] = { do_set_option, ID_OF(option), true },
-	[RDMA_USER_CM_CMD_NOTIFY] = { do_notify, ID_OF(notify) },
-	[RDMA_USER_CM_CMD_JOIN_IP_MCAST] = { do_join, ID_OF(join), true },
+	[RDMA_USER_CM_CMD_SET_OPTION] = { do_set_option, AT(option.id), true },
+	[RDMA_USER_CM_CMD_NOTIFY] = { do_notify, AT(notify.id) },
+	[RDMA_USER_CM_CMD_JOIN_IP_MCAST] = { do_join, AT(join.id), true },
 	[RDMA_USER_CM_CMD_LEAVE_MCAST] = { do_leave, NO_ID },
-	[RDMA_USER_CM_CMD_MIGRATE_ID] = { do_migrate, ID_OF(migrate), true },
-	[CMD_WRITE_EVENT] = { do_write_event, ID_OF(write), true },
+	[RDMA_USER_CM_CMD_MIGRATE_ID] = { do_migrate, AT(migrate.id), true },
+	[CMD_WRITE_EVENT] = { do_write_event, AT(write.id), true },
 };
 
 static int run_handler(struct call *call, const struct handler *handler)

@@ -100,6 +100,7 @@ int cm_connect(struct cm_id *id, const struct rdma_ucm_conn_param *param)
 	take_own_terms(id, param);
 	terms->retry_count = min(param->retry_count, MOST_RETRIES);
 
+	id->asked_at = mrn_host_now();
 	id->transaction = new_transaction();
 	req = &begin_message(id, CM_REQ, id->transaction)->req;
 	memcpy(req->guid, &id->device->port.guid, sizeof(req->guid));
@@ -235,7 +236,8 @@ void cm_abandon(struct cm_id *id)
 		return;
 	}
 	if (id->state <= CM_IS_REP_RECEIVED)
-		cm_reject(id, id->state == CM_IS_REQ_SENT ? CM_REJ_TIMEOUT : CM_REJ_CONSUMER, NULL, 0);
+		cm_reject(id, id->state == CM_IS_REQ_SENT ? CM_REJ_TIMEOUT : CM_REJ_CONSUMER, NULL,
+			  0);
 	else
 		cm_disconnect(id);
 	id->give_up_at = mrn_host_now() + TIME_WAIT_NS;
@@ -289,8 +291,9 @@ int cm_describe_qp(const struct cm_id *id, u32 state, struct ib_uverbs_qp_attr *
 	if (id->state < CM_IS_REQ_RECEIVED || id->state > CM_IS_ESTABLISHED)
 		return -EINVAL;
 	if (state == IBV_QPS_RTR) {
-		attr->qp_attr_mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-				      IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+		attr->qp_attr_mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
+				      IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
+				      IBV_QP_MIN_RNR_TIMER;
 		cm_describe_vector(id, &id->route.dst, &attr->ah_attr);
 		attr->path_mtu = terms->mtu;
 		attr->dest_qp_num = terms->peer_qpn;

@@ -18,7 +18,7 @@ int cm_kernel_command(struct cm_channel *channel, u32 command, void *body, u32 i
 {
 	struct {
 		struct rdma_ucm_cmd_hdr header;
-		typeof(((struct mru_cm_command *)NULL)->bytes) body;
+		u64 body[MRU_CM_WORDS];
 	} request = { { command, in, out } };
 
 	memcpy(request.body, body, in);

@@ -48,10 +48,10 @@ void cm_mad_send(struct hub_device *device, const struct mrn_route *route, u8 to
 	static u32 psn;
 
 	mrn_host_enter();
-	for (u8 plane = 0; plane < device->port.num_planes; plane++) {
+	for (u32 plane = 0; plane < device->port.num_planes; plane++) {
 		struct gsi_packet packet = {
-			OP_UD_SEND, 0, 0xffff, htonl(GSI_QPN), htonl(psn++ & 0xffffff), htonl(GSI_QKEY),
-			htonl(GSI_QPN), *mad,
+			OP_UD_SEND, 0, 0xffff, htonl(GSI_QPN), htonl(psn++ & 0xffffff),
+			htonl(GSI_QKEY), htonl(GSI_QPN), *mad,
 		};
 		const struct mru_way way = {
 			*route, MRT_ENTROPY_BASE | psn % 16, tos, plane, .datagram = true,

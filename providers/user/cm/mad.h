@@ -54,7 +54,7 @@ struct cm_req {
 	__be32 qkey;
 	__be32 qpn_resources;	/* responder resources */
 	__be32 initiator_depth;	/* the low byte */
-	__be32 service_type;	/* the low byte: the peer's CM timeout (5), type (2), flow control */
+	__be32 service_type;	/* low byte: the peer's CM timeout (5), type (2), flow control */
 	__be32 psn_retries;	/* the low byte: our CM timeout (5), retry count (3) */
 	__be16 pkey;
 	u8 mtu_rnr;		/* MTU (4), unused (1), RNR retry count (3) */

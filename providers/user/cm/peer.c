@@ -2,6 +2,8 @@
 /* Messages from peers. Any may be lost, come twice, or be forged by whoever can reach the port. */
 #include "cm.h"
 
+#define LISTENER_GRACE_NS (500 * NSEC_PER_MSEC)
+
 /* What our MRA asks for, 4.096 us << this, and the most that we grant. */
 #define SERVICE_TIMEOUT	24
 #define TIMEOUT_UNIT_NS	4096ULL
@@ -62,7 +64,8 @@ static bool is_repeated_request(const struct arrival *arrival)
 	if (id->state == CM_IS_REQ_RECEIVED && !id->datagram)
 		ask_for_time(id, CM_ABOUT_REQ);
 	if (id->state == CM_IS_REP_SENT || id->state == CM_IS_ENDED)
-		repeat_answer(id, id->datagram ? CM_SIDR_REP : id->state == CM_IS_ENDED ? CM_REJ : CM_REP);
+		repeat_answer(id, id->datagram ? CM_SIDR_REP :
+				  id->state == CM_IS_ENDED ? CM_REJ : CM_REP);
 	return true;
 }
 
@@ -73,7 +76,8 @@ static struct cm_id *find_service(const struct arrival *arrival, const __be32 se
 	struct cm_id *listener;
 	union mru_sockaddr own = {};
 
-	if (service[0] || ip->version || ip->ip_version >> 4 != (mrn_route_is_ipv4(&arrival->back) ? 4 : 6))
+	if (service[0] || ip->version ||
+	    ip->ip_version >> 4 != (mrn_route_is_ipv4(&arrival->back) ? 4 : 6))
 		return NULL;
 	mru_sockaddr_make(&own, &arrival->back.src, ntohl(service[1]), arrival->back.ifindex);
 	listener = cm_find_listener(ntohl(service[1]) >> 16, &own);
@@ -219,9 +223,19 @@ static void take_rep(struct cm_id *id, const struct cm_rep *rep)
 	GIVE_DATA(param, rep);
 }
 
+/*
+ * qperf and perftest tell their clients to connect before they listen, and a busy server loses
+ * that race. So a REQ that finds no listener is sent again for a while.
+ */
+static bool may_be_too_early(const struct cm_id *id, const struct cm_rej *rej)
+{
+	return id->state == CM_IS_REQ_SENT && rej->reason == htons(CM_REJ_NO_LISTENER) &&
+	       mrn_host_now() < id->asked_at + LISTENER_GRACE_NS;
+}
+
 static void take_rej(struct cm_id *id, const struct cm_rej *rej)
 {
-	if (id->state < CM_IS_REQ_SENT || id->state > CM_IS_DREQ_SENT)
+	if (id->state < CM_IS_REQ_SENT || id->state > CM_IS_DREQ_SENT || may_be_too_early(id, rej))
 		return;
 	id->state = CM_IS_ENDED;
 	id->timer_at = 0;

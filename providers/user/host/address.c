@@ -22,7 +22,8 @@ socklen_t mru_sockaddr_make(union mru_sockaddr *to, const struct in6_addr *addr,
 
 struct in6_addr mru_sockaddr_addr(const union mru_sockaddr *from)
 {
-	return from->any.sa_family == AF_INET ? mru_map_ipv4(from->v4.sin_addr) : from->v6.sin6_addr;
+	return from->any.sa_family == AF_INET ? mru_map_ipv4(from->v4.sin_addr) :
+						from->v6.sin6_addr;
 }
 
 bool mru_is_multicast(const struct in6_addr *addr)

@@ -44,7 +44,7 @@ static void __attribute__((constructor)) cpu_init(void)
 static void create_cpu(void)
 {
 	while (!(cpu = calloc(1, sizeof(*cpu))))
-		msleep(1);
+		usleep(1000);
 	mrn_scratch_init(&cpu->scratch);
 	pthread_setspecific(at_exit, cpu);
 }

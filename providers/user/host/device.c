@@ -125,5 +125,6 @@ void mrn_host_trace_path(const struct mrn_conn *conn, enum mrt_event event,
 void mrn_host_trace_failure(const struct mrn_qp *qp, const char *reason)
 {
 	if (getenv("METAROCE_DEBUG"))
-		fprintf(stderr, MRU_DEVICE_NAME ": QP %u has failed: %s\n", qp->visible_num, reason);
+		fprintf(stderr, MRU_DEVICE_NAME ": QP %u has failed: %s\n", qp->visible_num,
+			reason);
 }

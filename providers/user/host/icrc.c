@@ -58,7 +58,7 @@ void mru_ip_header(u8 *to, const struct mru_envelope *envelope, u32 len)
 /* @len counts the ICRC too, and a BTH at least. What a router may change counts as all ones. */
 __le32 mru_icrc(const struct mru_envelope *envelope, const u8 *packet, u32 len)
 {
-	_Alignas(u32) u8 masked[LRH_LEN + MRN_IPV6_LEN + MRN_UDP_LEN + MRU_BTH_LEN];
+	u8 masked[LRH_LEN + MRN_IPV6_LEN + MRN_UDP_LEN + MRU_BTH_LEN] __aligned(4);
 	struct mru_envelope invariant = *envelope;
 	u8 *at = masked + LRH_LEN;
 	u32 crc;

@@ -41,7 +41,8 @@ static void hold(struct mru_device *dev, const struct mru_way *way, const struct
 		return;
 	*packet = (struct delayed){ .way = *way, .due = due, .flip = flip, .len = len };
 	for (u32 done = 0; done < len; done += piece++->len) {
-		if (!mrn_host_visit(copy_piece, packet->bytes + done, (void *)piece->base, piece->len)) {
+		if (!mrn_host_visit(copy_piece, packet->bytes + done, (void *)piece->base,
+				    piece->len)) {
 			free(packet);
 			return;
 		}

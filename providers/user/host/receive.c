@@ -16,8 +16,8 @@ struct mru_inbox {
 	struct {
 		struct iovec space;
 		union mru_sockaddr from;
-		_Alignas(struct cmsghdr) u8 options[CMSG_SPACE(sizeof(struct in6_pktinfo)) +
-						    3 * CMSG_SPACE(sizeof(int))];
+		u8 options[CMSG_SPACE(sizeof(struct in6_pktinfo)) +
+			   3 * CMSG_SPACE(sizeof(int))] __aligned(sizeof(size_t));
 	} reads[READS];
 	u8 bytes[READS][SZ_64K];
 };
@@ -28,7 +28,8 @@ static void prepare_read(struct mru_inbox *inbox, u32 i)
 
 	read->space = (struct iovec){ inbox->bytes[i], sizeof(inbox->bytes[i]) };
 	inbox->headers[i].msg_hdr = (struct msghdr){
-		&read->from, sizeof(read->from), &read->space, 1, read->options, sizeof(read->options),
+		&read->from, sizeof(read->from), &read->space, 1,
+		read->options, sizeof(read->options),
 	};
 }
 
@@ -131,7 +132,8 @@ void mru_sort_by_slot(const struct mru_packets *packets, u32 slot,
 			own(context, &run);
 		run.bytes = at + len;
 
-		struct mru_message notice = { .type = MRU_FORWARD, .packet = { run.envelope, len } };
+		struct mru_message notice = { .type = MRU_FORWARD,
+					      .packet = { run.envelope, len } };
 
 		memcpy(notice.packet.bytes, at, len);
 		foreign(context, &notice);
@@ -145,7 +147,7 @@ static void deliver_datagram(struct mru_device *dev, struct mrn_arrival arrival,
 			     const struct mru_envelope *envelope, const u8 *packet, u32 len)
 {
 	struct mrt_piece piece = { packet, len };
-	_Alignas(u32) u8 ip_header[MRN_IPV6_LEN];
+	u8 ip_header[MRN_IPV6_LEN] __aligned(4);
 	__le32 icrc;
 
 	if (len < MRU_BTH_LEN + sizeof(icrc)) {
@@ -195,7 +197,8 @@ void mru_deliver(struct mru_device *dev, const struct mru_packets *packets)
 	if (likely(gid >= 0 && envelope->dst_port == dev->udp_port))
 		mrn_receive(&dev->nic, &arrival, (struct mrt_payload){ &piece }, packets->len,
 			    packets->size);
-	else if (envelope->dst_port == MRU_ROCE_PORT && (gid >= 0 || mru_is_multicast(&envelope->dst)))
+	else if (envelope->dst_port == MRU_ROCE_PORT &&
+		 (gid >= 0 || mru_is_multicast(&envelope->dst)))
 		for (u32 done = 0; done < packets->len; done += packets->size)
 			deliver_datagram(dev, arrival, envelope, packets->bytes + done,
 					 min(packets->size, packets->len - done));

@@ -63,7 +63,8 @@ static void put_text(struct report *report, const char *name, const char *text)
 {
 	put_opening(report, name, '"');
 	for (; *text; text++)
-		fprintf(report->file, (u8)*text < ' ' || strchr("\"\\", *text) ? "\\u%04x" : "%c", *text);
+		fprintf(report->file, (u8)*text < ' ' || strchr("\"\\", *text) ? "\\u%04x" : "%c",
+			*text);
 	put_closing(report, '"');
 }
 
@@ -124,7 +125,8 @@ static void put_description(struct report *report, struct mru_device *dev)
 	}
 	put_closing(report, ']');
 	put_opening(report, "settings", '{');
-	for (const struct mrt_setting *at = mrt_settings; at < mrt_settings + MRT_NUM_SETTINGS; at++)
+	for (const struct mrt_setting *at = mrt_settings; at < mrt_settings + MRT_NUM_SETTINGS;
+	     at++)
 		put_number(report, at->name, mrt_config_get(&dev->nic.config, at));
 	put_closing(report, '}');
 }
@@ -141,7 +143,8 @@ static void put_device(struct report *report, struct mru_device *dev, bool descr
 	put_number(report, "silent_planes", READ_ONCE(dev->nic.silent_planes));
 	mrn_device_totals(&dev->nic, &totals);
 	put_numbers(report, "rtt_histogram", totals.rtt_histogram, MRT_RTT_BUCKETS);
-	put_numbers(report, "cc_counters", &totals.counters[MRT_C_CC_0], MRT_C_CC_3 + 1 - MRT_C_CC_0);
+	put_numbers(report, "cc_counters", &totals.counters[MRT_C_CC_0],
+		    MRT_C_CC_3 + 1 - MRT_C_CC_0);
 	put_opening(report, "counters", '{');
 	for (u32 i = 0; i < MRN_NUM_COUNTERS; i++)
 		put_number(report, counter_names[i], totals.counters[i]);
@@ -168,7 +171,8 @@ static void put_flow(struct report *report, struct mrn_conn *conn, const struct 
 	put_number(report, "flow", flow->id);
 	put_number(report, "plane", mrn_conn_plane(conn, flow->pair));
 	put_number(report, "source_port", flow->entropy);
-	put_state(report, mrn_conn_route(conn, flow->pair), flow->fwnd, flow->outstanding, &flow->rtt);
+	put_state(report, mrn_conn_route(conn, flow->pair), flow->fwnd, flow->outstanding,
+		  &flow->rtt);
 	put_number(report, "delivered", past->delivered + now->delivered);
 	put_number(report, "marked", past->marked + now->marked);
 	put_number(report, "retransmitted", past->retransmitted + now->retransmitted);

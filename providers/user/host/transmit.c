@@ -8,8 +8,8 @@
 struct parcel {
 	struct msghdr header;
 	union mru_sockaddr to;
-	_Alignas(struct cmsghdr) u8 options[CMSG_SPACE(sizeof(struct in6_pktinfo)) +
-					    3 * CMSG_SPACE(sizeof(int))];
+	u8 options[CMSG_SPACE(sizeof(struct in6_pktinfo)) +
+					    3 * CMSG_SPACE(sizeof(int))] __aligned(sizeof(size_t));
 };
 
 static void add_option(struct parcel *parcel, int level, int type, const void *value, size_t len)
@@ -41,7 +41,8 @@ static void address_parcel(struct parcel *parcel, struct mru_device *dev, const 
 
 	*parcel = (struct parcel){ { .msg_name = &parcel->to, .msg_control = parcel->options } };
 	parcel->header.msg_namelen = mru_sockaddr_make(&parcel->to, &way->route.dst,
-						       way->datagram ? MRU_ROCE_PORT : dev->udp_port,
+						       way->datagram ? MRU_ROCE_PORT :
+								       dev->udp_port,
 						       way->route.ifindex);
 	if (ipv4) {
 		struct in_pktinfo from = { ifindex, { way->route.src.s6_addr32[3] } };
@@ -54,7 +55,8 @@ static void address_parcel(struct parcel *parcel, struct mru_device *dev, const 
 	}
 	add_option(parcel, level, ipv4 ? IP_TOS : IPV6_TCLASS, &tos, sizeof(tos));
 	if (hop_limit)
-		add_option(parcel, level, ipv4 ? IP_TTL : IPV6_HOPLIMIT, &hop_limit, sizeof(hop_limit));
+		add_option(parcel, level, ipv4 ? IP_TTL : IPV6_HOPLIMIT, &hop_limit,
+			   sizeof(hop_limit));
 }
 
 static bool post_parcel(struct parcel *parcel, struct mru_sender *sender, const struct mru_way *way,
@@ -67,7 +69,7 @@ static bool post_parcel(struct parcel *parcel, struct mru_sender *sender, const 
 	return sendmsg(sender->fd, &parcel->header, flags) >= 0;
 }
 
-/* Sends one packet as it is, but for its ICRC, and for bit number @flip unless that is beyond it. */
+/* Sends one packet, with its ICRC. Bit number @flip is inverted, if the packet has one. */
 void mru_transmit(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len, u32 flip)
 {
 	struct mru_sender *sender = mru_sender_lock(dev, way);
@@ -118,7 +120,7 @@ void mrn_host_flush(struct mrn_device *nic)
 	sender = mru_sender_lock(dev, &batch->way);
 	if (likely(sender)) {
 		sent = post_parcel(&parcel, sender, &batch->way, batch->pieces, batch->count);
-		/* IPsec gives this, and before Linux 6.11 so does a netdev without checksum offload. */
+		/* From IPsec, or before Linux 6.11 from a netdev without checksum offload. */
 		if (unlikely(!sent) && errno == EIO)
 			WRITE_ONCE(dev->unsegmented, true);
 		spin_unlock(&sender->lock);

@@ -136,8 +136,8 @@ static int attach_member(struct hub_client *client, struct mru_message *message)
 	int count;
 
 	if (!slot) {
-		mru_complain(&message->complaint, "%d processes have the device open, which is the most",
-			     MRU_SLOTS - 1);
+		mru_complain(&message->complaint,
+			     "%d processes have the device open, which is the most", MRU_SLOTS - 1);
 		return -EUSERS;
 	}
 	device = hub_device_get(&message->config, &message->complaint);

@@ -22,8 +22,8 @@ static int name_planes(struct hub_device *device, struct mru_complaint *complain
 
 	for (; port->num_planes < MRT_MAX_PORTS && *device->config.netdevs[port->num_planes];
 	     port->num_planes++)
-		strscpy(port->planes[port->num_planes].name, device->config.netdevs[port->num_planes],
-			IF_NAMESIZE);
+		strscpy(port->planes[port->num_planes].name,
+			device->config.netdevs[port->num_planes], IF_NAMESIZE);
 	if (!port->num_planes)
 		hub_default_netdev(port->planes[port->num_planes++].name);
 	err = hub_port_read(port);
@@ -149,7 +149,8 @@ void hub_take_packets(void *unused, const struct mru_packets *packets)
 	struct hub_device *device;
 
 	list_for_each_entry(device, &hub_devices, link) {
-		if ((envelope->dst_port != MRU_ROCE_PORT && envelope->dst_port != device->dev.udp_port) ||
+		if ((envelope->dst_port != MRU_ROCE_PORT &&
+		     envelope->dst_port != device->dev.udp_port) ||
 		    mru_port_find(&device->port, &envelope->dst, envelope->ifindex) < 0)
 			continue;
 		mrn_host_enter();

@@ -112,7 +112,8 @@ u64 hub_pings_run(u64 now);
 /* ../cm/. cm_open_channel() returns the read end of its pipe. */
 int cm_open_channel(struct hub_device *device);
 int cm_command(struct mru_cm_command *command);
-void cm_receive(struct mru_device *dev, const struct mrn_arrival *arrival, const u8 *packet, u32 len);
+void cm_receive(struct mru_device *dev, const struct mrn_arrival *arrival, const u8 *packet,
+		u32 len);
 void cm_list_listeners(struct mru_device *dev, FILE *to);
 u64 cm_run(u64 now);
 

@@ -24,7 +24,8 @@ int hub_watch(struct hub_watch *watch, u32 events)
 
 	if (watch->fd < 0)
 		return -EMFILE;
-	if (!epoll_ctl(epoll_fd, EPOLL_CTL_ADD, watch->fd, &(struct epoll_event){ events, { watch } }))
+	if (!epoll_ctl(epoll_fd, EPOLL_CTL_ADD, watch->fd,
+		       &(struct epoll_event){ events, { watch } }))
 		return 0;
 	err = -errno;
 	close(watch->fd);
@@ -75,7 +76,8 @@ static int open_listener(void)
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	struct sockaddr_un address;
 
-	if (!bind(fd, (struct sockaddr *)&address, mru_hub_address(&address)) && !listen(fd, SOMAXCONN))
+	if (!bind(fd, (struct sockaddr *)&address, mru_hub_address(&address)) &&
+	    !listen(fd, SOMAXCONN))
 		return fd;
 	if (errno == EADDRINUSE)
 		exit(EXIT_SUCCESS);
@@ -92,7 +94,7 @@ static void shed_inheritance(void)
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
 			exit(EXIT_FAILURE);
-	umask(S_IRWXG | S_IRWXO);
+	umask(0077);
 	if (!getrlimit(RLIMIT_NOFILE, &files)) {
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);

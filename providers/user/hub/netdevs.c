@@ -102,7 +102,9 @@ static void read_gids(struct mru_port *port, const struct ifaddrs *list)
 
 	memset(port->gids, 0, sizeof(port->gids));
 	for (const struct ifaddrs *entry = list; entry; entry = entry->ifa_next) {
-		int i = read_gid(port, entry, &gid) ? mru_port_find(&former, &gid.addr, gid.ifindex) : -1;
+		int i = read_gid(port, entry, &gid) ?
+				mru_port_find(&former, &gid.addr, gid.ifindex) :
+				-1;
 
 		if (i >= 0 && (!port->gids[i].ifindex || former.gids[i].ifindex == gid.ifindex))
 			port->gids[i] = gid;

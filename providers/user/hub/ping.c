@@ -76,7 +76,8 @@ static void send_echo(struct hub_client *client, struct mrn_device *nic)
 	client->echo = mrn_echo_request(nic, ping->qpn, ping->len, ping->entropy, ping->rtt);
 	client->echo_deadline = ping->rtt + (u64)ping->timeout_ms * NSEC_PER_MSEC;
 	mrn_host_enter();
-	mrn_send_alone(nic, ping->plane, &ping->route, &client->echo, &(struct mrt_payload){ &piece });
+	mrn_send_alone(nic, ping->plane, &ping->route, &client->echo,
+		       &(struct mrt_payload){ &piece });
 	mrn_outbox_send_control(nic);
 	mrn_host_leave();
 }

@@ -29,7 +29,8 @@ static struct mru_inbox *inbox;
 
 static int steer(const struct shared_port *port)
 {
-	struct sock_filter code[2 * MRU_SLOTS] = { BPF_STMT(BPF_LD | BPF_B | BPF_ABS, MRU_SLOT_BYTE) };
+	struct sock_filter code[2 * MRU_SLOTS] = { BPF_STMT(BPF_LD | BPF_B | BPF_ABS,
+							    MRU_SLOT_BYTE) };
 	struct sock_fprog program = { 1, code };
 
 	for (u32 i = 1; i < port->count; i++) {
@@ -117,10 +118,8 @@ static int lend_socket(u32 slot, int family, u16 number)
 		port->sockets[port->count++].fd = fd;
 	}
 	port->sockets[i].slot = slot;
-	fd = steer(port);
-	if (!fd && (fd = fcntl(port->sockets[i].fd, F_DUPFD_CLOEXEC, 0)) < 0)
-		return -errno;
-	return fd;
+	fd = steer(port) ? -1 : fcntl(port->sockets[i].fd, F_DUPFD_CLOEXEC, 0);
+	return fd < 0 ? -errno : fd;
 }
 
 static void complain_of_port(struct mru_complaint *complaint, u16 number, int err)

@@ -57,7 +57,7 @@ static struct rtmsg *begin_request(struct nlmsghdr *request, int family, u16 fla
 static int ask_kernel(const struct nlmsghdr *request, struct found_route *route)
 {
 	struct mnl_socket *sock = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
-	static _Alignas(struct nlmsghdr) char buffer[SZ_32K];
+	static char buffer[SZ_32K] __aligned(4);
 	ssize_t result;
 	int err;
 
@@ -78,7 +78,7 @@ static int ask_kernel(const struct nlmsghdr *request, struct found_route *route)
 void hub_default_netdev(char name[IF_NAMESIZE])
 {
 	static const int families[] = { AF_INET, AF_INET6 };
-	_Alignas(struct nlmsghdr) char buffer[64];
+	char buffer[64] __aligned(4);
 	struct found_route route = {};
 
 	for (u32 i = 0; i < ARRAY_SIZE(families) && !route.ifindex; i++) {
@@ -95,9 +95,10 @@ void hub_default_netdev(char name[IF_NAMESIZE])
 int hub_route_room(struct mru_device *dev, const struct mrn_route *wanted)
 {
 	u32 len = mrn_route_is_ipv4(wanted) ? sizeof(struct in_addr) : sizeof(struct in6_addr);
-	_Alignas(struct nlmsghdr) char buffer[128];
+	char buffer[128] __aligned(4);
 	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
-	struct rtmsg *header = begin_request(request, mrn_route_is_ipv4(wanted) ? AF_INET : AF_INET6, 0);
+	struct rtmsg *header = begin_request(request,
+					     mrn_route_is_ipv4(wanted) ? AF_INET : AF_INET6, 0);
 	struct found_route route = {};
 
 	header->rtm_flags = RTM_F_FIB_MATCH;

@@ -71,7 +71,8 @@ static int open_bound(const union mru_sockaddr *address, const struct option *op
 
 int hub_open_listener(int family, u16 port, bool shared)
 {
-	return open_bound(&(union mru_sockaddr){ .v6 = { family, htons(port) } }, for_receiving, shared);
+	return open_bound(&(union mru_sockaddr){ .v6 = { family, htons(port) } }, for_receiving,
+			  shared);
 }
 
 /* An ack leaves from the port that the data came from, so two processes may want the same. */

@@ -20,7 +20,7 @@
 static void __attribute__((format(printf, 3, 4)))
 put_file(int root, const char *path, const char *format, ...)
 {
-	int fd = openat(root, NEW_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	int fd = openat(root, NEW_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	va_list arguments;
 
 	if (fd < 0)
@@ -86,10 +86,10 @@ static void put_parent(int root, const char *netdev)
 		if (!symlinkat(path, root, MRU_DEVICE_NAME "/device"))
 			return;
 	}
-	mkdirat(root, MRU_DEVICE_NAME "/device", S_IRWXU);
-	mkdirat(root, MRU_DEVICE_NAME "/device/net", S_IRWXU);
+	mkdirat(root, MRU_DEVICE_NAME "/device", 0700);
+	mkdirat(root, MRU_DEVICE_NAME "/device/net", 0700);
 	snprintf(path, sizeof(path), MRU_DEVICE_NAME "/device/net/%s", netdev);
-	mkdirat(root, path, S_IRWXU);
+	mkdirat(root, path, 0700);
 }
 
 static void link_other_devices(int root)
@@ -124,7 +124,7 @@ int hub_sysfs_create(struct hub_device *device, struct mru_complaint *complaint)
 		return -EIO;
 	}
 	for (u32 i = 0; i < ARRAY_SIZE(directories); i++)
-		mkdirat(root, directories[i], S_IRWXU);
+		mkdirat(root, directories[i], 0700);
 	put_words(root, MRU_DEVICE_NAME "/node_guid", &device->port.guid, sizeof(__be64));
 	put_words(root, MRU_DEVICE_NAME "/sys_image_guid", &device->port.guid, sizeof(__be64));
 	put_file(root, MRU_DEVICE_NAME "/node_type", "1: CA\n");

@@ -163,10 +163,11 @@ static void __attribute__((destructor)) retire_members(void)
 			continue;
 		mru_program_may_sleep(member);
 		while ((now = mrn_host_now()) < end && !is_quiet(member, now))
-			msleep(1);
+			usleep(1000);
 		WRITE_ONCE(member->state, MRU_MEMBER_RETIRING);
 		mru_progress_wake(&member->progress);
-		while (READ_ONCE(member->state) == MRU_MEMBER_RETIRING && mrn_host_now() < now + QUIET_NS)
+		while (READ_ONCE(member->state) == MRU_MEMBER_RETIRING &&
+		       mrn_host_now() < now + QUIET_NS)
 			usleep(100);
 	}
 }

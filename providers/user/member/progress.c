@@ -51,7 +51,8 @@ static void take_foreign(void *member, struct mru_message *notice)
 
 static void take_unicast(void *member, const struct mru_packets *packets)
 {
-	mru_sort_by_slot(packets, ((struct mru_member *)member)->slot, take_own, take_foreign, member);
+	mru_sort_by_slot(packets, ((struct mru_member *)member)->slot, take_own, take_foreign,
+			 member);
 }
 
 static u32 read_groups(struct mru_member *member)
@@ -72,7 +73,8 @@ static u32 read_socket(struct mru_member *member, u32 index)
 	if (index == GROUPS)
 		return read_groups(member);
 	return mru_inbox_read(progress->inbox, progress->sockets[index].fd,
-			      index % 2 ? MRU_ROCE_PORT : member->dev.udp_port, take_unicast, member);
+			      index % 2 ? MRU_ROCE_PORT : member->dev.udp_port, take_unicast,
+			      member);
 }
 
 static u32 read_sockets(struct mru_member *member, bool thorough)
@@ -107,7 +109,8 @@ static u32 pass_and_unlock(struct mru_member *member, u64 now, bool thorough)
 		__atomic_store_n(&progress->due_at, MRT_NEVER, __ATOMIC_SEQ_CST);
 		mru_progress_need(progress, mru_schedule_run(&member->schedule, now));
 		if (unlikely(READ_ONCE(member->dev.num_delayed)))
-			mru_progress_need(progress, mru_impair_release(&member->dev, mrn_host_now()));
+			mru_progress_need(progress,
+					  mru_impair_release(&member->dev, mrn_host_now()));
 	}
 	pthread_mutex_unlock(&progress->lock);
 	mrn_host_leave();

@@ -107,7 +107,8 @@ u64 mru_schedule_run(struct mru_schedule *schedule, u64 now)
 
 	INIT_LIST_HEAD(&round);
 	spin_lock(&schedule->lock);
-	for (u32 left = schedule->num_timers; left && (engine = take_expired(schedule, now)); left--) {
+	for (u32 left = schedule->num_timers; left && (engine = take_expired(schedule, now));
+	     left--) {
 		spin_unlock(&schedule->lock);
 		mrn_conn_expire(engine);
 		spin_lock(&schedule->lock);

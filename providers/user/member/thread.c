@@ -90,6 +90,7 @@ static void await_events(struct server *server, u64 until, bool with_sockets)
 	struct mru_member *member = server->member;
 	bool orphaned = READ_ONCE(member->state) == MRU_MEMBER_ORPHANED;
 	u64 now = mrn_host_now(), ns;
+	struct timespec timeout;
 	eventfd_t count;
 	bool retiring;
 
@@ -97,9 +98,9 @@ static void await_events(struct server *server, u64 until, bool with_sockets)
 	until = min(until, totals_due_at(server));
 	ns = until > now ? until - now : 0;
 	server->fds[1].revents = 0;
+	timeout = (struct timespec){ ns / NSEC_PER_SEC, ns % NSEC_PER_SEC };
 	ppoll(server->fds, orphaned ? 1 : with_sockets ? ARRAY_SIZE(server->fds) : 2,
-	      until == MRT_NEVER ? NULL : &(struct timespec){ ns / NSEC_PER_SEC, ns % NSEC_PER_SEC },
-	      NULL);
+	      until == MRT_NEVER ? NULL : &timeout, NULL);
 	WRITE_ONCE(member->progress.asleep_until, 0);
 
 	server->notices_read_at = mrn_host_now();

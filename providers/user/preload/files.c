@@ -16,7 +16,9 @@ static const char *below(const char *path, const char *directory)
 {
 	size_t len = strlen(directory);
 
-	return !strncmp(path, directory, len) && (!path[len] || path[len] == '/') ? path + len : NULL;
+	if (strncmp(path, directory, len) != 0 || (path[len] && path[len] != '/'))
+		return NULL;
+	return path + len;
 }
 
 /* Returns the part of @path below the class, if it is the class itself or in our device. */
@@ -85,7 +87,7 @@ LEAD(void *, fopen, (const char *path, const char *mode), path, mode);
 LEAD(void *, fopen64, (const char *path, const char *mode), path, mode);
 LEAD(void *, opendir, (const char *path), path);
 LEAD(int, scandir, (const char *path, void *names, void *filter, void *order), path, names, filter,
-     order);
+	order);
 LEAD(int, access, (const char *path, int mode), path, mode);
 LEAD(int, faccessat, (int at, const char *path, int mode, int flags), at, path, mode, flags);
 LEAD(int, stat, (const char *path, void *status), path, status);
@@ -95,7 +97,7 @@ LEAD(int, lstat64, (const char *path, void *status), path, status);
 LEAD(int, fstatat, (int at, const char *path, void *status, int flags), at, path, status, flags);
 LEAD(int, fstatat64, (int at, const char *path, void *status, int flags), at, path, status, flags);
 LEAD(int, statx, (int at, const char *path, int flags, u32 mask, void *status), at, path, flags,
-     mask, status);
+	mask, status);
 LEAD(ssize_t, readlink, (const char *path, char *to, size_t size), path, to, size);
 LEAD(char *, realpath, (const char *path, char *to), path, to);
 LEAD(char *, __realpath_chk, (const char *path, char *to, size_t size), path, to, size);

@@ -24,7 +24,7 @@ struct exchange {
 	const struct nlmsghdr *request;
 	int fd;			/* sends to the program's socket */
 	u32 port_id;		/* of that */
-	_Alignas(struct nlmsghdr) u8 buffer[SZ_32K];
+	u8 buffer[SZ_32K] __aligned(4);
 };
 
 __thread bool mru_netlink_is_plain;
@@ -173,7 +173,7 @@ static int answer_request(struct exchange *exchange)
 /* A connected socket takes no stranger's message, and those that came before are dropped. */
 static int join_sockets(struct exchange *exchange, int fd)
 {
-	struct sockaddr_nl ours = { AF_NETLINK }, theirs;
+	struct sockaddr_nl ours = { AF_NETLINK }, theirs = {};
 	socklen_t len = sizeof(ours);
 
 	if (bind(exchange->fd, (struct sockaddr *)&ours, len) ||

@@ -21,7 +21,7 @@
 #define ORIGINAL_OF(function, symbol, library) ({					\
 	static void *original;								\
 											\
-	(typeof(&function))(__atomic_load_n(&original, __ATOMIC_RELAXED) ?:		\
+	(typeof(&(function)))(__atomic_load_n(&original, __ATOMIC_RELAXED) ?:		\
 			    mru_find_original(&original, symbol, library));		\
 })
 

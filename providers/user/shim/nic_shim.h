@@ -30,6 +30,8 @@
 #define cond_resched_rcu()		((void)0)
 #define array_index_nospec(index, size)	(index)
 
+#define __aligned(bytes)		__attribute__((aligned(bytes)))
+
 /* For a counter that is read without its lock, on purpose. */
 #define data_race(counter) shim_read_racily(&(counter))
 
@@ -53,7 +55,8 @@ struct lock_class_key {
 #define flex_array_size(p, member, n)	(sizeof((p)->member[0]) * (n))
 #define struct_size(p, member, n)	(sizeof(*(p)) + flex_array_size(p, member, n))
 #define swap(a, b)	do { typeof(a) swapped = (a); (a) = (b); (b) = swapped; } while (0)
-#define get_unaligned(p) ({ typeof(*(p) + 0) loaded; memcpy(&loaded, (const void *)(p), sizeof(loaded)); loaded; })
+#define get_unaligned(p) \
+	({ typeof(*(p) + 0) loaded; memcpy(&loaded, (const void *)(p), sizeof(loaded)); loaded; })
 #define cpu_to_be16			htobe16
 #define cpu_to_be32			htobe32
 #define be16_to_cpu			be16toh
@@ -64,13 +67,13 @@ struct lock_class_key {
 #define ERR_CAST(ptr)	((void *)(ptr))
 #define IS_ERR(ptr)	((unsigned long)(ptr) >= -4095UL)
 
-static inline const void *memchr_inv(const void *start, int c, size_t len)
+static inline void *memchr_inv(const void *start, int c, size_t len)
 {
 	const u8 *at = start;
 
 	for (; len; len--, at++)
 		if (*at != c)
-			return at;
+			return (void *)at;
 	return NULL;
 }
 
@@ -86,7 +89,8 @@ static inline long strscpy(char *to, const char *from, size_t size)
 #define DECLARE_BITMAP(name, bits)	unsigned long name[DIV_ROUND_UP(bits, 64)]
 #define __set_bit(n, map)		((map)[(n) / 64] |= BIT((n) % 64))
 #define for_each_set_bit(n, map, bits) \
-	for ((n) = shim_next_bit(map, bits, 0); (n) < (bits); (n) = shim_next_bit(map, bits, (n) + 1))
+	for ((n) = shim_next_bit(map, bits, 0); (n) < (bits); \
+	     (n) = shim_next_bit(map, bits, (n) + 1))
 
 static inline u32 shim_next_bit(const unsigned long *map, u32 bits, u32 n)
 {
@@ -208,7 +212,8 @@ void write_unlock(rwlock_t *lock);
 extern __thread unsigned int shim_locks_held;
 
 /* A struct mutex starts with its lock. */
-#define lockdep_assert_held(lock)	assert(READ_ONCE(((spinlock_t *)(lock))->owner) == &shim_locks_held)
+#define lockdep_assert_held(lock) \
+	assert(READ_ONCE(((spinlock_t *)(lock))->owner) == &shim_locks_held)
 #define lockdep_assert_held_write(lock)	assert(READ_ONCE((lock)->owner) == &shim_locks_held)
 
 #define spin_lock_bh				spin_lock

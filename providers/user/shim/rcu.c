@@ -51,7 +51,7 @@ void synchronize_rcu(void)
 
 	pthread_mutex_lock(&readers_lock);
 	list_for_each_entry(reader, &readers, link) {
-		/* Not a plain load, so that a reader who enters later sees what we have unlinked. */
+		/* Not a plain load, so that a later reader sees what we have unlinked. */
 		u64 count = __atomic_fetch_add(&reader->count, 0, __ATOMIC_SEQ_CST);
 
 		/* Pairs with rcu_read_unlock(). */

@@ -52,7 +52,8 @@ struct ibv_device *mru_list_device(void)
 /* A child may open a device that its parent has listed, and then becomes a member itself. */
 struct mru_member *mru_member_behind(struct ibv_device *device)
 {
-	struct mru_member *member = container_of(device, struct listed_device, verbs.device)->member;
+	struct mru_member *member =
+		container_of(device, struct listed_device, verbs.device)->member;
 
 	return READ_ONCE(member->state) < MRU_MEMBER_ORPHANED ? member : mru_member_get();
 }

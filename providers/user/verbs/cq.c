@@ -40,7 +40,8 @@ int ibv_cmd_req_notify_cq(struct ibv_cq *ibv, int solicited_only)
 {
 	if (mru_is_inherited(ibv->context))
 		return EIO;
-	mrn_cq_arm(&MRU_BEHIND(cq, ibv)->nic, solicited_only ? MRN_ARMED_SOLICITED : MRN_ARMED_NEXT);
+	mrn_cq_arm(&MRU_BEHIND(cq, ibv)->nic,
+		   solicited_only ? MRN_ARMED_SOLICITED : MRN_ARMED_NEXT);
 	mru_program_may_sleep(mru_member_of(ibv->context));
 	return 0;
 }

@@ -204,7 +204,8 @@ void mrn_host_cq_overflowed(struct mrn_cq *nic)
 
 void mrn_host_srq_low(struct mrn_srq *nic)
 {
-	push_async_event(&container_of(nic, struct mru_srq, nic)->object, IBV_EVENT_SRQ_LIMIT_REACHED);
+	push_async_event(&container_of(nic, struct mru_srq, nic)->object,
+			 IBV_EVENT_SRQ_LIMIT_REACHED);
 }
 
 void mrn_host_qp_event(struct mrn_qp *nic, enum mrn_event event)

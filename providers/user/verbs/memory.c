@@ -173,8 +173,8 @@ int mru_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, si
 {
 	struct keyed *region = container_of(mr, struct keyed, mr);
 	const struct mrn_range *old = &region->key->range;
+	struct mrn_range range = {};
 	u64 iova = (uintptr_t)addr;
-	struct mrn_range range;
 
 	errno = EINVAL;
 	if (flags & ~REREG_FLAGS || (access && !(flags & IBV_REREG_MR_CHANGE_ACCESS)) ||
@@ -208,7 +208,8 @@ struct ibv_mw *mru_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 
 	if (type != IBV_MW_TYPE_1 && type != IBV_MW_TYPE_2)
 		return discard(NULL, EINVAL);
-	window = create_keyed(pd, MRU_MW, type == IBV_MW_TYPE_1 ? MRN_KEY_WINDOW_1 : MRN_KEY_WINDOW_2);
+	window = create_keyed(pd, MRU_MW,
+			      type == IBV_MW_TYPE_1 ? MRN_KEY_WINDOW_1 : MRN_KEY_WINDOW_2);
 	if (!window)
 		return NULL;
 	window->mw = (struct ibv_mw){

@@ -57,7 +57,8 @@ static int attach_qp(struct mrn_qp *qp, const struct metaroce_create_qp *cmd)
 int ibv_cmd_create_qp(struct ibv_pd *pd, struct ibv_qp *ibv, struct ibv_qp_init_attr *init,
 		      void *req, size_t req_size, void *whole_resp, size_t resp_size)
 {
-	struct metaroce_create_qp_resp *resp = MRU_DRIVER_PART(typeof(*resp), whole_resp, resp_size);
+	struct metaroce_create_qp_resp *resp = MRU_DRIVER_PART(typeof(*resp), whole_resp,
+							       resp_size);
 	struct metaroce_create_qp *cmd = MRU_DRIVER_PART(typeof(*cmd), req, req_size);
 	struct ibv_context *context = pd->context;
 	struct mru_qp *qp;
@@ -73,8 +74,12 @@ int ibv_cmd_create_qp(struct ibv_pd *pd, struct ibv_qp *ibv, struct ibv_qp_init_
 	}
 	INIT_LIST_HEAD(&qp->groups);
 	qp->nic = (struct mrn_qp){
-		(u32)init->qp_type, true, &mru_pd(pd)->nic, &MRU_BEHIND(cq, init->send_cq)->nic,
-		&MRU_BEHIND(cq, init->recv_cq)->nic, init->srq ? &MRU_BEHIND(srq, init->srq)->nic : NULL,
+		.type = (u32)init->qp_type,
+		.user = true,
+		.pd = &mru_pd(pd)->nic,
+		.send_cq = &MRU_BEHIND(cq, init->send_cq)->nic,
+		.recv_cq = &MRU_BEHIND(cq, init->recv_cq)->nic,
+		.srq = init->srq ? &MRU_BEHIND(srq, init->srq)->nic : NULL,
 		.sq.signal_all = init->sq_sig_all,
 	};
 	err = make_queues(&qp->nic, &init->cap, cmd, resp) ?:

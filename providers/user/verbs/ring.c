@@ -9,7 +9,7 @@
 
 struct block {
 	atomic_t holders;
-	_Alignas(CACHE_LINE) u8 ring[];
+	u8 ring[] __aligned(CACHE_LINE);
 };
 
 static struct block *block_of(void *ring)

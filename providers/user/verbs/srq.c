@@ -26,6 +26,7 @@ static void free_srq(struct mru_srq *srq, struct ibv_context *context)
 int ibv_cmd_create_srq(struct ibv_pd *pd, struct ibv_srq *ibv, struct ibv_srq_init_attr *init,
 		       void *req, size_t req_size, void *resp, size_t resp_size)
 {
+	struct metaroce_create_srq_resp *ours = MRU_DRIVER_PART(typeof(*ours), resp, resp_size);
 	struct ibv_srq_attr *attr = &init->attr;
 	struct mru_srq *srq;
 	int err;
@@ -38,8 +39,7 @@ int ibv_cmd_create_srq(struct ibv_pd *pd, struct ibv_srq *ibv, struct ibv_srq_in
 		return ENOMEM;
 	}
 	mrn_srq_init(&srq->nic, &mru_pd(pd)->nic, attr->max_wr, attr->max_sge);
-	err = mru_ring_alloc(&srq->nic.rq.ring,
-			     &MRU_DRIVER_PART(struct metaroce_create_srq_resp, resp, resp_size)->ring) ?:
+	err = mru_ring_alloc(&srq->nic.rq.ring, &ours->ring) ?:
 	      mru_object_add(&srq->object, MRU_SRQ, pd->context, ibv);
 	if (err) {
 		free_srq(srq, pd->context);

@@ -163,7 +163,8 @@ int mru_dealloc_mw(struct ibv_mw *mw);
 
 /* ah.c */
 int mru_route_set_source(struct ibv_context *context, struct mrn_route *route, u32 sgid_index);
-int mru_av_from_attr(struct ibv_context *context, struct mrn_av *av, const struct ibv_ah_attr *attr);
+int mru_av_from_attr(struct ibv_context *context, struct mrn_av *av,
+		     const struct ibv_ah_attr *attr);
 void mru_av_to_attr(const struct mrn_av *av, struct ibv_ah_attr *attr);
 struct ibv_ah *mru_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr);
 int mru_destroy_ah(struct ibv_ah *ah);

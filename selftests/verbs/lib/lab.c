@@ -131,7 +131,7 @@ void lab_shell(const char *format, ...)
 }
 
 /* By the lab's switch, or by the devices themselves, which need no netem in the kernel. */
-static void impair(const char *lab_options, const char *own_faults)
+static void put_faults(const char *lab_options, const char *own_faults)
 {
 	if (lab_in_process())
 		lab_shell("for h in h0 h1; do nsenter --net=/run/netns/$h metaroce impair %s; done",
@@ -150,7 +150,7 @@ void lab_set_faults(bool wanted)
 
 	if (wanted == present)
 		return;
-	impair(wanted ? FAULTS : NULL, wanted ? OWN_FAULTS : "");
+	put_faults(wanted ? FAULTS : NULL, wanted ? OWN_FAULTS : "");
 	lab_shell(wanted ? ": >\"$LAB_FAULTS_MARK\"" : "rm \"$LAB_FAULTS_MARK\"");
 }
 
@@ -162,7 +162,7 @@ void lab_set_delay(const char *delay)
 	lab_set_faults(false);
 	snprintf(options, sizeof(options), "--delay %s", delay ?: "");
 	snprintf(own, sizeof(own), "delay=%s", delay ?: "0s");
-	impair(delay ? options : NULL, own);
+	put_faults(delay ? options : NULL, own);
 }
 
 struct host lab_add_control_device(int number)
