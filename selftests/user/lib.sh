@@ -21,7 +21,8 @@ sanitized=()
 if [[ ${SELFTEST_FLAVOUR-} ]]; then
 	sanitized=(env "LD_PRELOAD=$(gcc -print-file-name="lib$SELFTEST_FLAVOUR.so")")
 	export ASAN_OPTIONS=detect_leaks=0:log_path=$SCRATCH/sanitizer
-	export TSAN_OPTIONS=die_after_fork=0:report_thread_leaks=0:log_path=$SCRATCH/sanitizer
+	export TSAN_OPTIONS=die_after_fork=0:report_thread_leaks=0:atexit_sleep_ms=0
+	TSAN_OPTIONS+=:log_path=$SCRATCH/sanitizer
 	# A test and a device take turns at registered memory, and TSan cannot see the packets that
 	# order them.  selftests/nic/threads.c checks the NIC's copies.
 	printf 'race_top:%s\n' selftests/ memcpy memset >"$SCRATCH/suppressions"
