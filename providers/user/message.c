@@ -33,13 +33,16 @@ socklen_t mru_hub_address(struct sockaddr_un *address)
 int mru_hub_connect(uid_t *owner)
 {
 	int err, fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	const struct timeval patience = { MRU_HUB_PATIENCE_S };
 	socklen_t len = sizeof(struct ucred);
 	struct sockaddr_un address;
 	struct ucred peer;
 
 	if (fd < 0)
 		return -errno;
-	if (!connect(fd, (struct sockaddr *)&address, mru_hub_address(&address)) &&
+	/* Or whoever has the name could keep us waiting, by a full backlog. */
+	if (!setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) &&
+	    !connect(fd, (struct sockaddr *)&address, mru_hub_address(&address)) &&
 	    !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len)) {
 		*owner = peer.uid;
 		return fd;
@@ -109,13 +112,13 @@ int mru_message_exchange(int fd, struct mru_message *message)
 static int start_hub(const char *directory, struct mru_complaint *complaint)
 {
 	char path[PATH_MAX], tmpdir[PATH_MAX];
-	char *environment[] = { tmpdir, NULL };
 	int err;
 	pid_t pid;
 
 	snprintf(path, sizeof(path), "%s/" HUB_NAME, directory);
 	snprintf(tmpdir, sizeof(tmpdir), "TMPDIR=%s", getenv("TMPDIR") ?: "");
-	err = posix_spawn(&pid, path, NULL, NULL, (char *[]){ HUB_NAME, NULL }, environment);
+	err = posix_spawn(&pid, path, NULL, NULL, (char *[]){ HUB_NAME, NULL },
+			  (char *[]){ tmpdir, NULL });
 	if (err)
 		mru_complain(complaint, "cannot start %s: %s", path, strerror(err));
 	else
@@ -164,6 +167,11 @@ int mru_hub_attach(const char *directory, struct mru_message *message)
 		fd = mru_hub_connect(&owner);
 		if (fd == -ECONNREFUSED || fd == -EINTR) {
 			err = start_hub(directory, &message->complaint) ?: -EPIPE;
+			continue;
+		}
+		/* Another's hub may be about to end: root's, if we were root just now. */
+		if (fd >= 0 && owner != geteuid() && tries < ATTACH_TRIES / 2) {
+			close(fd);
 			continue;
 		}
 		err = fd < 0 ? fd : attach_by(fd, owner, message);

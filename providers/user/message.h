@@ -18,6 +18,8 @@
 #define MRU_SLOT_SHIFT	16
 #define MRU_SLOT_BYTE	5	/* in a packet, whether of Meta-RoCE or of RoCEv2 */
 
+#define MRU_HUB_PATIENCE_S 10
+
 #define MRU_ROCE_PORT	4791
 #define MRU_MAX_GIDS	64
 #define MRU_MAX_PACKET	(MRT_MAX_HEADER + MRT_MAX_MTU + MRT_CRC_LEN)

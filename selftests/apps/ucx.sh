@@ -19,6 +19,8 @@ cases()
 	check_ud "ucx_perftest through UCP on ud_verbs" ucp ud_verbs tag_lat "tag_bw -s 20000"
 }
 
+# Debian 13's UCX needs this: see Documentation/applications.md.
+export UCX_FENCE_MODE=weak
 lab_up
 on_each_network cases
 finish

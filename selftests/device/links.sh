@@ -69,7 +69,8 @@ counter_binds()
 	on h0 rdma statistic qp set link mr0/1 auto type on || exit
 	start waiter h0 ibv_rc_pingpong -d mr0 -g "$H0_GID4" -p $((20000 + tap_count))
 	await "the QP" listens waiter $((20000 + tap_count))
-	expect_match "$(on h0 rdma statistic qp show link mr0/1)" 'cntn [0-9]+ .* tx_packets 0 '
+	expect_match "$(on h0 rdma statistic qp show link mr0/1 | xargs)" \
+		'cntn [0-9]+ .* tx_packets 0 '
 	stop_started >/dev/null
 	on h0 rdma statistic qp set link mr0/1 auto off
 }

@@ -158,6 +158,12 @@ port.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
 port.bind(("", 2766))'
 }
 
+# Root's own attempt leaves a hub for a moment.
+root_can_become_a_user()
+{
+	prints mru0 on switch metaroce run "${as_user[@]}" ibv_devices
+}
+
 port_in_use_is_named()
 {
 	refused 125 "UDP port 2766 is in use" on switch python3 -c 'import socket, subprocess, sys
@@ -212,12 +218,13 @@ check "a batch for two processes reaches both" batch_is_taken_apart
 check "a connection to nobody is refused" refused 255 "RDMA_CM_EVENT_REJECTED, error 8" \
 	on h0 "${with_device[@]}" rping -c -C 1 -a "$H1_IP4"
 check "a stopped process holds up no other" stopped_process_holds_up_no_command
+check "a port that is in use is named" port_in_use_is_named
 if [[ ${SELFTEST_USER-} ]]; then
 	check "another user is kept out" other_user_is_kept_out
+	check "a program that gives up root gets the device" root_can_become_a_user
 else
-	skip "another user is kept out" "a user namespace has only one user; run this as root"
+	skip "other users" "a user namespace has only one; run this as root"
 fi
-check "a port that is in use is named" port_in_use_is_named
 check "addresses and the link give events" port_events
 release_devices
 check "the hubs end by themselves, and leave no file" hubs_end_by_themselves

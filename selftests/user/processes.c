@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What becomes of a process harms no other, and its peers are told. */
 
+#include <fcntl.h>
+#include <netinet/in.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
+
+#include <rdma/rdma_user_cm.h>
 
 #include "lib/harness.h"
 
@@ -206,6 +211,61 @@ TEST_F(own, child_of_a_fork_has_a_device_of_its_own)
 			transfer(PAIR, IBV_WR_RDMA_WRITE, local, remote);
 		ASSERT_EQ(0, status);
 	}
+}
+
+static void __attribute__((noreturn)) close_all_and_exit(const char *path)
+{
+	struct ibv_context *context = ibv_open_device(host_device(&lab_hosts[0]));
+
+	require(context);
+	closefrom(STDERR_FILENO + 1);
+	for (int i = 0; i < 64; i++)
+		require(open(path, O_RDWR) >= 0);
+	for (struct patience patience = { .what = "EIO" }; ibv_alloc_pd(context);)
+		keep_waiting(&patience);
+	require(errno == EIO && ibv_open_device(host_device(&lab_hosts[0])));
+	exit(0);
+}
+
+TEST(program_that_closes_all_descriptors_keeps_its_files_whole)
+{
+	char path[] = "/run/tmp/own-XXXXXX";
+	int status, file = mkstemp(path);
+	pid_t child;
+
+	if (lab_under_tsan())
+		SKIP(return, "TSan takes the closing for a race");
+	ASSERT_GE(file, 0);
+	fflush(NULL);
+	child = fork();
+	if (!child)
+		close_all_and_exit(path);
+	ASSERT_EQ(child, waitpid(child, &status, 0));
+	EXPECT_EQ(0, status);
+	EXPECT_EQ(0, lseek(file, 0, SEEK_END));
+	unlink(path);
+}
+
+/* It asks as librdmacm does, to destroy an id that does not exist. */
+TEST(child_cannot_use_its_parents_rdma_cm_channel)
+{
+	const struct {
+		struct rdma_ucm_cmd_hdr header;
+		struct rdma_ucm_destroy_id body;
+	} request = { { RDMA_USER_CM_CMD_DESTROY_ID, sizeof(request.body), 0 }, {} };
+	int channel, status;
+	pid_t child;
+
+	host_enter(&lab_hosts[0]);
+	channel = open("/dev/infiniband/rdma_cm", O_RDWR);
+	ASSERT_EQ(0, fstat(channel, &(struct stat){}));
+	ASSERT_EQ(-1, write(channel, &request, sizeof(request)));
+	ASSERT_EQ(ENOENT, errno);
+	child = fork();
+	if (!child)
+		_exit(write(channel, &request, sizeof(request)) < 0 ? errno : 0);
+	ASSERT_EQ(child, waitpid(child, &status, 0));
+	EXPECT_EQ(EIO, WEXITSTATUS(status));
 }
 
 static long wakeups(void)

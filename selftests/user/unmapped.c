@@ -21,6 +21,11 @@ FIXTURE_VARIANT_ADD(gone, truncated) { TRUNCATE };
 
 FIXTURE_SETUP(gone)
 {
+	sigset_t all;
+
+	/* As a worker thread would. */
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
 	pair_open(PAIR, (struct config){});
 	pair_add_connection(&self->bystander, PAIR);
 	pair_create_qps(PAIR);

@@ -15,9 +15,23 @@
 
 static struct mru_message message;
 
+/* A kernel device holds the UDP ports, so whoever has the hub's name beside one is no hub. */
+static bool kernel_has_device(void)
+{
+	json_object *devices = json_object_new_array();
+	bool found;
+
+	if (!netlink_open())
+		netlink_dump(METAROCE_CMD_DEVICE_GET, NULL, devices);
+	found = json_object_array_length(devices);
+	json_object_put(devices);
+	return found;
+}
+
 /* Returns a connection, or -1 if there is no hub that we may ask. */
 static int connect_to_hub(void)
 {
+	const struct timeval patience = { MRU_HUB_PATIENCE_S };
 	struct ibv_device **devices;
 	uid_t owner;
 	int fd;
@@ -26,9 +40,12 @@ static int connect_to_hub(void)
 	devices = getenv(MRU_ENV_NETDEVS) ? ibv_get_device_list(NULL) : NULL;
 	if (devices)
 		ibv_free_device_list(devices);
-	fd = mru_hub_connect(&owner);
-	if (fd < 0 || owner == geteuid() || !geteuid())
-		return fd < 0 ? -1 : fd;
+	fd = kernel_has_device() ? -1 : mru_hub_connect(&owner);
+	if (fd < 0)
+		return -1;
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	if (owner == geteuid() || !geteuid())
+		return fd;
 	warnx("user %u runs a device in processes here, which only that user and root can see",
 	      owner);
 	close(fd);
@@ -38,10 +55,27 @@ static int connect_to_hub(void)
 const char *hub_error(int error)
 {
 	return error == EPROTO ? "the hub is of another release" :
+	       error == EAGAIN ? "the hub does not answer" :
 	       message.complaint.text[0] ? message.complaint.text : strerror(error);
 }
 
-static void collect_reports(int fd, json_object *reports)
+/* Root also hears the hubs of other users, which may say anything. */
+static bool is_well_formed(json_object *entry, enum mru_question question)
+{
+	static const char *const arrays[] = { "rtt_histogram", "cc_counters", "planes", "gids" };
+	size_t count = member(entry, "pid") ? 2 : ARRAY_SIZE(arrays);
+
+	if (!json_object_is_type(entry, json_type_object))
+		return false;
+	if (question == MRU_ASK_CONNECTIONS)
+		return true;
+	for (size_t i = 0; i < count; i++)
+		if (!json_object_is_type(member(entry, arrays[i]), json_type_array))
+			return false;
+	return json_object_is_type(member(entry, "counters"), json_type_object);
+}
+
+static void collect_reports(int fd, enum mru_question question, json_object *reports)
 {
 	json_object *part, *entry;
 
@@ -53,7 +87,8 @@ static void collect_reports(int fd, json_object *reports)
 		mru_message_close_fds(&message);
 		if (json_object_is_type(part, json_type_array))
 			for_each(entry, part)
-				json_object_array_add(reports, json_object_get(entry));
+				if (is_well_formed(entry, question))
+					json_object_array_add(reports, json_object_get(entry));
 		json_object_put(part);
 	}
 	warnx("some process does not answer, and is left out; has it been stopped?");
@@ -77,7 +112,7 @@ static bool survey(enum mru_question question, const char *settings, json_object
 	close(hub);
 	if (result && result != -EPIPE)
 		errx(EXIT_FAILURE, "%s", hub_error(-result));
-	collect_reports(ends[0], reports);
+	collect_reports(ends[0], question, reports);
 	close(ends[0]);
 	return !result;
 }

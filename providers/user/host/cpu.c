@@ -46,6 +46,7 @@ static void create_cpu(void)
 	while (!(cpu = calloc(1, sizeof(*cpu))))
 		usleep(1000);
 	mrn_scratch_init(&cpu->scratch);
+	mru_guard_thread();
 	pthread_setspecific(at_exit, cpu);
 }
 

@@ -85,6 +85,7 @@ struct mru_way {
 	u8 plane;
 	bool datagram;		/* RoCEv2, whose last four bytes are to become its ICRC */
 	bool confirmed;
+	bool stray;		/* of no connection: mostly an answer to a stranger */
 };
 
 /* Packets of one way, all but the last of one size. */
@@ -152,6 +153,7 @@ u8 *mru_frame_room(const struct mrn_frame *frame);
 
 /* guard.c */
 void mru_guard_install(void);
+void mru_guard_thread(void);
 
 /* sender.c */
 void mru_senders_init(struct mru_senders *senders);

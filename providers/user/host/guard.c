@@ -73,6 +73,17 @@ void mru_guard_install(void)
 	pthread_once(&once, install_handler);
 }
 
+/* Workers often block every signal. A fault would then kill the process outright. */
+void mru_guard_thread(void)
+{
+	sigset_t faults;
+
+	sigemptyset(&faults);
+	sigaddset(&faults, SIGSEGV);
+	sigaddset(&faults, SIGBUS);
+	pthread_sigmask(SIG_UNBLOCK, &faults, NULL);
+}
+
 bool mrn_host_visit(mrn_visitor visitor, void *context, void *memory, u32 len)
 {
 	struct visit visit;

@@ -39,7 +39,8 @@ static bool is_idle(struct mru_sender *sender, u64 now)
 }
 
 /* The sockets that are open come first. Returns NULL if all of them are busy. */
-static struct mru_sender *find_spare(struct mru_senders *senders, u64 now)
+static struct mru_sender *find_spare(struct mru_senders *senders, const struct mru_way *way,
+				     u64 now)
 {
 	struct mru_sender *sender;
 
@@ -47,6 +48,9 @@ static struct mru_sender *find_spare(struct mru_senders *senders, u64 now)
 		sender = &senders->senders[senders->hand++ % senders->open];
 		if (is_idle(sender, now))
 			return sender;
+		/* Strangers choose the ports of their answers, and must not use up descriptors. */
+		if (way->stray)
+			return NULL;
 	}
 	return senders->open < MRU_SOURCES ? &senders->senders[senders->open] : NULL;
 }
@@ -76,7 +80,7 @@ static struct mru_sender *assign_sender(struct mru_device *dev, struct mru_sende
 	struct mru_sender *sender;
 
 	spin_lock(&senders->lock);
-	sender = find_spare(senders, now);
+	sender = find_spare(senders, way, now);
 	if (sender && reopen(dev, sender, way)) {
 		WRITE_ONCE(senders->by_entropy[way->entropy], sender - senders->senders);
 		senders->open += sender == &senders->senders[senders->open];

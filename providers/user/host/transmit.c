@@ -147,6 +147,7 @@ static struct mru_way way_of(const struct mrn_frame *frame, bool datagram)
 {
 	return (struct mru_way){
 		frame->route, frame->entropy, frame->tos, frame->plane, datagram, frame->confirmed,
+		!datagram && !frame->qpn,
 	};
 }
 

@@ -83,11 +83,13 @@ int hub_open_source(struct mru_device *dev, struct mru_source *source)
 	socklen_t len = sizeof(address);
 	int fd = -EADDRINUSE;
 
-	if (source->port >= MRT_ENTROPY_BASE)
-		fd = open_bound(&address, for_sending, true);
 	for (u32 tries = 0; fd == -EADDRINUSE && tries < MRU_SOURCES; tries++) {
+		u16 port = ntohs(address.v6.sin6_port);
+
+		/* At our own port it would join the group of listeners. */
+		if (port >= MRT_ENTROPY_BASE && port != dev->udp_port)
+			fd = open_bound(&address, for_sending, true);
 		address.v6.sin6_port = htons(MRT_ENTROPY_BASE | get_random_u32());
-		fd = open_bound(&address, for_sending, true);
 	}
 	if (fd < 0)
 		return fd;

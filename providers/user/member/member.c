@@ -24,6 +24,21 @@
 static pthread_mutex_t members_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list_head members = { &members, &members };
 
+static ino_t inode_of(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) ? 0 : status.st_ino;
+}
+
+/* A program may close every descriptor, and then our numbers stand for files of its own. */
+bool mru_member_has_descriptors(struct mru_member *member)
+{
+	if (inode_of(member->hub) != member->hub_inode)
+		WRITE_ONCE(member->state, MRU_MEMBER_INHERITED);
+	return READ_ONCE(member->state) != MRU_MEMBER_INHERITED;
+}
+
 /* Returns the answer's result. */
 int mru_member_request(struct mru_member *member, struct mru_message *message)
 {
@@ -91,10 +106,7 @@ static void lose_hub(struct mru_member *member)
 	fputs(MRU_DEVICE_NAME ": metaroce-hub has ended, and with it the device\n", stderr);
 	WRITE_ONCE(member->state, MRU_MEMBER_ORPHANED);
 	pthread_mutex_lock(&member->progress.lock);
-	for (u32 i = 0; i < MRU_LISTENERS; i++) {
-		close(member->progress.sockets[i].fd);
-		member->progress.sockets[i].fd = -1;
-	}
+	mru_progress_stop_listening(&member->progress);
 	pthread_mutex_unlock(&member->progress.lock);
 	mru_contexts_notify(member, IBV_EVENT_DEVICE_FATAL);
 	mrn_fail_user_qps(&member->dev.nic);
@@ -159,7 +171,8 @@ static void __attribute__((destructor)) retire_members(void)
 	struct mru_member *member;
 
 	list_for_each_entry(member, &members, link) {
-		if (READ_ONCE(member->state) != MRU_MEMBER_ALIVE)
+		if (!mru_member_has_descriptors(member) ||
+		    READ_ONCE(member->state) != MRU_MEMBER_ALIVE)
 			continue;
 		mru_program_may_sleep(member);
 		while ((now = mrn_host_now()) < end && !is_quiet(member, now))
@@ -197,7 +210,7 @@ static void disown_members(void)
 	struct mru_member *member;
 
 	list_for_each_entry(member, &members, link) {
-		if (member->state != MRU_MEMBER_INHERITED)
+		if (mru_member_has_descriptors(member))
 			close_sockets(member);
 		member->state = MRU_MEMBER_INHERITED;
 	}
@@ -219,6 +232,7 @@ static int start_member(struct mru_member *member, int hub, struct mru_message *
 	int err;
 
 	member->hub = hub;
+	member->hub_inode = inode_of(hub);
 	member->notices = answer->fds[0];
 	member->slot = welcome->slot;
 	strscpy(member->sysfs, welcome->sysfs, sizeof(member->sysfs));
@@ -286,7 +300,8 @@ struct mru_member *mru_member_get(void)
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	lock_members();
 	list_for_each_entry(member, &members, link)
-		if (member->netns == netns.st_ino && READ_ONCE(member->state) < MRU_MEMBER_ORPHANED)
+		if (member->netns == netns.st_ino && mru_member_has_descriptors(member) &&
+		    READ_ONCE(member->state) < MRU_MEMBER_ORPHANED)
 			found = member;
 	found = found ?: attach(netns.st_ino);
 	unlock_members();

@@ -22,7 +22,7 @@ enum mru_member_state {
 	MRU_MEMBER_RETIRING,	/* the process is ending */
 	MRU_MEMBER_RETIRED,	/* and the hub has its counters */
 	MRU_MEMBER_ORPHANED,	/* the hub has been killed */
-	MRU_MEMBER_INHERITED,	/* a copy in the child of a fork, which nothing may use */
+	MRU_MEMBER_INHERITED,	/* without its descriptors, as in the child of a fork */
 };
 
 /* Engines that wait for a time or for a turn. */
@@ -37,9 +37,10 @@ struct mru_schedule {
 
 /* See progress.c. Fields outside the lock are read and written once. */
 struct mru_progress {
-	pthread_mutex_t lock;	/* the turn to make progress, and the next four */
+	pthread_mutex_t lock;	/* the turn to make progress, and the next five */
 	struct mru_inbox *inbox;
 	struct pollfd sockets[MRU_LISTENERS + 1]; /* the last is an epoll of multicast groups */
+	struct list_head groups;
 	u32 last_heard;		/* the index of the socket */
 	u32 passes;
 
@@ -66,6 +67,7 @@ struct mru_member {
 
 	spinlock_t hub_lock;	/* one request at a time */
 	int hub;
+	ino_t hub_inode;
 	int notices;
 
 	struct mru_schedule schedule;
@@ -86,6 +88,7 @@ static inline struct mru_member *mru_member(struct mrn_device *nic)
 /* member.c */
 struct mru_member *mru_member_get(void);
 int mru_member_request(struct mru_member *member, struct mru_message *message);
+bool mru_member_has_descriptors(struct mru_member *member);
 void mru_member_take_notices(struct mru_member *member);
 void mru_member_send_totals(struct mru_member *member);
 u64 mru_member_quiet_at(struct mru_member *member);
@@ -96,6 +99,7 @@ u64 mru_schedule_run(struct mru_schedule *schedule, u64 now);
 
 /* progress.c */
 int mru_progress_init(struct mru_member *member, const int *listeners, u32 count);
+void mru_progress_stop_listening(struct mru_progress *progress);
 void mru_progress_close(struct mru_progress *progress);
 int mru_progress_pass(struct mru_member *member, u64 now, bool thorough);
 void mru_progress_catch_up(struct mru_member *member);

@@ -17,6 +17,7 @@
 #define THOROUGH_PASSES 8
 
 struct mrn_host_group {
+	struct list_head link;
 	int fd;
 };
 
@@ -141,6 +142,7 @@ int mru_progress_init(struct mru_member *member, const int *listeners, u32 count
 	struct mru_progress *progress = &member->progress;
 
 	pthread_mutex_init(&progress->lock, NULL);
+	INIT_LIST_HEAD(&progress->groups);
 	for (u32 i = 0; i < MRU_LISTENERS; i++)
 		progress->sockets[i] = (struct pollfd){ i < count ? listeners[i] : -1, POLLIN };
 	progress->sockets[GROUPS] = (struct pollfd){ epoll_create1(EPOLL_CLOEXEC), POLLIN };
@@ -153,10 +155,25 @@ int mru_progress_init(struct mru_member *member, const int *listeners, u32 count
 	return progress->inbox ? 0 : -ENOMEM;
 }
 
+/* Lets go of the UDP ports. */
+void mru_progress_stop_listening(struct mru_progress *progress)
+{
+	struct mrn_host_group *group;
+
+	for (u32 i = 0; i < MRU_LISTENERS; i++) {
+		close(progress->sockets[i].fd);
+		progress->sockets[i].fd = -1;
+	}
+	list_for_each_entry(group, &progress->groups, link) {
+		close(group->fd);
+		group->fd = -1;
+	}
+}
+
 void mru_progress_close(struct mru_progress *progress)
 {
-	for (u32 i = 0; i < ARRAY_SIZE(progress->sockets); i++)
-		close(progress->sockets[i].fd);
+	mru_progress_stop_listening(progress);
+	close(progress->sockets[GROUPS].fd);
 	close(progress->wakeup);
 	free(progress->inbox);
 }
@@ -178,6 +195,9 @@ struct mrn_host_group *mrn_host_join(struct mrn_device *nic, const struct in6_ad
 		return ERR_PTR(err);
 	}
 	group->fd = message.fds[0];
+	pthread_mutex_lock(&member->progress.lock);
+	list_add(&group->link, &member->progress.groups);
+	pthread_mutex_unlock(&member->progress.lock);
 	return group;
 }
 
@@ -187,6 +207,7 @@ void mrn_host_part(struct mrn_device *nic, struct mrn_host_group *group)
 
 	pthread_mutex_lock(&progress->lock);
 	epoll_ctl(progress->sockets[GROUPS].fd, EPOLL_CTL_DEL, group->fd, NULL);
+	list_del(&group->link);
 	pthread_mutex_unlock(&progress->lock);
 	close(group->fd);
 	free(group);

@@ -102,6 +102,10 @@ static void await_events(struct server *server, u64 until, bool with_sockets)
 	ppoll(server->fds, orphaned ? 1 : with_sockets ? ARRAY_SIZE(server->fds) : 2,
 	      until == MRT_NEVER ? NULL : &timeout, NULL);
 	WRITE_ONCE(member->progress.asleep_until, 0);
+	/* The hub hangs up if the program closes our descriptors, which wakes us. */
+	if ((server->fds[0].revents || server->fds[1].revents) &&
+	    !mru_member_has_descriptors(member))
+		pthread_exit(NULL);
 
 	server->notices_read_at = mrn_host_now();
 	if (server->fds[0].revents)
@@ -190,7 +194,7 @@ static void *serve(void *member)
 	return NULL;
 }
 
-/* The program's signals are for its own threads. guard.c needs the faults. */
+/* The program's signals are for its own threads. */
 int mru_thread_start(struct mru_member *member)
 {
 	sigset_t blocked, before;
@@ -198,8 +202,6 @@ int mru_thread_start(struct mru_member *member)
 	int err;
 
 	sigfillset(&blocked);
-	sigdelset(&blocked, SIGSEGV);
-	sigdelset(&blocked, SIGBUS);
 	pthread_sigmask(SIG_SETMASK, &blocked, &before);
 	err = pthread_create(&thread, NULL, serve, member);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -9,18 +9,26 @@
 #include "preload.h"
 
 /* We do not link with libibverbs, because a program may bring another release of its own. */
-void *mru_find_original(void **cache, const char *symbol, const char *library)
+void *mru_find_original(struct mru_original *original)
 {
-	void *original = dlsym(RTLD_NEXT, symbol);
-	void *handle = !original && library ? dlopen(library, RTLD_LAZY) : NULL;
+	void *address = dlsym(RTLD_NEXT, original->symbol);
+	void *handle = !address && original->library ? dlopen(original->library, RTLD_LAZY) : NULL;
 
-	original = handle ? dlsym(handle, symbol) : original;
-	if (!original) {
-		fprintf(stderr, "metaroce run: no library has %s\n", symbol);
+	address = handle ? dlsym(handle, original->symbol) : address;
+	if (!address) {
+		fprintf(stderr, "metaroce run: no library has %s\n", original->symbol);
 		abort();
 	}
-	__atomic_store_n(cache, original, __ATOMIC_RELAXED);
-	return original;
+	__atomic_store_n(&original->address, address, __ATOMIC_RELAXED);
+	return address;
+}
+
+/* A first call might come in a signal handler, where dlsym() is not safe, or before a dlerror(). */
+static void __attribute__((constructor)) find_c_library(void)
+{
+	for (struct mru_original **at = __start_mru_originals; at < __stop_mru_originals; at++)
+		if (!(*at)->library)
+			mru_find_original(*at);
 }
 
 static bool is_verb(const char *name)

@@ -19,14 +19,26 @@
 /* The function that @name replaces, from @library if that is not in the global scope. */
 #define ORIGINAL(name, library) ORIGINAL_OF(replaced_##name, #name, library)
 #define ORIGINAL_OF(function, symbol, library) ({					\
-	static void *original;								\
+	static struct mru_original original = { symbol, library };			\
+	static struct mru_original *listed						\
+		__attribute__((used, section("mru_originals"))) = &original;		\
 											\
-	(typeof(&(function)))(__atomic_load_n(&original, __ATOMIC_RELAXED) ?:		\
-			    mru_find_original(&original, symbol, library));		\
+	(typeof(&(function)))(__atomic_load_n(&original.address, __ATOMIC_RELAXED) ?:	\
+			      mru_find_original(&original));				\
 })
 
+struct mru_original {
+	const char *symbol;
+	const char *library;	/* NULL for the C library */
+	void *address;
+};
+
+/* The linker's bounds of the list of them all. */
+extern __attribute__((visibility("hidden"))) struct mru_original *__start_mru_originals[];
+extern __attribute__((visibility("hidden"))) struct mru_original *__stop_mru_originals[];
+
 /* lookup.c */
-void *mru_find_original(void **cache, const char *symbol, const char *library);
+void *mru_find_original(struct mru_original *original);
 
 /* netlink.c: while this is set, the thread's new sockets are the kernel's own. */
 extern __thread bool mru_netlink_is_plain;

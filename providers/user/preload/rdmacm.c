@@ -32,6 +32,8 @@ int mru_cm_open_channel(void)
 	}
 	WRITE_ONCE(has_opened, true);
 	just_opened = message.fds[0];
+	/* This only marks the channel as ours, and not a child's: no signal is asked for. */
+	fcntl(just_opened, F_SETOWN, getpid());
 	return just_opened;
 }
 
@@ -135,7 +137,7 @@ static __attribute__((noinline)) ssize_t run_command(int fd, const struct rdma_u
 	int err = -EBADF;
 
 	if (len >= sizeof(*header) && len == sizeof(*header) + header->in && channel_of(fd)) {
-		member = mru_member_get();
+		member = fcntl(fd, F_GETOWN) == getpid() ? mru_member_get() : ERR_PTR(-EIO);
 		if (IS_ERR(member))
 			err = PTR_ERR(member);
 		else if (header->cmd == RDMA_USER_CM_CMD_GET_EVENT)
@@ -147,26 +149,10 @@ static __attribute__((noinline)) ssize_t run_command(int fd, const struct rdma_u
 	return err ? -1 : (ssize_t)len;
 }
 
-static ssize_t write_plainly(int fd, const void *bytes, size_t len);
-
 REPLACE(ssize_t, write, int fd, const void *bytes, size_t len)
 {
-	ssize_t written = write_plainly(fd, bytes, len);
+	ssize_t written = ORIGINAL(write, NULL)(fd, bytes, len);
 
 	return written < 0 && errno == EBADF && READ_ONCE(has_opened) ?
 	       run_command(fd, bytes, len) : written;
-}
-
-static ssize_t write_plainly(int fd, const void *bytes, size_t len)
-{
-	return ORIGINAL(write, NULL)(fd, bytes, len);
-}
-
-/* The first write might otherwise come in a signal handler, where dlsym() is not safe. */
-static void __attribute__((constructor)) find_write(void)
-{
-	int before = errno;
-
-	write_plainly(-1, NULL, 0);
-	errno = before;
 }
