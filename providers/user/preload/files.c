@@ -120,17 +120,29 @@ REPLACE(int, fstat64, int fd, struct stat *status)
 	return disguise_channel(ORIGINAL(fstat64, NULL)(fd, status), fd, status);
 }
 
-/* Programs built for a C library before 2.33, as conda-forge's are, call these instead. */
-#define OLD_STAT(name, first, modern)						\
-	REPLACE_AS(int, replaced_##name, #name, int version, first file, void *status) \
-	{									\
-		return replaced_##modern(file, status);				\
-	}									\
+/*
+ * Programs built for a C library before 2.33, as conda-forge's are, call these instead. They
+ * pass over our own stat(), whose name TSan may have taken, only to come back here.
+ */
+#define OLD_STAT(name, modern)								\
+	REPLACE_AS(int, replaced_##name, #name, int version, const char *path, void *status) \
+	{										\
+		path = LED(path);							\
+		return ORIGINAL(modern, NULL)(path, status);				\
+	}										\
 	struct takes_the_semicolon
 
-OLD_STAT(__xstat, const char *, stat);
-OLD_STAT(__xstat64, const char *, stat64);
-OLD_STAT(__lxstat, const char *, lstat);
-OLD_STAT(__lxstat64, const char *, lstat64);
-OLD_STAT(__fxstat, int, fstat);
-OLD_STAT(__fxstat64, int, fstat64);
+OLD_STAT(__xstat, stat);
+OLD_STAT(__xstat64, stat64);
+OLD_STAT(__lxstat, lstat);
+OLD_STAT(__lxstat64, lstat64);
+
+REPLACE(int, __fxstat, int version, int fd, struct stat *status)
+{
+	return disguise_channel(ORIGINAL(fstat, NULL)(fd, status), fd, status);
+}
+
+REPLACE(int, __fxstat64, int version, int fd, struct stat *status)
+{
+	return disguise_channel(ORIGINAL(fstat64, NULL)(fd, status), fd, status);
+}

@@ -21,10 +21,10 @@
 #define GET_PORT	RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_PORT_GET)
 
 struct exchange {
-	const struct nlmsghdr *request;
 	int fd;			/* sends to the program's socket */
 	u32 port_id;		/* of that */
 	u8 buffer[SZ_32K] __aligned(4);
+	struct nlmsghdr request[]; /* and its attributes */
 };
 
 __thread bool mru_netlink_is_plain;
@@ -188,15 +188,22 @@ static int join_sockets(struct exchange *exchange, int fd)
 	return 0;
 }
 
-static ssize_t take_request(int fd, const struct nlmsghdr *request, size_t len)
+static ssize_t take_request(int fd, const struct iovec *pieces, size_t count)
 {
-	struct exchange *exchange = malloc(sizeof(*exchange));
-	int err = mnl_nlmsg_ok(request, len) ? 0 : -EINVAL;
+	struct exchange *exchange;
+	size_t len = 0;
+	int err;
 
+	for (size_t i = 0; i < count; i++)
+		len += pieces[i].iov_len;
+	exchange = malloc(sizeof(*exchange) + len);
 	if (!exchange)
 		return -1;
-	exchange->request = request;
+	for (u8 *at = (u8 *)exchange->request; count--; pieces++)
+		at = mempcpy(at, pieces->iov_base, pieces->iov_len);
+
 	exchange->fd = open_plainly(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, STAND_IN);
+	err = mnl_nlmsg_ok(exchange->request, len) ? 0 : -EINVAL;
 	err = err ?: join_sockets(exchange, fd) ?: answer_request(exchange);
 	close(exchange->fd);
 	free(exchange);
@@ -204,22 +211,21 @@ static ssize_t take_request(int fd, const struct nlmsghdr *request, size_t len)
 	return err ? -1 : (ssize_t)len;
 }
 
-REPLACE(ssize_t, send, int fd, const void *bytes, size_t len, int flags)
+REPLACE(ssize_t, send, int fd, void *bytes, size_t len, int flags)
 {
-	return is_stand_in(fd) ? take_request(fd, bytes, len) :
+	return is_stand_in(fd) ? take_request(fd, &(struct iovec){ bytes, len }, 1) :
 				 ORIGINAL(send, NULL)(fd, bytes, len, flags);
 }
 
-REPLACE(ssize_t, sendto, int fd, const void *bytes, size_t len, int flags, const void *to,
+REPLACE(ssize_t, sendto, int fd, void *bytes, size_t len, int flags, const void *to,
 	socklen_t to_len)
 {
-	return is_stand_in(fd) ? take_request(fd, bytes, len) :
+	return is_stand_in(fd) ? take_request(fd, &(struct iovec){ bytes, len }, 1) :
 				 ORIGINAL(sendto, NULL)(fd, bytes, len, flags, to, to_len);
 }
 
 REPLACE(ssize_t, sendmsg, int fd, const struct msghdr *message, int flags)
 {
-	if (is_stand_in(fd) && message->msg_iovlen == 1)
-		return take_request(fd, message->msg_iov->iov_base, message->msg_iov->iov_len);
-	return ORIGINAL(sendmsg, NULL)(fd, message, flags);
+	return is_stand_in(fd) ? take_request(fd, message->msg_iov, message->msg_iovlen) :
+				 ORIGINAL(sendmsg, NULL)(fd, message, flags);
 }
