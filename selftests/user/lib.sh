@@ -26,6 +26,8 @@ if [[ ${SELFTEST_FLAVOUR-} ]]; then
 	# A test and a device take turns at registered memory, and TSan cannot see the packets that
 	# order them.  selftests/nic/threads.c checks the NIC's copies.
 	printf 'race_top:%s\n' selftests/ memcpy memset >"$SCRATCH/suppressions"
+	# rping and mckey close a channel on which a thread of their own still waits.
+	echo race:rdma_destroy_event_channel >>"$SCRATCH/suppressions"
 	TSAN_OPTIONS+=:intercept_memcmp=0:suppressions=$SCRATCH/suppressions
 	export UBSAN_OPTIONS=log_path=$SCRATCH/sanitizer
 fi
