@@ -30,8 +30,8 @@ FIXTURE_SETUP(gone)
 	pair_add_connection(&self->bystander, PAIR);
 	pair_create_qps(PAIR);
 	pair_connect(PAIR);
-	if (variant->removal == UNMAP && lab_under_tsan())
-		SKIP(return, "TSan itself faults when memory in use is unmapped");
+	if (lab_under_tsan())
+		SKIP(return, "TSan does not survive a fault inside its own copies and atomics");
 }
 
 FIXTURE_TEARDOWN(gone)

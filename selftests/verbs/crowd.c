@@ -54,7 +54,8 @@ static double write_from_all(const struct pair *pair, unsigned int more)
 	for (unsigned int left = CONNECTIONS + more; left; left--) {
 		struct ibv_wc wc = await_wc(pair->a.send_cq);
 
-		require(wc.status == IBV_WC_SUCCESS);
+		if (wc.status != IBV_WC_SUCCESS)
+			fail("with %u Writes to go: %s", left, ibv_wc_status_str(wc.status));
 		completed[wc.wr_id]++;
 		if (left > CONNECTIONS)
 			post(pairs[wc.wr_id].a.qp, requests[wc.wr_id]);
