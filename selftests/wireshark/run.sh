@@ -14,7 +14,10 @@ dissect()
 {
 	local fields=("${FIELDS[@]/#/-emetaroce.}")
 
-	HOME=$SCRATCH tshark -n -X "lua_script:$TOP/tools/wireshark/metaroce.lua" -r "$SCRATCH/pcap" \
+	# Wireshark 4.4 loads no script as root.
+	install -m 644 "$TOP/tools/wireshark/metaroce.lua" "$SCRATCH" && chmod 644 "$SCRATCH/pcap" &&
+		HOME=$SCRATCH setpriv --reuid 65534 --regid 65534 --clear-groups \
+		tshark -n -X "lua_script:$SCRATCH/metaroce.lua" -r "$SCRATCH/pcap" \
 		-T fields "${fields[@]}" -e _ws.col.Info -e _ws.expert.message |
 		awk -F '\t' -v names="${FIELDS[*]} info complaint" '
 			BEGIN { count = split(names, name, " ") }
