@@ -42,7 +42,8 @@ has()
 all_is_understood()
 {
 	expect "$(wc -l <"$SCRATCH/packets")" -gt 50 packets
-	! grep -v "mcrc_good=1 info=[^=]* QP=" "$SCRATCH/packets" && ! grep complaint= "$SCRATCH/packets"
+	! grep -Ev "mcrc_good=(1|True) info=[^=]* QP=" "$SCRATCH/packets" &&
+		! grep complaint= "$SCRATCH/packets"
 }
 
 # Any impairment turns segmentation offload off.
