@@ -268,6 +268,21 @@ TEST(child_cannot_use_its_parents_rdma_cm_channel)
 	EXPECT_EQ(EIO, WEXITSTATUS(status));
 }
 
+/* pyverbs does this, when Python collects a context before what is in it. */
+TEST(objects_of_a_closed_context_give_errors)
+{
+	struct ibv_mr *mr;
+	struct pair pair;
+
+	pair_up(&pair, (struct config){});
+	mr = memory_new(pair.a.pd, KIB, 0).buffer->mr;
+	ASSERT_EQ(0, ibv_close_device(pair.a.context));
+	EXPECT_EQ(EIO, ibv_destroy_qp(pair.a.qp));
+	EXPECT_EQ(EIO, ibv_destroy_cq(pair.a.send_cq));
+	EXPECT_EQ(EIO, ibv_dereg_mr(mr));
+	EXPECT_EQ(EIO, ibv_dealloc_pd(pair.a.pd));
+}
+
 static long wakeups(void)
 {
 	struct rusage all, mine;

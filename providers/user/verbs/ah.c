@@ -84,7 +84,7 @@ int mru_destroy_ah(struct ibv_ah *ibv)
 	mrn_ah_del(&ah->nic);
 	mru_object_del(&ah->object);
 	atomic_dec(&mru_pd(ibv->pd)->object.users);
-	free(ah);
+	mru_free_view(ibv->context, ah);
 	return 0;
 }
 

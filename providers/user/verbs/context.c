@@ -162,7 +162,7 @@ static int destroy_object(enum mru_kind kind, void *ibv)
 	switch (kind) {
 	case MRU_QP:
 		mru_detach_all_groups(ibv);
-		return metaroce_destroy_qp(ibv);
+		return ibv_cmd_destroy_qp(ibv);
 	case MRU_AH:
 		return mru_destroy_ah(ibv);
 	case MRU_MW:
@@ -170,31 +170,40 @@ static int destroy_object(enum mru_kind kind, void *ibv)
 	case MRU_MR:
 		return mru_dereg_mr(ibv);
 	case MRU_SRQ:
-		return metaroce_destroy_srq(ibv);
+		return ibv_cmd_destroy_srq(ibv);
 	case MRU_CQ:
-		return metaroce_destroy_cq(ibv);
+		return ibv_cmd_destroy_cq(ibv);
 	default:
 		return mru_dealloc_pd(ibv);
 	}
 }
 
-/* As the kernel does, this destroys whatever the program has left. */
+/*
+ * As the kernel does, this destroys whatever the program has left. And as with libibverbs, the
+ * program's views of those objects stay: a garbage collector may still hand them to a verb.
+ */
 int mru_close_device(struct ibv_context *ibv)
 {
+	static struct mru_member nobody;
 	struct mru_context *context = mru_context(ibv);
 	struct mru_object *object, *next;
 
 	if (mru_is_inherited(ibv))
 		return 0;
-	context->closing = true;
-	for (u32 kind = 0; kind < MRU_KINDS; kind++)
-		list_for_each_entry_safe(object, next, &context->objects[kind], link)
+	for (u32 kind = 0; kind < MRU_KINDS; kind++) {
+		list_for_each_entry_safe(object, next, &context->objects[kind], link) {
+			context->closing = true;
 			destroy_object(kind, object->ibv);
+		}
+	}
 
 	mutex_lock(&context->member->contexts_lock);
 	list_del(&context->link);
 	mutex_unlock(&context->member->contexts_lock);
 	mru_events_exit(&context->async);
-	free(context);
+	WRITE_ONCE(nobody.state, MRU_MEMBER_INHERITED);
+	context->member = &nobody;
+	if (!context->closing)
+		free(context);
 	return 0;
 }

@@ -46,7 +46,7 @@ int mru_dealloc_pd(struct ibv_pd *ibv)
 		return EBUSY;
 	mru_object_del(&pd->object);
 	mrn_uncharge(pd->nic.dev, MRN_RES_PD);
-	free(pd);
+	mru_free_view(ibv->context, pd);
 	return 0;
 }
 
@@ -76,7 +76,7 @@ static int destroy_keyed(struct keyed *keyed, struct ibv_pd *pd)
 		return err;
 	mru_object_del(&keyed->object);
 	atomic_dec(&mru_pd(pd)->object.users);
-	free(keyed);
+	mru_free_view(pd->context, keyed);
 	return 0;
 }
 

@@ -59,7 +59,7 @@ struct mru_context {
 	struct list_head link;
 	struct list_head objects[MRU_KINDS];
 	struct mru_events async;
-	bool closing;
+	bool closing;		/* with objects left in it */
 };
 
 struct mru_channel {
@@ -110,6 +110,13 @@ static inline struct mrn_device *mru_nic_of(struct ibv_context *context)
 static inline bool mru_is_inherited(struct ibv_context *context)
 {
 	return READ_ONCE(mru_member_of(context)->state) == MRU_MEMBER_INHERITED;
+}
+
+/* For an object of ours that begins with the program's view of it: see mru_close_device(). */
+static inline void mru_free_view(struct ibv_context *context, void *object)
+{
+	if (!mru_context(context)->closing)
+		free(object);
 }
 
 static inline struct mru_pd *mru_pd(struct ibv_pd *pd)
