@@ -29,7 +29,7 @@ fuzz: $(FUZZERS)
 	@selftests/fuzz/long.sh $(FUZZ_SECONDS)
 
 fuzz-packages:
-	@tools/setup/packages fuzz native
+	@tools/setup/packages build fuzz
 
 # Only the product's own branches guide the search.
 $(FUZZ_TRANSPORT) $(FUZZ_NIC): FUZZ_CFLAGS += -fsanitize=fuzzer-no-link

@@ -36,6 +36,10 @@ $(foreach flavour,asan tsan, \
 	$(eval $(call in_flavour,verbs,selftests/verbs/run.sh,$(flavour))))
 
 ifneq ($(filter --full,$(CHECK_FLAGS)),)
+PYVERBS_FAULTS := env PYVERBS_IMPAIR=loss=1,reorder=10
+$(eval $(call in_process,apps-pyverbs-faulty,$$(PYVERBS_FAULTS) selftests/apps/pyverbs))
+$(eval $(call in_process,apps-current-pyverbs-faulty, \
+	$$(PYVERBS_FAULTS) selftests/apps/current-pyverbs.sh))
 $(foreach test,current current-pyverbs, \
 	$(eval $(call in_process,apps-$(test),selftests/apps/$(test).sh)))
 $(foreach test,verbs ucx libfabric current, \

@@ -4,7 +4,7 @@ LINT_SCRIPTS := $(addprefix lint-,module checkpatch layers shell python spdx)
 .PHONY: lint lint-tidy $(LINT_SCRIPTS)
 
 lint:
-	@tools/setup/packages build lint native
+	@tools/setup/packages build lint
 	@$(MAKE) --keep-going --output-sync -j$$(nproc) $(LINT_SCRIPTS) lint-tidy
 	@echo "lint: clean"
 

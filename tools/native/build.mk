@@ -23,7 +23,7 @@ native = $(patsubst %.c,$(NATIVE_BUILD)/$1/%.o,$(NATIVE_NIC) $(NATIVE_HOST) $2)
 
 .PHONY: native-packages
 native-packages:
-	@tools/setup/packages native
+	@tools/setup/packages build
 
 define native_flavour
 $(NATIVE_BUILD)/$1/%.o: %.c | native-packages
