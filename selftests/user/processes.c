@@ -194,8 +194,8 @@ TEST_F(own, child_of_a_fork_has_a_device_of_its_own)
 	struct span remote = memory_new(B->pd, SIZE, ACCESS_ALL);
 	int status = -1;
 
-	if (lab_under_tsan())
-		SKIP(return, "TSan cannot follow a child that starts a thread");
+	if (getenv("SELFTEST_FLAVOUR"))
+		SKIP(return, "a sanitizer's malloc() can stay locked in the child of a fork");
 	expect_copy(remote, local);
 	for (int round = 0; round < 10; round++) {
 		pid_t child;

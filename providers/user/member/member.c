@@ -254,6 +254,7 @@ static int start_member(struct mru_member *member, int hub, struct mru_message *
 	if (err) {
 		mru_complain(&answer->complaint, "cannot start the device: %s", strerror(-err));
 		close_sockets(member);
+		free(member->progress.inbox);
 		free(member->dev.port);
 	}
 	return err;

@@ -175,7 +175,6 @@ void mru_progress_close(struct mru_progress *progress)
 	mru_progress_stop_listening(progress);
 	close(progress->sockets[GROUPS].fd);
 	close(progress->wakeup);
-	free(progress->inbox);
 }
 
 struct mrn_host_group *mrn_host_join(struct mrn_device *nic, const struct in6_addr *addr)
