@@ -196,7 +196,7 @@ static ssize_t take_request(int fd, const struct iovec *pieces, size_t count)
 
 	for (size_t i = 0; i < count; i++)
 		len += pieces[i].iov_len;
-	exchange = malloc(sizeof(*exchange) + len);
+	exchange = calloc(1, sizeof(*exchange) + len);
 	if (!exchange)
 		return -1;
 	for (u8 *at = (u8 *)exchange->request; count--; pieces++)
