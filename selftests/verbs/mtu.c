@@ -8,7 +8,11 @@ FIXTURE_VARIANT(mtu)
 	bool ipv6;
 };
 
-PAIR_FIXTURE(mtu, pair_open(PAIR, (struct config){ .ipv6 = variant->ipv6, .depth = 16 }));
+PAIR_FIXTURE(mtu, {
+	pair_open(PAIR, (struct config){ .ipv6 = variant->ipv6, .depth = 16 });
+	if (getenv("SELFTEST_ONE_HOST"))
+		SKIP(return, "no network lies between the ends");
+});
 
 FIXTURE_VARIANT_ADD(mtu, ipv4) { false };
 FIXTURE_VARIANT_ADD(mtu, ipv6) { true };

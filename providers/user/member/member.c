@@ -18,7 +18,7 @@
  * received something ends only once it has heard nothing for a while.
  */
 #define QUIET_NS	(100 * NSEC_PER_MSEC)
-#define LINGER_NS	(2 * NSEC_PER_SEC)
+#define LINGER_NS	(MRU_LINGER_S * NSEC_PER_SEC)
 #define LOSSY_NS	(60 * NSEC_PER_SEC)
 
 static pthread_mutex_t members_lock = PTHREAD_MUTEX_INITIALIZER;

@@ -17,6 +17,9 @@
 
 #include "../host/device.h"
 
+/* The longest that a process waits for its peers when it exits. */
+#define MRU_LINGER_S 2
+
 enum mru_member_state {
 	MRU_MEMBER_ALIVE,
 	MRU_MEMBER_RETIRING,	/* the process is ending */

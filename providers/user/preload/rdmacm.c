@@ -136,7 +136,9 @@ static __attribute__((noinline)) ssize_t run_command(int fd, const struct rdma_u
 	struct mru_member *member;
 	int err = -EBADF;
 
-	if (len >= sizeof(*header) && len == sizeof(*header) + header->in && channel_of(fd)) {
+	if (len < sizeof(*header) || len != sizeof(*header) + header->in)
+		return -1;
+	if (channel_of(fd)) {
 		member = fcntl(fd, F_GETOWN) == getpid() ? mru_member_get() : ERR_PTR(-EIO);
 		if (IS_ERR(member))
 			err = PTR_ERR(member);
@@ -145,6 +147,12 @@ static __attribute__((noinline)) ssize_t run_command(int fd, const struct rdma_u
 		else
 			err = ask_hub(member, fd, header);
 	}
+	/*
+	 * rping closes its channel and exits, while a thread still asks for events. That thread
+	 * would end the process with an error, in the time for which our exit lingers.
+	 */
+	if (err && header->cmd == RDMA_USER_CM_CMD_GET_EVENT && !channel_of(fd))
+		sleep(MRU_LINGER_S + 1);
 	errno = -err;
 	return err ? -1 : (ssize_t)len;
 }
