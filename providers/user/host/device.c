@@ -106,14 +106,13 @@ void mrn_host_echo_answered(struct mrn_device *nic, const struct mrt_pkt *pkt)
 		role->echo_answered(pkt);
 }
 
-void mrn_host_trace_retransmit(const struct mrn_conn *conn, const struct mrt_pkt *pkt)
-{
-	WRITE_ONCE(mru_device(conn->engine.dev)->resent_at, conn->transport.now);
-}
-
 /* A report reads the state afresh, and there are no tracepoints in a process. */
 
 void mrn_host_silence_changed(struct mrn_device *nic)
+{
+}
+
+void mrn_host_trace_retransmit(const struct mrn_conn *conn, const struct mrt_pkt *pkt)
 {
 }
 

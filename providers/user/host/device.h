@@ -65,7 +65,6 @@ struct mru_device {
 	const struct mru_role *role;
 	u32 id;			/* the hub's name for it */
 	u16 udp_port;
-	u64 resent_at;		/* its last retransmission */
 	bool unsegmented;	/* some netdev has refused a batch */
 	struct mru_port_copy *port; /* under RCU */
 	struct mru_senders senders[2]; /* by mrn_route_is_ipv4() */

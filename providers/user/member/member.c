@@ -19,7 +19,6 @@
  */
 #define QUIET_NS	(100 * NSEC_PER_MSEC)
 #define LINGER_NS	(MRU_LINGER_S * NSEC_PER_SEC)
-#define LOSSY_NS	(60 * NSEC_PER_SEC)
 
 static pthread_mutex_t members_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list_head members = { &members, &members };
@@ -140,29 +139,20 @@ void mru_member_send_totals(struct mru_member *member)
 	mru_message_send(member->notices, &notice, MSG_DONTWAIT);
 }
 
-static u64 end_of_talk(struct mru_member *member)
+/*
+ * An exit or a disconnection makes the peer fail what it has no ack for. So they wait until
+ * this time, by which a peer has taken our last ack, or has asked for it again.
+ */
+u64 mru_member_quiet_at(struct mru_member *member)
 {
 	u64 delay = (u64)READ_ONCE(member->dev.impairment.delay_us) * NSEC_PER_USEC;
 
 	return READ_ONCE(member->progress.heard_at) + QUIET_NS + 4 * delay;
 }
 
-/*
- * A disconnection makes the peer flush what it has no ack for. So where packets get lost,
- * it waits until this time, by which the peer has asked again. Elsewhere this is 0.
- */
-u64 mru_member_quiet_at(struct mru_member *member)
-{
-	u64 resent_at = READ_ONCE(member->dev.resent_at);
-
-	if (READ_ONCE(member->dev.impaired) || (resent_at && mrn_host_now() < resent_at + LOSSY_NS))
-		return end_of_talk(member);
-	return 0;
-}
-
 static bool is_quiet(struct mru_member *member, u64 now)
 {
-	return now > end_of_talk(member) && !READ_ONCE(member->dev.num_delayed);
+	return now > mru_member_quiet_at(member) && !READ_ONCE(member->dev.num_delayed);
 }
 
 static void __attribute__((destructor)) retire_members(void)
