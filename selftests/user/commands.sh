@@ -113,6 +113,18 @@ ping_and_doctor()
 	as_owner h1 metaroce impair && as_owner h0 metaroce ping "$H1_IP4"
 }
 
+# The devices that stay open between checks are at the usual port.
+other_udp_port()
+{
+	local with_device=("${as_user[@]}" metaroce run --set udp_port=2777 --)
+
+	pingpong h0 h1 4 ibv_rc_pingpong
+	start watcher h0 ibv_asyncwatch
+	await "the watcher" says watcher "^mru0:"
+	prints ":2777 " on h0 ss -Hlun
+	refused 1 "only 'metaroce run --set'" as_owner h0 metaroce set udp_port=2766
+}
+
 batch_is_taken_apart()
 {
 	local qpns
@@ -214,6 +226,7 @@ check "rdma link shows it" prints "^link mru0/1 state ACTIVE .*netdev eth0" \
 check "--set reaches the device" settings_reach_the_device
 check "paths, top, stats and ping show a connection" connection_is_shown
 check "ping and doctor find a peer, and miss a silent one" ping_and_doctor
+check "data moves on another UDP port" other_udp_port
 check "a batch for two processes reaches both" batch_is_taken_apart
 check "a connection to nobody is refused" refused 255 "RDMA_CM_EVENT_REJECTED, error 8" \
 	on h0 "${with_device[@]}" rping -c -C 1 -a "$H1_IP4"
