@@ -5,9 +5,10 @@
 
 #include "host.h"
 
-static inline void mrn_frame_init(struct mrn_frame *frame, const struct mrn_route *route, u8 plane,
-				  u16 entropy, u8 tos)
+static inline void mrn_frame_init(struct mrn_frame *frame, struct mrn_device *dev,
+				  const struct mrn_route *route, u8 plane, u16 entropy, u8 tos)
 {
+	frame->dev = dev;
 	frame->count = 0;
 	frame->len = 0;
 	frame->marks = 0;
@@ -41,6 +42,15 @@ static inline bool mrn_frame_close(struct mrn_frame *frame, u8 *trailer, u32 pad
 static inline bool mrn_frame_end(struct mrn_frame *frame, u32 pad)
 {
 	return mrn_frame_close(frame, mrn_host_frame_put(frame, pad + MRT_CRC_LEN), pad);
+}
+
+/* Fills in the mCRC, for a host that has not computed it on the way. */
+static inline void mrn_frame_seal(struct mrn_frame *frame)
+{
+	struct mrt_payload start = { .piece = frame->pieces };
+	__le32 crc = mrn_host_crc(NULL, 0, &start, frame->len - MRT_CRC_LEN);
+
+	memcpy(frame->crc, &crc, sizeof(crc));
 }
 
 #endif /* MRN_FRAME_H */

@@ -74,7 +74,10 @@ void *mrn_host_alloc(struct mrn_engine *engine, size_t size);
 bool mrn_host_shelve(void *memory, size_t size);
 void mrn_host_unshelve(void *memory, size_t size);
 
-/* A buffer counts references, and starts with one. A frame that shares it may hold others. */
+/*
+ * A buffer counts references, and starts with one. A frame that shares it may hold others.
+ * Without buffers, every payload is copied.
+ */
 #define MRN_BUFFER_SIZE 4000
 void *mrn_host_buffer_alloc(struct mrn_engine *engine);
 void mrn_host_buffer_get(void *buffer);
@@ -103,7 +106,10 @@ __le32 mrn_host_crc(const void *prefix, u32 prefix_len, struct mrt_payload *at, 
 
 /* The network */
 
-/* Both take the frame's bytes. The first may hold them until a flush. The other adds an ICRC. */
+/*
+ * Both take the frame's bytes. The first adds the mCRC, and may hold them until a flush.
+ * The other adds an ICRC.
+ */
 void mrn_host_send(struct mrn_device *dev, struct mrn_frame *frame);
 void mrn_host_send_datagram(struct mrn_device *dev, struct mrn_frame *frame);
 void mrn_host_flush(struct mrn_device *dev);

@@ -126,12 +126,7 @@ static void gather(struct mrn_outbox *outbox)
 
 static void send_entry(struct mrn_device *dev, struct mrn_outgoing *out)
 {
-	struct mrn_frame *frame = &out->frame;
-	struct mrt_payload start = { .piece = frame->pieces };
-	__le32 crc = mrn_host_crc(NULL, 0, &start, frame->len - MRT_CRC_LEN);
-
-	memcpy(frame->crc, &crc, sizeof(crc));
-	mrn_host_send(dev, frame);
+	mrn_host_send(dev, &out->frame);
 	out->state = MRN_OUT_SENT;
 }
 

@@ -47,6 +47,7 @@ struct mrn_frame {
 	u8 *crc;		/* the last four bytes */
 	u8 marks;		/* a bit for each piece, for the host's own use */
 
+	struct mrn_device *dev;
 	struct mrn_route route;
 	u32 qpn;		/* of its sender */
 	u16 entropy;

@@ -19,7 +19,7 @@
 static void address_frame(struct mrn_conn *conn, struct mrn_frame *frame,
 			  const struct mrn_route *route, u8 plane, u16 entropy, u8 tos)
 {
-	mrn_frame_init(frame, route, plane, entropy, tos);
+	mrn_frame_init(frame, conn->engine.dev, route, plane, entropy, tos);
 	frame->qpn = conn->engine.qpn;
 	frame->confirmed = conn->confirmed_at &&
 			   conn->engine.now < conn->confirmed_at + CONFIRMED_NS;
@@ -235,7 +235,7 @@ void mrn_send_alone(struct mrn_device *dev, u8 plane, const struct mrn_route *ro
 
 	if (unlikely(!out))
 		return;
-	mrn_frame_init(&out->frame, route, plane, pkt->entropy,
+	mrn_frame_init(&out->frame, dev, route, plane, pkt->entropy,
 		       mrn_tos(READ_ONCE(dev->config.ack_dscp)));
 	out->frame.control = true;
 	put_headers(&out->frame, pkt);

@@ -119,7 +119,7 @@ static enum mrt_status send_by(u8 plane, struct mrn_qp *qp, struct mrn_request *
 	struct mrn_frame frame;
 	enum mrt_status status;
 
-	mrn_frame_init(&frame, &av->route, plane, entropy_of(qp, req->sqe.ud.qpn),
+	mrn_frame_init(&frame, dev, &av->route, plane, entropy_of(qp, req->sqe.ud.qpn),
 		       av->traffic_class);
 	frame.vital = !qp->user;
 	put_header(&frame, qp, req);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The NIC's way to the network: a claimed plane's driver first, and else the back end. */
 #include "../nic/engine.h"
+#include "../nic/frame.h"
 #include "device.h"
 
 /* The claimed plane that has frames of this CPU's to flush. */
@@ -21,6 +22,7 @@ void mrn_host_send(struct mrn_device *nic, struct mrn_frame *frame)
 	struct mrv_plane *plane = &mrv_device_of(nic)->planes[frame->plane];
 	const struct mrv_direct *direct = rcu_dereference(plane->direct);
 
+	mrn_frame_seal(frame);
 	if (direct && rcu_access_pointer(plane->netdev)) {
 		if (__this_cpu_read(unflushed) != plane)
 			flush_direct();

@@ -3,7 +3,8 @@
 # The device in a process: the library that "metaroce run" preloads, and the hub.
 # $(call user_device,FLAVOUR) names both: plain, or for the tests "asan" or "tsan".
 
-USER_DEVICE_OWN := $(wildcard providers/user/*.c providers/user/*/*.c)
+DPDK_SOURCES := $(wildcard providers/user/dpdk/*.c)
+USER_DEVICE_OWN := $(filter-out $(DPDK_SOURCES),$(wildcard providers/user/*.c providers/user/*/*.c))
 USER_DEVICE_PRELOAD := $(filter providers/user/preload/%,$(USER_DEVICE_OWN))
 USER_DEVICE_HUB := $(filter providers/user/hub/% providers/user/cm/%,$(USER_DEVICE_OWN))
 USER_DEVICE_CORE := $(filter-out $(USER_DEVICE_PRELOAD) $(USER_DEVICE_HUB),$(USER_DEVICE_OWN)) \
@@ -46,5 +47,25 @@ $(lastword $(call user_device,$1)): $(call user_objects,$1,$(USER_DEVICE_HUB) $(
 	$$(CC) $$(LDFLAGS) $$(NATIVE_FLAGS_$1) -o $$@ $$^ $$(NATIVE_LIBS) -lmnl
 endef
 $(foreach flavour,plain asan tsan,$(eval $(call user_device_flavour,$(flavour))))
+
+# DPDK is many packages, so its driver is built only on request. Its headers are not ours to judge.
+DPDK_DRIVER := $(BUILD)/lib/metaroce/libmetaroce-dpdk.so
+DPDK_CFLAGS = $$(pkgconf --cflags libdpdk | sed 's/-I/-isystem /g') -Wno-missing-field-initializers
+DPDK_LIBS = $$(pkgconf --libs libdpdk)
+
+TIDY_SOURCES += $(DPDK_SOURCES)
+tidy/providers/user/dpdk/%: TIDY_FLAGS = $(DPDK_CFLAGS)
+$(DPDK_SOURCES:%=tidy/%): | dpdk-packages
+
+$(DPDK_DRIVER): $(DPDK_SOURCES) providers/user/dpdk/dpdk.h providers/user/ether/driver.h \
+		| dpdk-packages
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) $(DPDK_CFLAGS) -fPIC -fvisibility=hidden $(LDFLAGS) -shared -Wl,-z,defs \
+		-o $@ $(DPDK_SOURCES) $(DPDK_LIBS)
+
+.PHONY: dpdk dpdk-packages
+dpdk: $(DPDK_DRIVER) $(BUILD)/bin/metaroce
+dpdk-packages:
+	@tools/setup/packages install-dpdk
 
 -include $(wildcard $(BUILD)/user/*/*/*/*.d $(BUILD)/user/*/*/*/*/*.d)

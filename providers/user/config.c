@@ -9,8 +9,6 @@
 #define MAX_DELAY_US	10000000
 #define ROCE_PORT	4791
 
-typedef bool (*item_reader)(struct mru_config *config, char *item, struct mru_complaint *complaint);
-
 bool mru_complain(struct mru_complaint *complaint, const char *format, ...)
 {
 	va_list arguments;
@@ -42,7 +40,7 @@ static const char *split_off_value(char *item)
 }
 
 /* Returns what follows the digits. Without any, or with too many, *@number is U32_MAX. */
-static const char *read_digits(const char *text, u32 *number)
+const char *mru_read_digits(const char *text, u32 *number)
 {
 	size_t digits = strspn(text, "0123456789");
 
@@ -70,7 +68,7 @@ static bool read_setting(struct mru_config *config, char *name, struct mru_compl
 	const struct mrt_setting *setting = mrt_setting_find(name);
 	u32 number;
 
-	if (*read_digits(value, &number))
+	if (*mru_read_digits(value, &number))
 		number = U32_MAX;
 	if (!strcmp(name, "algorithm"))
 		return read_algorithm(config, value, complaint);
@@ -92,7 +90,7 @@ static const char *read_millionths(const char *text, u64 *millionths)
 	u32 whole = 0, weight = 1000000;
 
 	if (text[0] != '.' || !text[1])
-		text = read_digits(text, &whole);
+		text = mru_read_digits(text, &whole);
 	*millionths = (u64)whole * weight;
 	if (*text != '.')
 		return text;
@@ -139,8 +137,8 @@ static bool read_impairment(struct mru_config *config, char *name, struct mru_co
 	return true;
 }
 
-static bool read_list(struct mru_config *config, const char *list, item_reader reader,
-		      struct mru_complaint *complaint)
+bool mru_config_read_list(struct mru_config *config, const char *list, mru_item_reader reader,
+			  struct mru_complaint *complaint)
 {
 	while (list && *(list += strspn(list, ", "))) {
 		size_t len = strcspn(list, ", ");
@@ -159,21 +157,22 @@ static bool read_list(struct mru_config *config, const char *list, item_reader r
 /* A failure can leave some of @list applied. */
 bool mru_config_set(struct mru_config *config, const char *list, struct mru_complaint *complaint)
 {
-	return read_list(config, list, read_setting, complaint);
+	return mru_config_read_list(config, list, read_setting, complaint);
 }
 
 /* What @list does not name is taken away. */
 bool mru_config_impair(struct mru_config *config, const char *list, struct mru_complaint *complaint)
 {
 	config->impairment = (struct mru_impairment){};
-	return read_list(config, list, read_impairment, complaint);
+	return mru_config_read_list(config, list, read_impairment, complaint);
 }
 
 bool mru_config_read(struct mru_config *config, struct mru_complaint *complaint)
 {
 	*config = (struct mru_config){ .udp_port = MRT_UDP_PORT };
 	mrt_config_defaults(&config->settings);
-	return read_list(config, getenv(MRU_ENV_NETDEVS), read_netdev, complaint) &&
+	return mru_config_read_list(config, getenv(MRU_ENV_NETDEVS), read_netdev, complaint) &&
 	       mru_config_set(config, getenv(MRU_ENV_SETTINGS), complaint) &&
-	       mru_config_impair(config, getenv(MRU_ENV_IMPAIR), complaint);
+	       mru_config_impair(config, getenv(MRU_ENV_IMPAIR), complaint) &&
+	       mru_config_read_ether(config, complaint);
 }

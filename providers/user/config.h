@@ -13,6 +13,15 @@
 #define MRU_ENV_NETDEVS		"METAROCE_NETDEVS"
 #define MRU_ENV_SETTINGS	"METAROCE_SETTINGS"
 #define MRU_ENV_IMPAIR		"METAROCE_IMPAIR"
+#define MRU_ENV_ADDRESSES	"METAROCE_ADDRESSES"
+#define MRU_ENV_GATEWAYS	"METAROCE_GATEWAYS"
+#define MRU_ENV_MTU		"METAROCE_MTU"
+
+/* Arguments for DPDK's EAL, with spaces between them. */
+#define MRU_ENV_DPDK		"METAROCE_DPDK"
+
+#define MRU_DPDK_DRIVER		"libmetaroce-dpdk.so"
+#define MRU_MAX_ADDRESSES	8
 
 #define MRU_CERTAIN		1000000
 
@@ -25,25 +34,59 @@ struct mru_impairment {
 	u32 delay_us;
 };
 
+/* IPv4 is mapped, and @prefix_len then counts the 96 bits of that too. */
+struct mru_address {
+	struct in6_addr addr;
+	u32 prefix_len;
+};
+
+/* For a device on DPDK's ports, which no kernel knows of. */
+struct mru_ether_config {
+	char dpdk[1024];	/* empty for a device on sockets */
+	struct mru_address addresses[MRU_MAX_ADDRESSES];
+	u32 num_addresses;
+	struct in6_addr gateways[2]; /* by ipv6_addr_v4mapped(); unspecified for none */
+	u32 mtu;		/* 0 for the ports' own */
+};
+
 /* It has no padding: processes share a device if theirs are the same, byte for byte. */
 struct mru_config {
 	char netdevs[MRT_MAX_PORTS][IF_NAMESIZE]; /* none for that of the default route */
 	struct mrt_config settings;
 	struct mru_impairment impairment;
 	u32 udp_port;
+	struct mru_ether_config ether;
 };
+
+static inline bool mru_is_on_dpdk(const struct mru_config *config)
+{
+	return config->ether.dpdk[0];
+}
 
 /* Words for the user about something that has failed. */
 struct mru_complaint {
 	char text[256];
 };
 
+typedef bool (*mru_item_reader)(struct mru_config *config, char *item,
+				struct mru_complaint *complaint);
+
 /* Returns false, as the others do when they complain. */
 bool mru_complain(struct mru_complaint *complaint, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+bool mru_config_read_list(struct mru_config *config, const char *list, mru_item_reader reader,
+			  struct mru_complaint *complaint);
+const char *mru_read_digits(const char *text, u32 *number);
 bool mru_config_set(struct mru_config *config, const char *list, struct mru_complaint *complaint);
 bool mru_config_impair(struct mru_config *config, const char *list,
 		       struct mru_complaint *complaint);
 bool mru_config_read(struct mru_config *config, struct mru_complaint *complaint);
+
+/* subnets.c. The last two return NULL if there is no way to @dst. */
+bool mru_config_read_ether(struct mru_config *config, struct mru_complaint *complaint);
+const struct in6_addr *mru_next_hop(const struct mru_ether_config *config,
+				    const struct in6_addr *dst);
+const struct in6_addr *mru_source_for(const struct mru_ether_config *config,
+				      const struct in6_addr *dst);
 
 #endif /* MRU_CONFIG_H */

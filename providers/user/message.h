@@ -27,6 +27,9 @@
 /* For ibv_get_device_index(). The kernel counts its devices from 0. */
 #define MRU_DEVICE_INDEX 0x4d5200
 
+/* In place of an ifindex, DPDK's port n has this plus n. Its addresses are all on the first. */
+#define MRU_FIRST_DPDK_PORT (INT_MAX - MRT_MAX_PORTS)
+
 /* A member receives by one socket for each of two ports and two versions of IP. */
 #define MRU_LISTENERS	4
 #define MRU_MAX_FDS	(1 + MRU_LISTENERS)
@@ -52,7 +55,18 @@ struct mru_port {
 	struct mru_gid gids[MRU_MAX_GIDS];
 };
 
-/* What a socket tells of the headers of received packets. */
+/* The way of one or more packets. */
+struct mru_way {
+	struct mrn_route route;
+	u16 entropy;
+	u8 tos;
+	u8 plane;
+	bool datagram;		/* RoCEv2, whose last four bytes are to become its ICRC */
+	bool confirmed;
+	bool stray;		/* of no connection: mostly an answer to a stranger */
+};
+
+/* What the headers of received packets say. */
 struct mru_envelope {
 	struct in6_addr src;
 	struct in6_addr dst;
@@ -61,6 +75,7 @@ struct mru_envelope {
 	u16 dst_port;
 	u8 tos;
 	u8 hop_limit;
+	__be16 ipv4_id;		/* a socket does not show it */
 };
 
 enum mru_message_type {
@@ -72,7 +87,9 @@ enum mru_message_type {
 	MRU_CM,		/* @cm, for the same */
 	MRU_PING,	/* @ping, for the same */
 	MRU_SURVEY,	/* @survey with a socket for the reports; passed on as a notice */
-	MRU_PORT,	/* a notice of a new @port */
+	MRU_PORT,	/* a notice of a new @port, from the hub or from a member that has DPDK's */
+	MRU_LEAVE,	/* a notice that such a member ends; it comes back after the last relays */
+	MRU_RELAY,	/* a notice to such a member, of a @relayed packet that it is to send */
 	MRU_FORWARD,	/* a notice in either direction, of a @packet for another slot */
 	MRU_TOTALS,	/* a notice to the hub, of the @totals to keep if the process ends */
 	MRU_REPORT,	/* one part of a survey: a file of JSON */
@@ -141,6 +158,13 @@ struct mru_packet {
 	u8 bytes[MRU_MAX_PACKET];
 };
 
+struct mru_relayed {
+	struct mru_way way;
+	u32 flip;		/* see mru_finish_packet() */
+	u32 len;
+	u8 bytes[MRU_MAX_PACKET];
+};
+
 struct mru_message {
 	/* These three keep their places, so that different releases can part politely. */
 	u32 version;
@@ -158,6 +182,7 @@ struct mru_message {
 		struct mru_survey survey;
 		struct mru_port port;
 		struct mru_packet packet;
+		struct mru_relayed relayed;
 		struct mrn_totals totals;
 	};
 

@@ -15,7 +15,8 @@ $(CLI_OBJECTS): $(BUILD)/%.o: %.c
 
 $(BUILD)/tools/metaroce/main.o: Makefile
 
-CLI_SHARED := providers/user/config.c providers/user/message.c $(wildcard kernel/transport/*.c)
+CLI_SHARED := $(addprefix providers/user/,config.c message.c subnets.c) \
+	$(wildcard kernel/transport/*.c)
 
 $(CLI): $(CLI_OBJECTS) $(call user_objects,plain,$(CLI_SHARED)) | $(USER_DEVICE)
 	@mkdir -p $(@D)

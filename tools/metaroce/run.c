@@ -16,6 +16,8 @@
 #define EXIT_NOT_EXECUTABLE	126
 #define EXIT_NOT_FOUND		127
 
+#define OPTION_DPDK		3
+
 static const char help[] =
 	"usage: metaroce run [OPTION...] [--] PROGRAM [ARGUMENT...]\n"
 	"\n"
@@ -29,8 +31,17 @@ static const char help[] =
 	"  --impair FAULT=VALUE for the packets that it sends: loss, reorder, duplicate or\n"
 	"                       corrupt in percent, or delay, such as 500us\n"
 	"\n"
+	"On DPDK's ports in place of sockets, for one process at a time:\n"
+	"\n"
+	"  --dpdk 'ARGUMENTS'   for the EAL, with spaces; each port that it finds is a plane\n"
+	"  --address ADDRESS/PREFIX\n"
+	"                       of IPv4 or IPv6; the device needs at least one\n"
+	"  --gateway ADDRESS    the router to other subnets, for each version of IP\n"
+	"  --mtu BYTES          of the ports; 4200 carries 4096 (default: their own)\n"
+	"\n"
 	"  metaroce run --netdev eth0 -- ib_write_bw -R\n"
-	"  metaroce run --netdev eth0 --impair loss=1,delay=1ms -- ib_write_bw -R 192.0.2.2\n";
+	"  metaroce run --netdev eth0 --impair loss=1,delay=1ms -- ib_write_bw -R 192.0.2.2\n"
+	"  metaroce run --dpdk '-a 0000:17:00.0' --address 192.0.2.1/24 -- ib_write_bw -R\n";
 
 static void append_to_variable(const char *name, const char *separator, const char *item)
 {
@@ -45,12 +56,18 @@ static void append_to_variable(const char *name, const char *separator, const ch
 
 static void read_options(int argc, char **argv)
 {
-	static const char *const variables[] = { MRU_ENV_NETDEVS, MRU_ENV_SETTINGS,
-						 MRU_ENV_IMPAIR };
+	static const char *const variables[] = {
+		MRU_ENV_NETDEVS, MRU_ENV_SETTINGS, MRU_ENV_IMPAIR, MRU_ENV_DPDK, MRU_ENV_ADDRESSES,
+		MRU_ENV_GATEWAYS, MRU_ENV_MTU,
+	};
 	static const struct option options[] = {
 		{ "netdev", required_argument, NULL, 0 },
 		{ "set", required_argument, NULL, 1 },
 		{ "impair", required_argument, NULL, 2 },
+		{ "dpdk", required_argument, NULL, OPTION_DPDK },
+		{ "address", required_argument, NULL, 4 },
+		{ "gateway", required_argument, NULL, 5 },
+		{ "mtu", required_argument, NULL, 6 },
 		{ "help", no_argument, NULL, 'h' },
 		{},
 	};
@@ -69,7 +86,7 @@ static void read_options(int argc, char **argv)
 			errx(EXIT_USAGE, "try 'metaroce run --help'");
 		if (!optarg[strspn(optarg, ", ")])
 			errx(EXIT_USAGE, "--%s is empty", options[which].name);
-		append_to_variable(variables[which], ",", optarg);
+		append_to_variable(variables[which], which == OPTION_DPDK ? " " : ",", optarg);
 	}
 	if (!mru_config_read(&config, &complaint))
 		errx(EXIT_USAGE, "%s", complaint.text);
@@ -103,6 +120,17 @@ static void add_library(const char *directory)
 	append_to_variable("LD_PRELOAD", ":", strchr(directory, ' ') ? LIBRARY : library);
 }
 
+static void require_dpdk_driver(const char *directory)
+{
+	char driver[PATH_MAX + sizeof(MRU_DPDK_DRIVER)];
+
+	snprintf(driver, sizeof(driver), "%s/" MRU_DPDK_DRIVER, directory);
+	if (access(driver, R_OK))
+		errx(EXIT_NOT_STARTED,
+		     "there is no %s; it comes by 'make dpdk', 'make install-dpdk' or the package metaroce-dpdk",
+		     driver);
+}
+
 int run_program(int argc, char **argv)
 {
 	static struct mru_message welcome;
@@ -112,6 +140,8 @@ int run_program(int argc, char **argv)
 	read_options(argc, argv);
 	find_libraries(directory);
 	add_library(directory);
+	if (*(getenv(MRU_ENV_DPDK) ?: ""))
+		require_dpdk_driver(directory);
 	/* The program could only say that it finds no device. Our membership ends with the exec. */
 	if (mru_hub_attach(directory, &welcome) < 0)
 		errx(EXIT_NOT_STARTED, "%s", welcome.complaint.text);

@@ -5,6 +5,7 @@
  */
 #include <isa-l/crc.h>
 
+#include "../../kernel/nic/frame.h"
 #include "native.h"
 
 #define BUFFER_ALIGN	4096
@@ -168,7 +169,7 @@ static bool extends(const struct native_burst *burst, const struct mrn_frame *fr
 	       frame->len <= first->len && burst->frames[burst->count - 1].len == first->len;
 }
 
-void mrn_host_send(struct mrn_device *dev, struct mrn_frame *frame)
+static void add_to_burst(struct mrn_device *dev, struct mrn_frame *frame)
 {
 	struct native_burst *burst = native_cpu->burst;
 
@@ -184,11 +185,17 @@ void mrn_host_send(struct mrn_device *dev, struct mrn_frame *frame)
 	burst->frames[burst->count++] = *frame;
 }
 
+void mrn_host_send(struct mrn_device *dev, struct mrn_frame *frame)
+{
+	mrn_frame_seal(frame);
+	add_to_burst(dev, frame);
+}
+
 /* There is no IP header here, and so no ICRC. */
 void mrn_host_send_datagram(struct mrn_device *dev, struct mrn_frame *frame)
 {
 	mrn_host_flush(dev);
-	mrn_host_send(dev, frame);
+	add_to_burst(dev, frame);
 	native_cpu->burst->datagram = true;
 	mrn_host_flush(dev);
 }

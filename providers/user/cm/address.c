@@ -192,7 +192,7 @@ int cm_resolve_addr(struct cm_id *id, const union mru_sockaddr *given,
 	    (!is_wildcard(&src) && gid_of(id, &src) < 0))
 		return -ENODEV;
 
-	err = hub_route_source(&dst, &src);
+	err = hub_route_source(id->device, &dst, &src);
 	if (err) {
 		cm_event_add(id, CM_ADDR_ERROR, err);
 		return 0;

@@ -217,6 +217,22 @@ int cm_disconnect(struct cm_id *id)
 	return 0;
 }
 
+/* For a device that will not be able to send again. */
+void cm_disconnect_all(const struct hub_device *device)
+{
+	struct cm_id *id;
+
+	list_for_each_entry(id, &cm_ids, link) {
+		if (id->device != device)
+			continue;
+		id->quiet_at = 0;
+		if (id->state == CM_IS_DREQ_SENT)
+			cm_mad_send(id->device, &id->route, id->tos, &id->last_sent);
+		else
+			cm_disconnect(id);
+	}
+}
+
 /* The peer's RTU has come, or something else that shows that it has our REP. */
 int cm_establish(struct cm_id *id)
 {

@@ -31,3 +31,13 @@ bool mru_is_multicast(const struct in6_addr *addr)
 	return ipv6_addr_v4mapped(addr) ? IN_MULTICAST(ntohl(addr->s6_addr32[3])) :
 					  IN6_IS_ADDR_MULTICAST(addr);
 }
+
+/* An EUI-64, but not the one that a card's own RDMA device makes of the same MAC address. */
+__be64 mru_guid_of(const u8 *mac)
+{
+	__be64 guid;
+
+	memcpy(&guid, (u8[]){ mac[0] | 2, mac[1], mac[2], 'M', 'R', mac[3], mac[4], mac[5] },
+	       sizeof(guid));
+	return guid;
+}

@@ -7,14 +7,10 @@
 
 #include "device.h"
 
-/* Cache lines that are not a power of two apart, so that the headers do not evict each other. */
-#define ROOM_LEN (DIV_ROUND_UP(MRU_MAX_PACKET, 128) * 128 + 64)
-
 struct cpu {
 	struct mrn_scratch scratch;
 	struct mru_batch batch;
-	/* For the frame of each entry of the outbox, and last for a datagram. */
-	u8 rooms[MRN_OUTBOX_SIZE + 1][ROOM_LEN];
+	struct mru_drafts drafts;
 };
 
 static __thread struct cpu *cpu;
@@ -46,6 +42,7 @@ static void create_cpu(void)
 	while (!(cpu = calloc(1, sizeof(*cpu))))
 		usleep(1000);
 	mrn_scratch_init(&cpu->scratch);
+	cpu->drafts.end = cpu->drafts.arena;
 	mru_guard_thread();
 	pthread_setspecific(at_exit, cpu);
 }
@@ -79,13 +76,9 @@ struct mru_batch *mru_thread_batch(void)
 	return &cpu->batch;
 }
 
-/* MRU_MAX_PACKET bytes, which are @frame's until it has been flushed. */
-u8 *mru_frame_room(const struct mrn_frame *frame)
+struct mru_drafts *mru_thread_drafts(void)
 {
-	const struct mrn_outgoing *entries = cpu->scratch.outbox.entries;
-	size_t index = ((uintptr_t)frame - (uintptr_t)entries) / sizeof(*entries);
-
-	return cpu->rooms[min_t(size_t, index, MRN_OUTBOX_SIZE)];
+	return &cpu->drafts;
 }
 
 u64 mrn_host_now(void)

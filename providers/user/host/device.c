@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The life of a device on sockets, and its port. */
+/* The life of a device, and its port. */
 #include "device.h"
 
 #define OVERHEAD	(MRN_IPV6_LEN + MRN_UDP_LEN + MRT_MAX_DATA_HEADER + MRT_CRC_LEN)
 #define LEAST_PAYLOAD	256
 #define MOST_PAYLOAD	4096
 
-/* @dev is zeroed. */
-int mru_device_init(struct mru_device *dev, const struct mru_role *role,
-		    const struct mru_config *config, const struct mru_port *port)
+/* @dev is zeroed. It still needs an outlet and a port. */
+void mru_device_init(struct mru_device *dev, const struct mru_role *role,
+		     const struct mru_config *config)
 {
 	mrn_device_init(&dev->nic, MRU_DEVICE_NAME);
 	dev->nic.config = config->settings;
@@ -17,9 +17,6 @@ int mru_device_init(struct mru_device *dev, const struct mru_role *role,
 	mru_impair_set(dev, &config->impairment);
 	spin_lock_init(&dev->delayed_lock);
 	INIT_LIST_HEAD(&dev->delayed);
-	mru_senders_init(&dev->senders[0]);
-	mru_senders_init(&dev->senders[1]);
-	return mru_device_set_port(dev, port);
 }
 
 void mru_device_exit(struct mru_device *dev)
@@ -27,8 +24,6 @@ void mru_device_exit(struct mru_device *dev)
 	mrn_host_enter();
 	mru_impair_release(dev, MRT_NEVER);
 	mrn_host_leave();
-	mru_senders_close(&dev->senders[0]);
-	mru_senders_close(&dev->senders[1]);
 	mrn_device_exit(&dev->nic);
 	free(dev->port);
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * The NIC on UDP sockets. Both a process and the hub have such a device: the process's
- * has the QPs (see member.h), and the hub's answers for those that no process has.
+ * The NIC's host in user space. Both a process and the hub have such a device: the process's
+ * has the QPs (see member.h), and the hub's answers for those that no process has. Its
+ * packets go by UDP sockets (../sockets/), or by Ethernet ports of its own (../ether/).
  */
 #ifndef MRU_DEVICE_H
 #define MRU_DEVICE_H
@@ -10,18 +11,15 @@
 
 #include "../../../kernel/nic/conn.h"
 #include "../../../kernel/nic/scratch.h"
+#include "../crc.h"
+#include "../ether/driver.h"
 #include "../message.h"
-
-/* The sockets that a device sends by, for each version of IP. */
-#define MRU_SOURCES	256
-
-/* What one system call may carry, with segmentation offload. */
-#define MRU_BATCH_PACKETS	64
-#define MRU_BATCH_BYTES		(U16_MAX - MRN_IPV6_LEN - MRN_UDP_LEN)
 
 #define MRU_BTH_LEN	12
 
 struct mru_device;
+struct mru_ether;
+struct mru_senders;
 
 /* Where a process and the hub differ. */
 struct mru_role {
@@ -30,6 +28,9 @@ struct mru_role {
 	int (*route_room)(struct mru_device *dev, const struct mrn_route *route);
 	/* Optional: mru_impair_release() must be called by @at. */
 	void (*wake_by)(struct mru_device *dev, u64 at);
+	/* Optional: sees each ack or NAK of a connection. True if it has kept a copy to send. */
+	bool (*hold_ack)(struct mru_device *dev, const struct mru_way *way, const u8 *packet,
+			 u32 len);
 	/* Optional: takes a packet for QP 1, whose ICRC was good. */
 	void (*receive_mad)(struct mru_device *dev, const struct mrn_arrival *arrival,
 			    const u8 *packet, u32 len);
@@ -39,20 +40,28 @@ struct mru_role {
 	void (*echo_answered)(const struct mrt_pkt *pkt);
 };
 
-struct mru_sender {
-	spinlock_t lock;	/* the fields below; held while it sends */
-	int fd;			/* -1 until it is first used */
-	u16 entropy;		/* that it was opened for */
-	u16 port;
-	u64 used_at;
+/* The bytes of a frame, from the first that is put there until it has left. */
+struct mru_draft {
+	u8 *start;
+	u32 room;
+	u32 summed;		/* the bytes that @crc covers */
+	u32 crc;
+	void *buffer;		/* the outlet's, until that takes it back */
 };
 
-struct mru_senders {
-	spinlock_t lock;	/* makes changes one at a time; taken before a sender's */
-	u32 open;
-	u32 hand;		/* the next to be given to other entropy */
-	u8 by_entropy[U16_MAX + 1];
-	struct mru_sender senders[MRU_SOURCES];
+/* How packets leave. All of it comes after mrn_host_enter(). */
+struct mru_outlet {
+	/* Optional, as a pair: memory of its own for a frame, and the return of what is unsent. */
+	bool (*lend_room)(struct mru_device *dev, struct mru_draft *draft);
+	void (*reclaim_room)(struct mru_device *dev, void *buffer);
+	/* Takes a frame that has its mCRC, and may hold it until a flush. */
+	void (*send)(struct mru_device *dev, const struct mrn_frame *frame, struct mru_draft *draft);
+	void (*flush)(struct mru_device *dev); /* optional */
+	/* Sends one packet at once, after mru_finish_packet(). */
+	void (*transmit)(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len,
+			 u32 flip);
+	/* Optional: would a burst have to wait? */
+	bool (*is_full)(struct mru_device *dev, u8 plane);
 };
 
 struct mru_port_copy {
@@ -63,11 +72,12 @@ struct mru_port_copy {
 struct mru_device {
 	struct mrn_device nic;
 	const struct mru_role *role;
+	const struct mru_outlet *outlet;
 	u32 id;			/* the hub's name for it */
 	u16 udp_port;
-	bool unsegmented;	/* some netdev has refused a batch */
 	struct mru_port_copy *port; /* under RCU */
-	struct mru_senders senders[2]; /* by mrn_route_is_ipv4() */
+	struct mru_senders *senders; /* on sockets */
+	struct mru_ether *ether; /* on ports of its own */
 
 	struct mru_impairment impairment; /* each field, and the next, is read once */
 	bool impaired;
@@ -76,30 +86,28 @@ struct mru_device {
 	struct list_head delayed; /* packets, by the time at which they are due */
 };
 
-/* The way of one or more packets. */
-struct mru_way {
-	struct mrn_route route;
-	u16 entropy;
-	u8 tos;
-	u8 plane;
-	bool datagram;		/* RoCEv2, whose last four bytes are to become its ICRC */
-	bool confirmed;
-	bool stray;		/* of no connection: mostly an answer to a stranger */
+/* A thread's: one for each entry of its outbox, and last one for a datagram. */
+struct mru_drafts {
+	struct mru_draft of[MRN_OUTBOX_SIZE + 1];
+	u32 lent;		/* how many of them have an outlet's buffer */
+	u8 *end;		/* of what is in use of @arena */
+	u8 datagram[MRU_MAX_PACKET];
+	u8 arena[(MRN_OUTBOX_SIZE + 1) * MRU_MAX_PACKET];
 };
 
-/* Packets of one way, all but the last of one size. */
+/* Frames of one way, which an outlet holds for a thread until its flush. */
 struct mru_batch {
-	struct mru_device *dev;
 	struct mru_way way;
 	u32 qpn;
 	u32 packets;
-	u32 size;
+	u32 size;		/* of the first */
 	u32 len;
 	u32 count;
-	struct iovec pieces[MRU_BATCH_PACKETS * MRN_FRAME_PIECES];
+	struct iovec pieces[MRT_MAX_BURST];
+	struct mru_buffer buffers[MRT_MAX_BURST];
 };
 
-/* Likewise, as they have been received. */
+/* Received packets with one envelope, all but the last of one size. */
 struct mru_packets {
 	struct mru_envelope envelope;
 	const u8 *bytes;
@@ -125,8 +133,8 @@ static inline u32 mru_slot_of(const u8 *packet, u32 len)
 }
 
 /* device.c */
-int mru_device_init(struct mru_device *dev, const struct mru_role *role,
-		    const struct mru_config *config, const struct mru_port *port);
+void mru_device_init(struct mru_device *dev, const struct mru_role *role,
+		     const struct mru_config *config);
 void mru_device_exit(struct mru_device *dev);
 int mru_device_set_port(struct mru_device *dev, const struct mru_port *port);
 int mru_port_find(const struct mru_port *port, const struct in6_addr *addr, int ifindex);
@@ -145,39 +153,43 @@ socklen_t mru_sockaddr_make(union mru_sockaddr *to, const struct in6_addr *addr,
 struct in6_addr mru_sockaddr_addr(const union mru_sockaddr *from);
 struct in6_addr mru_map_ipv4(struct in_addr addr);
 bool mru_is_multicast(const struct in6_addr *addr);
+__be64 mru_guid_of(const u8 *mac);
 
 /* cpu.c */
+struct mru_drafts *mru_thread_drafts(void);
 struct mru_batch *mru_thread_batch(void);
-u8 *mru_frame_room(const struct mrn_frame *frame);
+
+/* frame.c */
+struct mru_draft *mru_draft_of(const struct mrn_frame *frame);
+void *mru_draft_take_buffer(struct mru_draft *draft);
+void mru_frame_seal(struct mrn_frame *frame, struct mru_draft *draft);
+void mru_drafts_recycle(struct mru_device *dev);
 
 /* guard.c */
 void mru_guard_install(void);
 void mru_guard_thread(void);
-
-/* sender.c */
-void mru_senders_init(struct mru_senders *senders);
-void mru_senders_close(struct mru_senders *senders);
-struct mru_sender *mru_sender_lock(struct mru_device *dev, const struct mru_way *way);
+bool mru_guard_all(void (*function)(void *context), void *context);
 
 /* transmit.c: after mrn_host_enter(). */
-void mru_transmit(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len, u32 flip);
+struct mru_way mru_way_of(const struct mrn_frame *frame);
+bool mru_goes_by(const struct mrn_frame *frame, const struct mru_way *way);
+void mru_finish_packet(const struct mru_way *way, u16 src_port, u8 *packet, u32 len, u32 flip);
 void mru_send(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len);
 
 /* impair.c. The last two come after mrn_host_enter(); the last returns when it is next needed. */
 #define MRU_INTACT U32_MAX
 void mru_impair_set(struct mru_device *dev, const struct mru_impairment *impairment);
-bool mru_impair(struct mru_device *dev, const struct mru_way *way, const struct mrt_piece *pieces,
-		u32 len);
+bool mru_impair(struct mru_device *dev, const struct mru_way *way, const u8 *packet, u32 len);
 u64 mru_impair_release(struct mru_device *dev, u64 now);
 
 /* icrc.c */
+u16 mru_checksum(u32 sum, const void *data, u32 len);
 void mru_ip_header(u8 *to, const struct mru_envelope *envelope, u32 len);
 __le32 mru_icrc(const struct mru_envelope *envelope, const u8 *packet, u32 len);
 
 /* receive.c */
-struct mru_inbox *mru_inbox_create(void);
-u32 mru_inbox_read(struct mru_inbox *inbox, int fd, u16 port,
-		   void (*take)(void *context, const struct mru_packets *packets), void *context);
+void mru_deliver_pieces(struct mru_device *dev, const struct mru_envelope *envelope,
+			const struct mrt_piece *pieces, u32 len, u32 size);
 void mru_deliver(struct mru_device *dev, const struct mru_packets *packets);
 void mru_sort_by_slot(const struct mru_packets *packets, u32 slot,
 		      void (*own)(void *context, const struct mru_packets *packets),

@@ -1,112 +1,172 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Frames. The kernel copies one before its sender leaves the NIC, so none holds a
- * reference, and memory is lent for no longer than an RCU read section.
+ * Frames. Each is built in one piece, and a payload gets its CRC while it is copied there.
+ *
+ * Unless the outlet has memory of its own, a thread's frames follow each other in its arena.
+ * A burst is then one piece too, which the kernel takes faster than many. So it gains
+ * nothing to lend a program's memory to a socket, and we never do.
  */
-#include <isa-l/crc.h>
-
 #include "device.h"
 
-/* Longer than any headers: see mrn_host_crc(). */
-#define MAY_BE_LENT 128
+/* A shorter payload gets its CRC sooner in one go with its headers. */
+#define LEAST_FUSED 512
 
-struct buffer {
-	u8 bytes[MRN_BUFFER_SIZE];
-	int references;
-};
-
-void *mrn_host_buffer_alloc(struct mrn_engine *engine)
+struct mru_draft *mru_draft_of(const struct mrn_frame *frame)
 {
-	struct buffer *buffer = malloc(sizeof(*buffer));
+	const struct mrn_outgoing *entries = mrn_host_scratch()->outbox.entries;
+	size_t index = ((uintptr_t)frame - (uintptr_t)entries) / sizeof(*entries);
 
-	if (buffer)
-		buffer->references = 1;
-	return buffer;
+	return &mru_thread_drafts()->of[min_t(size_t, index, MRN_OUTBOX_SIZE)];
 }
 
-void mrn_host_buffer_get(void *buffer)
+static bool begin_draft(struct mru_draft *draft, const struct mrn_frame *frame)
 {
-	__atomic_fetch_add(&((struct buffer *)buffer)->references, 1, __ATOMIC_RELAXED);
+	struct mru_drafts *drafts = mru_thread_drafts();
+	struct mru_device *dev = mru_device(frame->dev);
+
+	draft->summed = 0;
+	draft->crc = 0;
+	if (draft == &drafts->of[MRN_OUTBOX_SIZE]) {
+		draft->start = drafts->datagram;
+		draft->room = sizeof(drafts->datagram);
+	} else if (!dev->outlet->lend_room) {
+		draft->start = drafts->end;
+		draft->room = min_t(size_t, drafts->arena + sizeof(drafts->arena) - drafts->end,
+				    MRU_MAX_PACKET);
+	} else if (!draft->buffer) {
+		if (!dev->outlet->lend_room(dev, draft))
+			return false;
+		drafts->lent++;
+	}
+	return true;
 }
 
-void mrn_host_buffer_put(void *buffer)
+static u8 *extend_draft(struct mru_draft *draft, struct mrn_frame *frame, u32 len)
 {
-	if (!__atomic_sub_fetch(&((struct buffer *)buffer)->references, 1, __ATOMIC_ACQ_REL))
-		free(buffer);
-}
-
-bool mrn_host_buffer_is_shared(const void *buffer)
-{
-	return __atomic_load_n(&((const struct buffer *)buffer)->references, __ATOMIC_ACQUIRE) > 1;
-}
-
-void mrn_host_frame_share(struct mrn_frame *frame, const void *data, u32 len)
-{
-	struct mrt_piece *next = &frame->pieces[frame->count];
-
-	if (frame->count && next[-1].base + next[-1].len == data) {
-		next[-1].len += len;
-	} else if (likely(frame->count < MRN_FRAME_PIECES)) {
-		*next = (struct mrt_piece){ data, len };
-		frame->count++;
-	} else {
+	if (unlikely(frame->failed || (!frame->len && !begin_draft(draft, frame)) ||
+		     len > draft->room - frame->len)) {
 		frame->failed = true;
-		return;
+		return NULL;
 	}
 	frame->len += len;
-}
-
-void mrn_host_frame_lend(struct mrn_frame *frame, const void *data, u32 len)
-{
-	mrn_host_frame_share(frame, data, len);
+	return draft->start + frame->len - len;
 }
 
 u8 *mrn_host_frame_put(struct mrn_frame *frame, u32 len)
 {
-	u8 *at = mru_frame_room(frame) + frame->len;
+	struct mru_drafts *drafts = mru_thread_drafts();
+	struct mru_draft *draft = mru_draft_of(frame);
+	u8 *at = extend_draft(draft, frame, len);
 
-	if (unlikely(frame->len + len > MRU_MAX_PACKET))
-		frame->failed = true;
-	else
-		mrn_host_frame_share(frame, at, len);
-	return frame->failed ? NULL : at;
+	/* No other frame is begun before this one's trailer has been put. */
+	if (at && !draft->buffer && draft->start != drafts->datagram)
+		drafts->end = at + len;
+	return at;
+}
+
+static void sum_up_to(struct mru_draft *draft, const u8 *end)
+{
+	draft->crc = mru_crc(draft->crc, draft->start + draft->summed,
+			     end - draft->start - draft->summed);
 }
 
 void mrn_host_frame_copy(struct mrn_frame *frame, const void *data, u32 len)
 {
-	u8 *to = mrn_host_frame_put(frame, len);
+	struct mru_draft *draft = mru_draft_of(frame);
+	u8 *to = extend_draft(draft, frame, len);
 
-	if (likely(to))
+	if (unlikely(!to))
+		return;
+	if (len < LEAST_FUSED) {
 		memcpy(to, data, len);
+		return;
+	}
+	sum_up_to(draft, to);
+	draft->crc = mru_crc_copy(draft->crc, to, data, len);
+	draft->summed = frame->len;
 }
 
 void mrn_host_frame_drop(struct mrn_frame *frame)
 {
-	frame->count = 0;
 	frame->len = 0;
 }
 
-static void add_to_crc(void *context, void *memory, u32 len)
+/* For the outlet that has lent it. */
+void *mru_draft_take_buffer(struct mru_draft *draft)
 {
-	u32 *crc = context;
+	void *buffer = draft->buffer;
 
-	*crc = crc32_gzip_refl(*crc, memory, len);
+	draft->buffer = NULL;
+	mru_thread_drafts()->lent--;
+	return buffer;
 }
 
-/* Lent memory that is gone gives a wrong CRC. The retransmission then finds the fault. */
+void mru_frame_seal(struct mrn_frame *frame, struct mru_draft *draft)
+{
+	__le32 crc;
+
+	sum_up_to(draft, frame->crc);
+	crc = htole32(draft->crc);
+	memcpy(frame->crc, &crc, sizeof(crc));
+}
+
+/* After a flush: frees the memory of all frames, unless one is still to be sent. */
+void mru_drafts_recycle(struct mru_device *dev)
+{
+	const struct mrn_outbox *outbox = &mrn_host_scratch()->outbox;
+	struct mru_drafts *drafts = mru_thread_drafts();
+
+	for (u32 i = 0; i < outbox->count; i++)
+		if (outbox->entries[i].state == MRN_OUT_BUILT)
+			return;
+	drafts->end = drafts->arena;
+	for (struct mru_draft *draft = drafts->of; drafts->lent; draft++)
+		if (draft->buffer)
+			dev->outlet->reclaim_room(dev, mru_draft_take_buffer(draft));
+}
+
 __le32 mrn_host_crc(const void *prefix, u32 prefix_len, struct mrt_payload *at, u32 len)
 {
-	u32 n, crc = prefix_len ? crc32_gzip_refl(0, prefix, prefix_len) : 0;
+	u32 n, crc = prefix_len ? mru_crc(0, prefix, prefix_len) : 0;
 
 	for (; len; len -= n) {
-		void *data;
+		const u8 *data;
 
 		n = len;
-		data = (void *)mrt_payload_next(at, &n);
-		if (n < MAY_BE_LENT)
-			add_to_crc(&crc, data, n);
-		else
-			mrn_host_visit(add_to_crc, &crc, data, n);
+		data = mrt_payload_next(at, &n);
+		crc = mru_crc(crc, data, n);
 	}
 	return htole32(crc);
+}
+
+void *mrn_host_buffer_alloc(struct mrn_engine *engine)
+{
+	return NULL;
+}
+
+/* The NIC calls the rest only with a buffer. */
+
+void mrn_host_buffer_get(void *buffer)
+{
+	abort();
+}
+
+void mrn_host_buffer_put(void *buffer)
+{
+	abort();
+}
+
+bool mrn_host_buffer_is_shared(const void *buffer)
+{
+	abort();
+}
+
+void mrn_host_frame_share(struct mrn_frame *frame, const void *data, u32 len)
+{
+	abort();
+}
+
+void mrn_host_frame_lend(struct mrn_frame *frame, const void *data, u32 len)
+{
+	abort();
 }

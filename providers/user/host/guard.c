@@ -14,7 +14,7 @@
 struct visit {
 	sigjmp_buf escape;
 	uintptr_t start;
-	u32 len;
+	uintptr_t len;
 };
 
 static __thread struct visit *under_way;
@@ -96,6 +96,23 @@ bool mrn_host_visit(mrn_visitor visitor, void *context, void *memory, u32 len)
 	}
 	under_way = &visit;
 	visitor(context, memory, len);
+	under_way = NULL;
+	return true;
+}
+
+/* For code that is not ours, and whose memory can vanish under it. False after any fault. */
+bool mru_guard_all(void (*function)(void *context), void *context)
+{
+	struct visit visit;
+
+	visit.start = 0;
+	visit.len = UINTPTR_MAX;
+	if (sigsetjmp(visit.escape, 0)) {
+		under_way = NULL;
+		return false;
+	}
+	under_way = &visit;
+	function(context);
 	under_way = NULL;
 	return true;
 }

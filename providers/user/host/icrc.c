@@ -2,9 +2,8 @@
 /*
  * RoCEv2's invariant CRC covers the IP header, which a socket neither takes nor shows.
  * So we write it again as it must have been. Under IPv4 that is with "don't fragment"
- * and the id 0, as both our sockets and the kernel device send it.
+ * and, from a socket, the id 0, as all our devices send it.
  */
-#include <isa-l/crc.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 #include <netinet/udp.h>
@@ -14,13 +13,15 @@
 #define LRH_LEN		8
 #define BTH_VARIANT	4	/* the byte with the congestion bits */
 
-static u16 ipv4_checksum(const struct iphdr *ip)
+/* The Internet checksum of an even number of bytes, and of the words that make up @sum. */
+u16 mru_checksum(u32 sum, const void *data, u32 len)
 {
-	const u16 *words = (const u16 *)ip;
-	u32 sum = 0;
+	u16 word;
 
-	for (u32 i = 0; i < sizeof(*ip) / sizeof(*words); i++)
-		sum += words[i];
+	for (u32 i = 0; i < len; i += sizeof(word)) {
+		memcpy(&word, data + i, sizeof(word));
+		sum += word;
+	}
 	sum = (sum >> 16) + (sum & 0xffff);
 	return ~(sum + (sum >> 16));
 }
@@ -46,13 +47,14 @@ void mru_ip_header(u8 *to, const struct mru_envelope *envelope, u32 len)
 		.ihl = sizeof(*ip) / 4,
 		.tos = envelope->tos,
 		.tot_len = htons(sizeof(*ip) + MRN_UDP_LEN + len),
+		.id = envelope->ipv4_id,
 		.frag_off = htons(IP_DF),
 		.ttl = envelope->hop_limit,
 		.protocol = IPPROTO_UDP,
 		.saddr = envelope->src.s6_addr32[3],
 		.daddr = envelope->dst.s6_addr32[3],
 	};
-	ip->check = ipv4_checksum(ip);
+	ip->check = mru_checksum(0, ip, sizeof(*ip));
 }
 
 /* @len counts the ICRC too, and a BTH at least. What a router may change counts as all ones. */
@@ -83,6 +85,6 @@ __le32 mru_icrc(const struct mru_envelope *envelope, const u8 *packet, u32 len)
 	at += MRN_UDP_LEN;
 	memcpy(at, packet, MRU_BTH_LEN);
 	at[BTH_VARIANT] = 0xff;
-	crc = crc32_gzip_refl(0, masked, at + MRU_BTH_LEN - masked);
-	return htole32(crc32_gzip_refl(crc, packet + MRU_BTH_LEN, len - MRU_BTH_LEN - MRT_CRC_LEN));
+	crc = mru_crc(0, masked, at + MRU_BTH_LEN - masked);
+	return htole32(mru_crc(crc, packet + MRU_BTH_LEN, len - MRU_BTH_LEN - MRT_CRC_LEN));
 }

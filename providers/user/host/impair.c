@@ -26,13 +26,8 @@ static bool happens(u32 chance)
 	return chance && (u64)get_random_u32() * MRU_CERTAIN >> 32 < chance;
 }
 
-static void copy_piece(void *to, void *memory, u32 len)
-{
-	memcpy(to, memory, len);
-}
-
-static void hold(struct mru_device *dev, const struct mru_way *way, const struct mrt_piece *piece,
-		 u32 len, u64 due, u32 flip)
+static void hold(struct mru_device *dev, const struct mru_way *way, const u8 *bytes, u32 len,
+		 u64 due, u32 flip)
 {
 	struct delayed *packet = malloc(sizeof(*packet) + len);
 	struct list_head *before;
@@ -40,13 +35,7 @@ static void hold(struct mru_device *dev, const struct mru_way *way, const struct
 	if (!packet)
 		return;
 	*packet = (struct delayed){ .way = *way, .due = due, .flip = flip, .len = len };
-	for (u32 done = 0; done < len; done += piece++->len) {
-		if (!mrn_host_visit(copy_piece, packet->bytes + done, (void *)piece->base,
-				    piece->len)) {
-			free(packet);
-			return;
-		}
-	}
+	memcpy(packet->bytes, bytes, len);
 
 	spin_lock(&dev->delayed_lock);
 	before = dev->delayed.prev;
@@ -60,8 +49,7 @@ static void hold(struct mru_device *dev, const struct mru_way *way, const struct
 }
 
 /* False if the caller is still to send the packet. */
-bool mru_impair(struct mru_device *dev, const struct mru_way *way, const struct mrt_piece *pieces,
-		u32 len)
+bool mru_impair(struct mru_device *dev, const struct mru_way *way, const u8 *packet, u32 len)
 {
 	const struct mru_impairment *impairment = &dev->impairment;
 	u64 delay = (u64)READ_ONCE(impairment->delay_us) * NSEC_PER_USEC;
@@ -70,14 +58,14 @@ bool mru_impair(struct mru_device *dev, const struct mru_way *way, const struct 
 	if (happens(READ_ONCE(impairment->loss)))
 		return true;
 	if (happens(READ_ONCE(impairment->duplicate)))
-		hold(dev, way, pieces, len, mrn_host_now() + delay, MRU_INTACT);
+		hold(dev, way, packet, len, mrn_host_now() + delay, MRU_INTACT);
 	if (happens(READ_ONCE(impairment->corrupt)))
 		flip = get_random_u32() % (8 * len);
 	if (happens(READ_ONCE(impairment->reorder)))
 		delay += max_t(u64, delay, LEAST_LATENESS_NS);
 	if (!delay && flip == MRU_INTACT)
 		return false;
-	hold(dev, way, pieces, len, mrn_host_now() + delay, flip);
+	hold(dev, way, packet, len, mrn_host_now() + delay, flip);
 	return true;
 }
 
@@ -98,7 +86,7 @@ u64 mru_impair_release(struct mru_device *dev, u64 now)
 		spin_unlock(&dev->delayed_lock);
 		if (!packet || next > now)
 			return next;
-		mru_transmit(dev, &packet->way, packet->bytes, packet->len, packet->flip);
+		dev->outlet->transmit(dev, &packet->way, packet->bytes, packet->len, packet->flip);
 		free(packet);
 	}
 }

@@ -1,109 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* From sockets to the NIC. */
+/* From UDP payloads to the NIC. */
 #include <netinet/ip.h>
-#include <netinet/udp.h>
-#include <sys/socket.h>
 
 #include "device.h"
 
-/* The batches that one system call takes. */
-#define READS 8
-
 #define GSI_QPN 1
-
-struct mru_inbox {
-	struct mmsghdr headers[READS];
-	struct {
-		struct iovec space;
-		union mru_sockaddr from;
-		u8 options[CMSG_SPACE(sizeof(struct in6_pktinfo)) +
-			   3 * CMSG_SPACE(sizeof(int))] __aligned(sizeof(size_t));
-	} reads[READS];
-	u8 bytes[READS][SZ_64K];
-};
-
-static void prepare_read(struct mru_inbox *inbox, u32 i)
-{
-	typeof(*inbox->reads) *read = &inbox->reads[i];
-
-	read->space = (struct iovec){ inbox->bytes[i], sizeof(inbox->bytes[i]) };
-	inbox->headers[i].msg_hdr = (struct msghdr){
-		&read->from, sizeof(read->from), &read->space, 1,
-		read->options, sizeof(read->options),
-	};
-}
-
-/* For free(). */
-struct mru_inbox *mru_inbox_create(void)
-{
-	struct mru_inbox *inbox = malloc(sizeof(*inbox));
-
-	for (u32 i = 0; inbox && i < READS; i++)
-		prepare_read(inbox, i);
-	return inbox;
-}
-
-#define OPTION(level, type) ((level) << 8 | (type))
-
-static void take_option(struct mru_packets *packets, const struct cmsghdr *option)
-{
-	struct mru_envelope *envelope = &packets->envelope;
-	const struct in6_pktinfo *to6 = (const void *)CMSG_DATA(option);
-	const struct in_pktinfo *to4 = (const void *)CMSG_DATA(option);
-	const int *number = (const void *)CMSG_DATA(option);
-
-	switch (OPTION(option->cmsg_level, option->cmsg_type)) {
-	case OPTION(IPPROTO_IP, IP_PKTINFO):
-		envelope->dst = mru_map_ipv4(to4->ipi_addr);
-		envelope->ifindex = to4->ipi_ifindex;
-		break;
-	case OPTION(IPPROTO_IPV6, IPV6_PKTINFO):
-		envelope->dst = to6->ipi6_addr;
-		envelope->ifindex = to6->ipi6_ifindex;
-		break;
-	case OPTION(IPPROTO_IP, IP_TOS):
-		envelope->tos = *CMSG_DATA(option);
-		break;
-	case OPTION(IPPROTO_IPV6, IPV6_TCLASS):
-		envelope->tos = *number;
-		break;
-	case OPTION(IPPROTO_IP, IP_TTL):
-	case OPTION(IPPROTO_IPV6, IPV6_HOPLIMIT):
-		envelope->hop_limit = *number;
-		break;
-	case OPTION(SOL_UDP, UDP_GRO):
-		packets->size = *number;
-		break;
-	}
-}
-
-/* Takes what waits at @fd, whose UDP port is @port, as far as one call goes. Returns its bytes. */
-u32 mru_inbox_read(struct mru_inbox *inbox, int fd, u16 port,
-		   void (*take)(void *context, const struct mru_packets *packets), void *context)
-{
-	int count = recvmmsg(fd, inbox->headers, READS, MSG_DONTWAIT, NULL);
-	u32 bytes = 0;
-
-	for (int i = 0; i < count; i++) {
-		const union mru_sockaddr *from = &inbox->reads[i].from;
-		struct msghdr *header = &inbox->headers[i].msg_hdr;
-		u32 len = inbox->headers[i].msg_len;
-		struct mru_packets packets = {
-			{ mru_sockaddr_addr(from), .src_port = ntohs(from->v4.sin_port), port },
-			inbox->bytes[i], len, len,
-		};
-
-		for (struct cmsghdr *at = CMSG_FIRSTHDR(header); at; at = CMSG_NXTHDR(header, at))
-			take_option(&packets, at);
-		/* IPv6 does not filter mapped addresses, and they would pass for IPv4. */
-		if (from->any.sa_family == AF_INET || !(ipv6_addr_v4mapped(&packets.envelope.src) ||
-							ipv6_addr_v4mapped(&packets.envelope.dst)))
-			take(context, &packets);
-		prepare_read(inbox, i);
-		bytes += max(len, 1U);
-	}
-	return bytes;
-}
 
 /**
  * mru_sort_by_slot() - Take apart a batch that has come to the socket of one slot
@@ -176,14 +77,14 @@ static u8 plane_of(const struct mru_port *port, int ifindex)
 	return 0;
 }
 
-/* After mrn_host_enter(). The sockets have every address, and the device only some. */
-void mru_deliver(struct mru_device *dev, const struct mru_packets *packets)
+/* Returns whether it is for one of the device's addresses. */
+static bool describe_arrival(const struct mru_device *dev, const struct mru_envelope *envelope,
+			     struct mrn_arrival *arrival)
 {
-	const struct mru_envelope *envelope = &packets->envelope;
 	const struct mru_port *port = mru_port(dev);
 	int gid = mru_port_find(port, &envelope->dst, envelope->ifindex);
-	struct mrt_piece piece = { packets->bytes, packets->len };
-	const struct mrn_arrival arrival = {
+
+	*arrival = (struct mrn_arrival){
 		.back = {
 			envelope->dst, envelope->src,
 			gid < 0 ? envelope->ifindex : port->gids[gid].ifindex,
@@ -193,12 +94,30 @@ void mru_deliver(struct mru_device *dev, const struct mru_packets *packets)
 		.plane = plane_of(port, envelope->ifindex),
 		.ce = IPTOS_ECN(envelope->tos) == IPTOS_ECN_CE,
 	};
+	return gid >= 0;
+}
 
-	if (likely(gid >= 0 && envelope->dst_port == dev->udp_port))
-		mrn_receive(&dev->nic, &arrival, (struct mrt_payload){ &piece }, packets->len,
-			    packets->size);
+/* After mrn_host_enter(). For Meta-RoCE's packets, of @size bytes each and @len in all. */
+void mru_deliver_pieces(struct mru_device *dev, const struct mru_envelope *envelope,
+			const struct mrt_piece *pieces, u32 len, u32 size)
+{
+	struct mrn_arrival arrival;
+
+	if (likely(describe_arrival(dev, envelope, &arrival)))
+		mrn_receive(&dev->nic, &arrival, (struct mrt_payload){ pieces }, len, size);
+}
+
+/* Likewise, for any packets. The sockets have every address, and the device only some. */
+void mru_deliver(struct mru_device *dev, const struct mru_packets *packets)
+{
+	const struct mru_envelope *envelope = &packets->envelope;
+	struct mrt_piece piece = { packets->bytes, packets->len };
+	struct mrn_arrival arrival;
+
+	if (likely(envelope->dst_port == dev->udp_port))
+		mru_deliver_pieces(dev, envelope, &piece, packets->len, packets->size);
 	else if (envelope->dst_port == MRU_ROCE_PORT &&
-		 (gid >= 0 || mru_is_multicast(&envelope->dst)))
+		 (describe_arrival(dev, envelope, &arrival) || mru_is_multicast(&envelope->dst)))
 		for (u32 done = 0; done < packets->len; done += packets->size)
 			deliver_datagram(dev, arrival, envelope, packets->bytes + done,
 					 min(packets->size, packets->len - done));

@@ -1,205 +1,90 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* From frames to system calls. A burst of one flow leaves as one batch, by UDP GSO. */
-#include <netinet/udp.h>
-#include <sys/socket.h>
-
+/* From the NIC to the device's outlet. */
 #include "device.h"
 
-struct parcel {
-	struct msghdr header;
-	union mru_sockaddr to;
-	u8 options[CMSG_SPACE(sizeof(struct in6_pktinfo)) +
-					    3 * CMSG_SPACE(sizeof(int))] __aligned(sizeof(size_t));
-};
-
-static void add_option(struct parcel *parcel, int level, int type, const void *value, size_t len)
-{
-	struct cmsghdr *option = (void *)(parcel->options + parcel->header.msg_controllen);
-
-	*option = (struct cmsghdr){ CMSG_LEN(len), level, type };
-	memcpy(CMSG_DATA(option), value, len);
-	parcel->header.msg_controllen += CMSG_SPACE(len);
-}
-
-/* 0 leaves it to the routes, which alone know the way to this host or to a VLAN. */
-static int outgoing_ifindex(struct mru_device *dev, const struct mru_way *way)
-{
-	const struct mru_port *port = mru_port(dev);
-
-	if (mru_is_multicast(&way->route.dst))
-		return way->route.ifindex;
-	if (port->num_planes == 1 || mru_port_find(port, &way->route.dst, 0) >= 0)
-		return 0;
-	return port->planes[way->plane].ifindex;
-}
-
-static void address_parcel(struct parcel *parcel, struct mru_device *dev, const struct mru_way *way)
-{
-	int tos = way->tos, hop_limit = way->route.hop_limit, ifindex = outgoing_ifindex(dev, way);
-	bool ipv4 = mrn_route_is_ipv4(&way->route);
-	int level = ipv4 ? IPPROTO_IP : IPPROTO_IPV6;
-
-	*parcel = (struct parcel){ { .msg_name = &parcel->to, .msg_control = parcel->options } };
-	parcel->header.msg_namelen = mru_sockaddr_make(&parcel->to, &way->route.dst,
-						       way->datagram ? MRU_ROCE_PORT :
-								       dev->udp_port,
-						       way->route.ifindex);
-	if (ipv4) {
-		struct in_pktinfo from = { ifindex, { way->route.src.s6_addr32[3] } };
-
-		add_option(parcel, level, IP_PKTINFO, &from, sizeof(from));
-	} else {
-		struct in6_pktinfo from = { way->route.src, ifindex };
-
-		add_option(parcel, level, IPV6_PKTINFO, &from, sizeof(from));
-	}
-	add_option(parcel, level, ipv4 ? IP_TOS : IPV6_TCLASS, &tos, sizeof(tos));
-	if (hop_limit)
-		add_option(parcel, level, ipv4 ? IP_TTL : IPV6_HOPLIMIT, &hop_limit,
-			   sizeof(hop_limit));
-}
-
-static bool post_parcel(struct parcel *parcel, struct mru_sender *sender, const struct mru_way *way,
-			struct iovec *pieces, u32 count)
-{
-	int flags = MSG_DONTWAIT | (way->confirmed ? MSG_CONFIRM : 0);
-
-	parcel->header.msg_iov = pieces;
-	parcel->header.msg_iovlen = count;
-	return sendmsg(sender->fd, &parcel->header, flags) >= 0;
-}
-
-/* Sends one packet, with its ICRC. Bit number @flip is inverted, if the packet has one. */
-void mru_transmit(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len, u32 flip)
-{
-	struct mru_sender *sender = mru_sender_lock(dev, way);
-	struct parcel parcel;
-	bool sent = false;
-
-	if (likely(sender)) {
-		if (way->datagram) {
-			const struct mru_envelope envelope = {
-				way->route.src, way->route.dst, 0, sender->port, MRU_ROCE_PORT,
-			};
-			__le32 icrc = mru_icrc(&envelope, packet, len);
-
-			memcpy(packet + len - sizeof(icrc), &icrc, sizeof(icrc));
-		}
-		if (flip / 8 < len)
-			packet[flip / 8] ^= BIT(flip % 8);
-		address_parcel(&parcel, dev, way);
-		sent = post_parcel(&parcel, sender, way, &(struct iovec){ packet, len }, 1);
-		spin_unlock(&sender->lock);
-	}
-	if (unlikely(!sent))
-		mrn_count(&dev->nic, MRT_C_TX_DROPPED);
-}
-
-/* The same, subject to impairment. */
-void mru_send(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len)
-{
-	if (!READ_ONCE(dev->impaired) ||
-	    !mru_impair(dev, way, &(struct mrt_piece){ packet, len }, len))
-		mru_transmit(dev, way, packet, len, MRU_INTACT);
-}
-
-void mrn_host_flush(struct mrn_device *nic)
-{
-	struct mru_batch *batch = mru_thread_batch();
-	struct mru_device *dev = batch->dev;
-	struct mru_sender *sender;
-	struct parcel parcel;
-	u16 size = batch->size;
-	bool sent = false;
-
-	if (!batch->packets)
-		return;
-	address_parcel(&parcel, dev, &batch->way);
-	if (batch->packets > 1)
-		add_option(&parcel, SOL_UDP, UDP_SEGMENT, &size, sizeof(size));
-	sender = mru_sender_lock(dev, &batch->way);
-	if (likely(sender)) {
-		sent = post_parcel(&parcel, sender, &batch->way, batch->pieces, batch->count);
-		/* From IPsec, or before Linux 6.11 from a netdev without checksum offload. */
-		if (unlikely(!sent) && errno == EIO)
-			WRITE_ONCE(dev->unsegmented, true);
-		spin_unlock(&sender->lock);
-	}
-	if (unlikely(!sent))
-		mrn_count_many(&dev->nic, MRT_C_TX_DROPPED, batch->packets);
-	batch->packets = 0;
-}
-
-/* A batch reaches one process, so it keeps to one connection, and to one slot at the peer. */
-static bool extends(const struct mru_batch *batch, const struct mru_device *dev,
-		    const struct mrn_frame *frame)
-{
-	const struct mru_way *way = &batch->way;
-
-	return batch->dev == dev && frame->entropy == way->entropy && frame->qpn == batch->qpn &&
-	       frame->qpn && frame->plane == way->plane && frame->tos == way->tos &&
-	       frame->len <= batch->size && batch->len == batch->packets * batch->size &&
-	       batch->packets < MRU_BATCH_PACKETS && batch->len + frame->len <= MRU_BATCH_BYTES &&
-	       mrn_same_ends(&frame->route, &way->route) && !READ_ONCE(dev->unsegmented);
-}
-
-static struct mru_way way_of(const struct mrn_frame *frame, bool datagram)
+struct mru_way mru_way_of(const struct mrn_frame *frame)
 {
 	return (struct mru_way){
-		frame->route, frame->entropy, frame->tos, frame->plane, datagram, frame->confirmed,
-		!datagram && !frame->qpn,
+		frame->route, frame->entropy, frame->tos, frame->plane,
+		.confirmed = frame->confirmed, .stray = !frame->qpn,
 	};
 }
 
-static void append_piece(struct mru_batch *batch, const struct mrt_piece *piece)
+bool mru_goes_by(const struct mrn_frame *frame, const struct mru_way *way)
 {
-	struct iovec *next = &batch->pieces[batch->count];
+	return frame->entropy == way->entropy && frame->plane == way->plane &&
+	       frame->tos == way->tos && mrn_same_ends(&frame->route, &way->route);
+}
 
-	/* One packet's trailer often lies before the next one's headers. */
-	if (batch->count && (u8 *)next[-1].iov_base + next[-1].iov_len == piece->base) {
-		next[-1].iov_len += piece->len;
-		return;
+/* Gives a datagram its ICRC. Bit number @flip is then inverted, if the packet has one. */
+void mru_finish_packet(const struct mru_way *way, u16 src_port, u8 *packet, u32 len, u32 flip)
+{
+	if (way->datagram) {
+		const struct mru_envelope envelope = {
+			way->route.src, way->route.dst, 0, src_port, MRU_ROCE_PORT,
+		};
+		__le32 icrc = mru_icrc(&envelope, packet, len);
+
+		memcpy(packet + len - sizeof(icrc), &icrc, sizeof(icrc));
 	}
-	*next = (struct iovec){ (void *)piece->base, piece->len };
-	batch->count++;
+	if (flip / 8 < len)
+		packet[flip / 8] ^= BIT(flip % 8);
+}
+
+/* Sends one packet, subject to impairment. */
+void mru_send(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len)
+{
+	if (!READ_ONCE(dev->impaired) || !mru_impair(dev, way, packet, len))
+		dev->outlet->transmit(dev, way, packet, len, MRU_INTACT);
+}
+
+/* True if the frame is not to leave now. */
+static bool divert_frame(struct mru_device *dev, const struct mrn_frame *frame, const u8 *packet)
+{
+	const struct mru_way way = mru_way_of(frame);
+
+	if (frame->control && frame->qpn && dev->role->hold_ack &&
+	    dev->role->hold_ack(dev, &way, packet, frame->len))
+		return true;
+	return READ_ONCE(dev->impaired) && mru_impair(dev, &way, packet, frame->len);
 }
 
 void mrn_host_send(struct mrn_device *nic, struct mrn_frame *frame)
 {
-	struct mru_batch *batch = mru_thread_batch();
+	struct mru_draft *draft = mru_draft_of(frame);
 	struct mru_device *dev = mru_device(nic);
 
-	if (unlikely(READ_ONCE(dev->impaired))) {
-		struct mru_way way = way_of(frame, false);
-
-		if (mru_impair(dev, &way, frame->pieces, frame->len))
-			return;
-	}
-	if (!batch->packets || !extends(batch, dev, frame)) {
-		mrn_host_flush(nic);
-		batch->dev = dev;
-		batch->way = way_of(frame, false);
-		batch->qpn = frame->qpn;
-		batch->size = frame->len;
-		batch->len = 0;
-		batch->count = 0;
-	}
-	for (u32 i = 0; i < frame->count; i++)
-		append_piece(batch, &frame->pieces[i]);
-	batch->packets++;
-	batch->len += frame->len;
+	mru_frame_seal(frame, draft);
+	if ((frame->control || unlikely(READ_ONCE(dev->impaired))) &&
+	    divert_frame(dev, frame, draft->start))
+		return;
+	dev->outlet->send(dev, frame, draft);
 }
 
-/* A datagram is always copied, and so lies in one piece. */
+void mrn_host_flush(struct mrn_device *nic)
+{
+	struct mru_device *dev = mru_device(nic);
+
+	if (dev->outlet->flush)
+		dev->outlet->flush(dev);
+	mru_drafts_recycle(dev);
+}
+
 void mrn_host_send_datagram(struct mrn_device *nic, struct mrn_frame *frame)
 {
-	struct mru_way way = way_of(frame, true);
+	struct mru_way way = mru_way_of(frame);
 
-	mru_send(mru_device(nic), &way, mru_frame_room(frame), frame->len);
+	way.datagram = true;
+	way.stray = false;
+	mru_send(mru_device(nic), &way, mru_draft_of(frame)->start, frame->len);
 }
 
-/* A socket's buffer bounds what waits in a qdisc, and what it refuses is resent. */
 bool mrn_host_has_room(struct mrn_engine *engine, u8 plane)
 {
-	return true;
+	struct mru_device *dev = mru_device(engine->dev);
+
+	if (!dev->outlet->is_full || likely(!dev->outlet->is_full(dev, plane)))
+		return true;
+	mrn_host_schedule(engine);
+	return false;
 }

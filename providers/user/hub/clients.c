@@ -26,7 +26,7 @@ void hub_forward(void *unused, struct mru_message *notice)
 	const struct mru_packet *packet = &notice->packet;
 	struct hub_client *member = members[mru_slot_of(packet->bytes, packet->len)];
 
-	if (member)
+	if (member && member != member->device->owner)
 		mru_message_send(member->notices.fd, notice, MSG_DONTWAIT);
 	else if (packet->len && packet->len <= sizeof(packet->bytes))
 		hub_take_packets(NULL, &(struct mru_packets){
@@ -67,11 +67,15 @@ static int take_notice(struct hub_client *member)
 	int err = mru_message_receive(member->notices.fd, &notice, MSG_DONTWAIT);
 
 	mru_message_close_fds(&notice);
-	if (!err && notice.type == MRU_FORWARD)
-		hub_forward(NULL, &notice);
-	else if (!err && notice.type == MRU_TOTALS)
+	if (err)
+		return err;
+	if (notice.type == MRU_TOTALS)
 		member->totals = notice.totals;
-	return err;
+	else if (member == member->device->owner)
+		hub_relay_notice(member, &notice);
+	else if (notice.type == MRU_FORWARD)
+		hub_forward(NULL, &notice);
+	return 0;
 }
 
 static void drop_client(struct hub_client *client)
@@ -81,6 +85,7 @@ static void drop_client(struct hub_client *client)
 			;
 		keep_totals(client->device, &client->totals);
 		members[client->slot] = NULL;
+		client->device->owner = NULL;
 		hub_ports_reclaim(client->slot);
 		hub_unwatch(&client->notices);
 		hub_device_put(client->device);
@@ -129,6 +134,22 @@ static int open_notices(struct hub_client *client, struct mru_message *message)
 	return hub_watch(&client->notices, EPOLLIN);
 }
 
+static bool has_hung_up(const struct hub_client *client)
+{
+	return poll(&(struct pollfd){ client->requests.fd, POLLRDHUP }, 1, 0) > 0;
+}
+
+/* "metaroce run" itself has been the owner, until it became the program. */
+static int claim_ports(struct hub_device *device, struct mru_complaint *complaint)
+{
+	if (device->owner && has_hung_up(device->owner))
+		drop_client(device->owner);
+	if (!device->owner)
+		return 0;
+	mru_complain(complaint, "another process has these DPDK ports; only one at a time can");
+	return -EBUSY;
+}
+
 static int attach_member(struct hub_client *client, struct mru_message *message)
 {
 	struct hub_device *device;
@@ -143,8 +164,12 @@ static int attach_member(struct hub_client *client, struct mru_message *message)
 	device = hub_device_get(&message->config, &message->complaint);
 	if (IS_ERR(device))
 		return PTR_ERR(device);
-	count = open_notices(client, message) ?:
-		hub_ports_lend(slot, device->dev.udp_port, message->fds + 1, &message->complaint);
+	if (mru_is_on_dpdk(&device->config))
+		count = claim_ports(device, &message->complaint) ?: open_notices(client, message);
+	else
+		count = open_notices(client, message) ?:
+			hub_ports_lend(slot, device->dev.udp_port, message->fds + 1,
+				       &message->complaint);
 	if (count < 0) {
 		hub_unwatch(&client->notices);
 		hub_device_put(device);
@@ -159,6 +184,7 @@ static int attach_member(struct hub_client *client, struct mru_message *message)
 	client->device = device;
 	client->slot = slot;
 	members[slot] = client;
+	device->owner = mru_is_on_dpdk(&device->config) ? client : NULL;
 	return 0;
 }
 
@@ -174,11 +200,6 @@ static int check_settings(struct mru_message *message)
 	if (config.udp_port)
 		mru_complain(&message->complaint, "only 'metaroce run --set' can choose udp_port");
 	return config.udp_port ? -EBUSY : 0;
-}
-
-static bool has_hung_up(const struct hub_client *client)
-{
-	return poll(&(struct pollfd){ client->requests.fd, POLLRDHUP }, 1, 0) > 0;
 }
 
 /* The asker reads its socket until all have closed their copies of it. */
@@ -222,6 +243,8 @@ static int serve_member(struct hub_device *device, struct mru_message *message)
 		return answer_with_fd(message, cm_open_channel(device));
 	case MRU_CM:
 		return cm_command(&message->cm);
+	case MRU_PORT:
+		return hub_relay_set_port(device, &message->port);
 	default:
 		return -EOPNOTSUPP;
 	}

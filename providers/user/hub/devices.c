@@ -36,23 +36,33 @@ static int name_planes(struct hub_device *device, struct mru_complaint *complain
 	return err;
 }
 
+static void free_device(struct hub_device *device)
+{
+	mru_device_exit(&device->dev);
+	mru_senders_close(&device->dev);
+	free(device->dev.senders);
+	free(device);
+}
+
 static struct hub_device *create_device(const struct mru_config *config,
 					struct mru_complaint *complaint)
 {
 	struct hub_device *device = calloc(1, sizeof(*device));
 	static u32 last_id;
-	int err;
+	int err = 0;
 
 	if (!device)
 		return ERR_PTR(-ENOMEM);
 	device->config = *config;
-	err = name_planes(device, complaint) ?: hub_sysfs_create(device, complaint);
-	if (!err && mru_device_init(&device->dev, &hub_role, config, &device->port)) {
-		hub_sysfs_remove(device);
-		err = -ENOMEM;
-	}
+	mru_device_init(&device->dev, &hub_role, config);
+	if (mru_is_on_dpdk(config))
+		hub_relay_init(device);
+	else
+		err = name_planes(device, complaint) ?: mru_senders_create(&device->dev);
+	err = err ?: mru_device_set_port(&device->dev, &device->port) ?:
+	      hub_sysfs_create(device, complaint);
 	if (err) {
-		free(device);
+		free_device(device);
 		return ERR_PTR(err);
 	}
 	device->dev.id = ++last_id;
@@ -91,19 +101,22 @@ void hub_device_put(struct hub_device *device)
 
 static void destroy_device(struct hub_device *device)
 {
+	bool shares_port = false, has_sockets = false;
 	struct hub_device *other;
-	bool shares_port = false;
 
 	list_del(&device->link);
-	list_for_each_entry(other, &hub_devices, link)
+	list_for_each_entry(other, &hub_devices, link) {
+		if (mru_is_on_dpdk(&other->config))
+			continue;
+		has_sockets = true;
 		shares_port |= other->dev.udp_port == device->dev.udp_port;
+	}
 	if (!shares_port)
 		hub_ports_close(device->dev.udp_port);
-	if (list_empty(&hub_devices))
+	if (!has_sockets)
 		hub_ports_close(MRU_ROCE_PORT);
 	hub_sysfs_remove(device);
-	mru_device_exit(&device->dev);
-	free(device);
+	free_device(device);
 }
 
 u64 hub_devices_run(u64 now)
@@ -125,20 +138,30 @@ u64 hub_devices_run(u64 now)
 	return next;
 }
 
+int hub_device_set_port(struct hub_device *device, const struct mru_port *port)
+{
+	int err = mru_device_set_port(&device->dev, port);
+
+	if (err)
+		return err;
+	memcpy(&device->port, port, sizeof(*port));
+	hub_sysfs_update(device);
+	hub_announce_port(device);
+	return 0;
+}
+
 void hub_devices_follow_netdevs(void)
 {
 	struct hub_device *device;
 	struct mru_port port;
 
 	list_for_each_entry(device, &hub_devices, link) {
+		if (mru_is_on_dpdk(&device->config))
+			continue;
 		memcpy(&port, &device->port, sizeof(port));
 		/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): padding is copied too. */
-		if (hub_port_read(&port) || !memcmp(&port, &device->port, sizeof(port)) ||
-		    mru_device_set_port(&device->dev, &port))
-			continue;
-		memcpy(&device->port, &port, sizeof(port));
-		hub_sysfs_update(device);
-		hub_announce_port(device);
+		if (!hub_port_read(&port) && memcmp(&port, &device->port, sizeof(port)) != 0)
+			hub_device_set_port(device, &port);
 	}
 }
 
@@ -151,6 +174,7 @@ void hub_take_packets(void *unused, const struct mru_packets *packets)
 	list_for_each_entry(device, &hub_devices, link) {
 		if ((envelope->dst_port != MRU_ROCE_PORT &&
 		     envelope->dst_port != device->dev.udp_port) ||
+		    mru_is_on_dpdk(&device->config) ||
 		    mru_port_find(&device->port, &envelope->dst, envelope->ifindex) < 0)
 			continue;
 		mrn_host_enter();

@@ -10,13 +10,16 @@
  * keeps the files of sysfs, and is the connection manager (../cm/). So when a process is
  * killed, there is somebody left to tell its peers.
  *
+ * A device on DPDK's ports has one member, which owns them, and no sockets. There the roles
+ * are reversed: the member tells us of the port, and passes our packets on in both directions.
+ *
  * The first process that wants a device starts it, and it ends soon after the last. It has
  * one thread, and never waits for a process, since that may have been stopped.
  */
 #ifndef HUB_H
 #define HUB_H
 
-#include "../host/device.h"
+#include "../sockets/sockets.h"
 
 /* An int is 0 or a negative errno, unless it says otherwise. */
 
@@ -32,6 +35,7 @@ struct hub_device {
 	struct mru_config config;
 	struct mru_port port;
 	char sysfs[PATH_MAX];
+	struct hub_client *owner; /* of DPDK's ports, or NULL */
 	u32 users;		/* members, and rdma_cm's channels and ids */
 	u64 unused_since;
 };
@@ -77,8 +81,17 @@ void hub_announce_port(struct hub_device *device);
 struct hub_device *hub_device_get(const struct mru_config *config, struct mru_complaint *complaint);
 void hub_device_put(struct hub_device *device);
 void hub_devices_follow_netdevs(void);
+int hub_device_set_port(struct hub_device *device, const struct mru_port *port);
 void hub_take_packets(void *unused, const struct mru_packets *packets);
 u64 hub_devices_run(u64 now);
+
+/* relay.c. The first is as hub_route_room(), and the second as hub_route_source(). */
+int hub_relay_room(const struct hub_device *device, const struct mrn_route *route);
+int hub_relay_source(const struct hub_device *device, const union mru_sockaddr *destination,
+		     union mru_sockaddr *source);
+void hub_relay_init(struct hub_device *device);
+int hub_relay_set_port(struct hub_device *device, struct mru_port *port);
+void hub_relay_notice(struct hub_client *owner, struct mru_message *notice);
 
 /* ports.c */
 int hub_ports_lend(u32 slot, u16 udp_port, int *fds, struct mru_complaint *complaint);
@@ -97,7 +110,8 @@ int hub_port_read(struct mru_port *port);
 /* routes.c */
 void hub_default_netdev(char name[IF_NAMESIZE]);
 int hub_route_room(struct mru_device *dev, const struct mrn_route *route);
-int hub_route_source(const union mru_sockaddr *destination, union mru_sockaddr *source);
+int hub_route_source(const struct hub_device *device, const union mru_sockaddr *destination,
+		     union mru_sockaddr *source);
 
 /* sysfs.c */
 int hub_sysfs_create(struct hub_device *device, struct mru_complaint *complaint);
@@ -115,6 +129,7 @@ int cm_command(struct mru_cm_command *command);
 void cm_receive(struct mru_device *dev, const struct mrn_arrival *arrival, const u8 *packet,
 		u32 len);
 void cm_list_listeners(struct mru_device *dev, FILE *to);
+void cm_disconnect_all(const struct hub_device *device);
 u64 cm_run(u64 now);
 
 #endif /* HUB_H */

@@ -115,19 +115,15 @@ static void read_gids(struct mru_port *port, const struct ifaddrs *list)
 				add_gid(port, &gid);
 }
 
-/* An EUI-64, but not the one that a card's own RDMA device makes of the same MAC address. */
 static __be64 make_guid(const struct mru_port *port, const struct ifaddrs *entry)
 {
 	u8 mac[8] = {};
-	__be64 guid;
 
 	for (; entry; entry = entry->ifa_next)
 		if (entry->ifa_addr && entry->ifa_addr->sa_family == AF_PACKET &&
 		    !strcmp(entry->ifa_name, port->planes[0].name))
 			memcpy(mac, ((struct sockaddr_ll *)entry->ifa_addr)->sll_addr, sizeof(mac));
-	memcpy(&guid, (u8[]){ mac[0] | 2, mac[1], mac[2], 'M', 'R', mac[3], mac[4], mac[5] },
-	       sizeof(guid));
-	return guid;
+	return mru_guid_of(mac);
 }
 
 /* Brings a port up to date, whose planes have their names. */

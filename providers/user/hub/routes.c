@@ -101,6 +101,8 @@ int hub_route_room(struct mru_device *dev, const struct mrn_route *wanted)
 					     mrn_route_is_ipv4(wanted) ? AF_INET : AF_INET6, 0);
 	struct found_route route = {};
 
+	if (mru_is_on_dpdk(&hub_device(dev)->config))
+		return hub_relay_room(hub_device(dev), wanted);
 	header->rtm_flags = RTM_F_FIB_MATCH;
 	header->rtm_dst_len = 8 * len;
 	header->rtm_src_len = 8 * len;
@@ -114,12 +116,16 @@ int hub_route_room(struct mru_device *dev, const struct mrn_route *wanted)
 }
 
 /* Sets @source to what the kernel would choose, unless it has an address. Its port stays. */
-int hub_route_source(const union mru_sockaddr *destination, union mru_sockaddr *source)
+int hub_route_source(const struct hub_device *device, const union mru_sockaddr *destination,
+		     union mru_sockaddr *source)
 {
-	int err, fd = socket(destination->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	union mru_sockaddr from = *source, to = *destination;
 	socklen_t len = sizeof(from);
+	int err, fd;
 
+	if (mru_is_on_dpdk(&device->config))
+		return hub_relay_source(device, destination, source);
+	fd = socket(destination->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	if (fd < 0)
 		return -errno;
 	from.v6.sin6_port = 0;

@@ -45,15 +45,15 @@ static void put_words(int root, const char *path, const void *bytes, u32 len)
 static void put_gid(int root, u32 index, const struct mru_gid *gid)
 {
 	char name[IF_NAMESIZE], path[64];
-	bool exists = if_indextoname(gid->ifindex, name);
+	bool has_netdev = if_indextoname(gid->ifindex, name);
 
 	snprintf(path, sizeof(path), PORT "gid_attrs/types/%u", index);
-	if (exists)
+	if (has_netdev || gid->ifindex == MRU_FIRST_DPDK_PORT)
 		put_file(root, path, "RoCE v2\n");
 	else
 		unlinkat(root, path, 0);
 	snprintf(path, sizeof(path), PORT "gid_attrs/ndevs/%u", index);
-	if (exists)
+	if (has_netdev)
 		put_file(root, path, "%s\n", name);
 	else
 		unlinkat(root, path, 0);
@@ -67,6 +67,8 @@ void hub_sysfs_update(const struct hub_device *device)
 	const struct mru_port *port = &device->port;
 	bool up = mru_port_is_up(port);
 
+	put_words(root, MRU_DEVICE_NAME "/node_guid", &port->guid, sizeof(__be64));
+	put_words(root, MRU_DEVICE_NAME "/sys_image_guid", &port->guid, sizeof(__be64));
 	put_file(root, PORT "state", up ? "4: ACTIVE\n" : "1: DOWN\n");
 	put_file(root, PORT "phys_state", up ? "5: LinkUp\n" : "3: Disabled\n");
 	put_file(root, PORT "rate", "%u Gb/sec\n", mrn_rate_below(port->gbps)->gbps ?: 2);
@@ -125,8 +127,6 @@ int hub_sysfs_create(struct hub_device *device, struct mru_complaint *complaint)
 	}
 	for (u32 i = 0; i < ARRAY_SIZE(directories); i++)
 		mkdirat(root, directories[i], 0700);
-	put_words(root, MRU_DEVICE_NAME "/node_guid", &device->port.guid, sizeof(__be64));
-	put_words(root, MRU_DEVICE_NAME "/sys_image_guid", &device->port.guid, sizeof(__be64));
 	put_file(root, MRU_DEVICE_NAME "/node_type", "1: CA\n");
 	put_file(root, MRU_DEVICE_NAME "/node_desc", "Meta-RoCE\n");
 	put_file(root, MRU_DEVICE_NAME "/fw_ver", RELEASE "\n");

@@ -11,7 +11,8 @@
 
 #include <infiniband/verbs.h>
 
-#include "member.h"
+#include "../ether/ether.h"
+#include "../sockets/sockets.h"
 
 /*
  * A peer whose last ack was lost still needs another. So a process that has just
@@ -19,6 +20,9 @@
  */
 #define QUIET_NS	(100 * NSEC_PER_MSEC)
 #define LINGER_NS	(MRU_LINGER_S * NSEC_PER_SEC)
+
+/* For DPDK's start: its driver for ConnectX cards is a verbs program too. */
+__thread bool mru_thread_shuns_device;
 
 static pthread_mutex_t members_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list_head members = { &members, &members };
@@ -72,7 +76,9 @@ static void wake_by(struct mru_device *dev, u64 at)
 	mru_progress_need(&mru_member(&dev->nic)->progress, at);
 }
 
-static const struct mru_role member_role = { request_source, request_room, wake_by };
+static const struct mru_role member_role = {
+	request_source, request_room, wake_by, mru_hold_ack,
+};
 
 static void follow_port(struct mru_member *member, const struct mru_port *port)
 {
@@ -99,16 +105,36 @@ static void take_packet(struct mru_member *member, const struct mru_packet *pack
 	mrn_host_leave();
 }
 
+static void relay_packet(struct mru_member *member, struct mru_relayed *packet)
+{
+	mrn_host_enter();
+	member->dev.outlet->transmit(&member->dev, &packet->way, packet->bytes, packet->len,
+				     packet->flip);
+	mrn_host_leave();
+}
+
+static void stop_intake(struct mru_member *member)
+{
+	if (member->intake && member->intake->stop)
+		member->intake->stop(member);
+}
+
 /* Without the hub's sockets, the kernel no longer knows whose packet is whose. */
 static void lose_hub(struct mru_member *member)
 {
 	fputs(MRU_DEVICE_NAME ": metaroce-hub has ended, and with it the device\n", stderr);
 	WRITE_ONCE(member->state, MRU_MEMBER_ORPHANED);
 	pthread_mutex_lock(&member->progress.lock);
-	mru_progress_stop_listening(&member->progress);
+	stop_intake(member);
 	pthread_mutex_unlock(&member->progress.lock);
 	mru_contexts_notify(member, IBV_EVENT_DEVICE_FATAL);
 	mrn_fail_user_qps(&member->dev.nic);
+}
+
+static void close_ports(struct mru_member *member)
+{
+	mru_ether_close(member->dev.ether);
+	WRITE_ONCE(member->state, MRU_MEMBER_RETIRED);
 }
 
 /* For the device's thread. */
@@ -122,8 +148,12 @@ void mru_member_take_notices(struct mru_member *member)
 			follow_port(member, &notice.port);
 		else if (notice.type == MRU_FORWARD)
 			take_packet(member, &notice.packet);
+		else if (notice.type == MRU_RELAY)
+			relay_packet(member, &notice.relayed);
 		else if (notice.type == MRU_SURVEY)
 			mru_answer_survey(&member->dev, &notice.survey, notice.fds[0], false);
+		else if (notice.type == MRU_LEAVE)
+			close_ports(member);
 		mru_message_close_fds(&notice);
 	}
 	if (err == -EPIPE)
@@ -137,6 +167,16 @@ void mru_member_send_totals(struct mru_member *member)
 
 	mrn_device_totals(&member->dev.nic, &notice.totals);
 	mru_message_send(member->notices, &notice, MSG_DONTWAIT);
+}
+
+/* Likewise, as the process ends. DPDK's ports end with it, so the hub cannot speak for it later. */
+void mru_member_retire(struct mru_member *member)
+{
+	struct mru_message notice = { .type = MRU_LEAVE };
+	bool leaves = member->dev.ether &&
+		      !mru_message_send(member->notices, &notice, MSG_DONTWAIT);
+
+	WRITE_ONCE(member->state, leaves ? MRU_MEMBER_LEAVING : MRU_MEMBER_RETIRED);
 }
 
 /*
@@ -169,8 +209,8 @@ static void __attribute__((destructor)) retire_members(void)
 			usleep(1000);
 		WRITE_ONCE(member->state, MRU_MEMBER_RETIRING);
 		mru_progress_wake(&member->progress);
-		while (READ_ONCE(member->state) == MRU_MEMBER_RETIRING &&
-		       mrn_host_now() < now + QUIET_NS)
+		while (READ_ONCE(member->state) != MRU_MEMBER_RETIRED &&
+		       mrn_host_now() < now + (member->dev.ether ? LINGER_NS : QUIET_NS))
 			usleep(100);
 	}
 }
@@ -179,9 +219,9 @@ static void close_sockets(struct mru_member *member)
 {
 	close(member->hub);
 	close(member->notices);
-	mru_progress_close(&member->progress);
-	mru_senders_close(&member->dev.senders[0]);
-	mru_senders_close(&member->dev.senders[1]);
+	close(member->progress.wakeup);
+	stop_intake(member);
+	mru_senders_close(&member->dev);
 }
 
 static void lock_members(void)
@@ -213,9 +253,10 @@ static void __attribute__((constructor)) members_init(void)
 }
 
 /* Takes @hub and the descriptors of the @answer, also if it fails. */
-static int start_member(struct mru_member *member, int hub, struct mru_message *answer)
+static int start_member(struct mru_member *member, int hub, struct mru_message *answer,
+			const char *directory)
 {
-	const struct mru_welcome *welcome = &answer->welcome;
+	struct mru_welcome *welcome = &answer->welcome;
 	u32 first_qpn = welcome->slot << MRU_SLOT_SHIFT;
 	struct mrn_device *nic = &member->dev.nic;
 	struct mru_config config;
@@ -227,6 +268,7 @@ static int start_member(struct mru_member *member, int hub, struct mru_message *
 	member->slot = welcome->slot;
 	strscpy(member->sysfs, welcome->sysfs, sizeof(member->sysfs));
 	spin_lock_init(&member->hub_lock);
+	spin_lock_init(&member->held_ack.lock);
 	mru_schedule_init(&member->schedule);
 	xa_init_flags(&member->objects, 0);
 	mutex_init(&member->contexts_lock);
@@ -235,16 +277,24 @@ static int start_member(struct mru_member *member, int hub, struct mru_message *
 	mru_config_read(&config, &answer->complaint);
 	config.settings = welcome->settings;
 	config.impairment = welcome->impairment;
-	err = mru_device_init(&member->dev, &member_role, &config, &welcome->port);
+	mru_device_init(&member->dev, &member_role, &config);
 	member->dev.id = welcome->device_id;
 	nic->qpns = XA_LIMIT(first_qpn, min_t(u32, first_qpn | U16_MAX, MRN_MAX_QPN));
 	nic->next_qpn = first_qpn | (u16)get_random_u32();
-	err = mru_progress_init(member, answer->fds + 1, answer->num_fds - 1) ?: err ?:
-	      mru_thread_start(member);
+	err = mru_progress_init(&member->progress);
+	if (!mru_is_on_dpdk(&config))
+		err = mru_sockets_start(member, answer->fds + 1, answer->num_fds - 1) ?: err;
+	else if (!err)
+		err = mru_ether_start(member, &config.ether, directory, &welcome->port,
+				      &answer->complaint);
+	err = err ?: mru_device_set_port(&member->dev, &welcome->port) ?: mru_thread_start(member);
 	if (err) {
-		mru_complain(&answer->complaint, "cannot start the device: %s", strerror(-err));
+		if (!answer->complaint.text[0])
+			mru_complain(&answer->complaint, "cannot start the device: %s",
+				     strerror(-err));
 		close_sockets(member);
 		free(member->progress.inbox);
+		free(member->dev.senders);
 		free(member->dev.port);
 	}
 	return err;
@@ -255,7 +305,7 @@ static struct mru_member *attach(ino_t netns)
 	struct mru_member *member = calloc(1, sizeof(*member));
 	static struct mru_complaint last_complaint;
 	struct mru_message answer;
-	char library[PATH_MAX];
+	char library[PATH_MAX], *directory;
 	Dl_info self;
 	int result;
 
@@ -264,8 +314,10 @@ static struct mru_member *attach(ino_t netns)
 		return ERR_PTR(-ENOMEM);
 	}
 	strscpy(library, self.dli_fname, sizeof(library));
-	result = mru_hub_attach(dirname(library), &answer);
-	result = result < 0 ? result : start_member(member, result, &answer);
+	directory = dirname(library);
+	mru_guard_install();
+	result = mru_hub_attach(directory, &answer);
+	result = result < 0 ? result : start_member(member, result, &answer, directory);
 	if (result) {
 		/* Verbs has only an errno, which would not tell the user what to do. */
 		if (strcmp(last_complaint.text, answer.complaint.text) != 0)
@@ -274,7 +326,6 @@ static struct mru_member *attach(ino_t netns)
 		free(member);
 		return ERR_PTR(result);
 	}
-	mru_guard_install();
 	member->netns = netns;
 	list_add_tail(&member->link, &members);
 	return member;
@@ -287,6 +338,8 @@ struct mru_member *mru_member_get(void)
 	struct stat netns = {};
 	int cancel_state;
 
+	if (mru_thread_shuns_device)
+		return ERR_PTR(-ENODEV);
 	stat("/proc/thread-self/ns/net", &netns);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	lock_members();

@@ -7,7 +7,7 @@
  *
  *	members_lock, or contexts_lock
  *	  progress->lock
- *	    the NIC's locks, and then those of senders
+ *	    the NIC's locks, then held_ack->lock, and then the outlet's
  *	      hub_lock, schedule->lock, or the lock of an event queue
  */
 #ifndef MRU_MEMBER_H
@@ -23,7 +23,8 @@
 enum mru_member_state {
 	MRU_MEMBER_ALIVE,
 	MRU_MEMBER_RETIRING,	/* the process is ending */
-	MRU_MEMBER_RETIRED,	/* and the hub has its counters */
+	MRU_MEMBER_LEAVING,	/* and sends the last of the hub's packets by its ports */
+	MRU_MEMBER_RETIRED,	/* the hub has its counters */
 	MRU_MEMBER_ORPHANED,	/* the hub has been killed */
 	MRU_MEMBER_INHERITED,	/* without its descriptors, as in the child of a fork */
 };
@@ -36,6 +37,38 @@ struct mru_schedule {
 	u32 num_timers;
 	u32 num_engines;
 	u32 capacity;
+};
+
+struct mru_member;
+
+/* How packets arrive. An int is 0 or a negative errno. */
+struct mru_intake {
+	/* Takes what has arrived, in a pass, and returns its bytes. It may skip rare sources. */
+	u32 (*receive)(struct mru_member *member, u64 now, bool thorough);
+	/* The next three are optional. */
+	int (*join)(struct mru_member *member, struct mrn_host_group *group);
+	void (*part)(struct mru_member *member, struct mrn_host_group *group);
+	/* Lets go of UDP ports, without a lock. */
+	void (*stop)(struct mru_member *member);
+	/* Only one that must be polled has this: should the next pass come soon? */
+	bool (*is_busy)(struct mru_member *member);
+};
+
+/* Of multicast. */
+struct mrn_host_group {
+	struct list_head link;
+	struct in6_addr addr;
+	int fd;
+};
+
+/* See answer.c. */
+struct mru_held_ack {
+	spinlock_t lock;	/* held while it is kept or sent */
+	struct mru_way way;
+	u8 packet[MRT_MAX_HEADER + MRT_CRC_LEN];
+	u32 len;		/* 0 if none is held; this and the next two are also read unlocked */
+	u64 made_at;		/* the last ack that could have been held; 0 once it is answered */
+	int credit;
 };
 
 /* See progress.c. Fields outside the lock are read and written once. */
@@ -55,6 +88,7 @@ struct mru_progress {
 
 	/* What the program has lately done */
 	u64 polled_at;
+	u64 posted_at;
 	bool waiting;		/* its last poll found nothing */
 	bool posting;
 	bool standing_by;	/* the device's thread leaves the work to it */
@@ -73,8 +107,10 @@ struct mru_member {
 	ino_t hub_inode;
 	int notices;
 
+	const struct mru_intake *intake;
 	struct mru_schedule schedule;
 	struct mru_progress progress;
+	struct mru_held_ack held_ack;
 
 	struct ibv_device *listed; /* what verbs shows of it, once that has been asked for */
 	struct xarray objects;	/* of verbs, by their handles */
@@ -89,11 +125,13 @@ static inline struct mru_member *mru_member(struct mrn_device *nic)
 }
 
 /* member.c */
+extern __thread bool mru_thread_shuns_device;
 struct mru_member *mru_member_get(void);
 int mru_member_request(struct mru_member *member, struct mru_message *message);
 bool mru_member_has_descriptors(struct mru_member *member);
 void mru_member_take_notices(struct mru_member *member);
 void mru_member_send_totals(struct mru_member *member);
+void mru_member_retire(struct mru_member *member);
 u64 mru_member_quiet_at(struct mru_member *member);
 
 /* schedule.c. mru_schedule_run() comes after mrn_host_enter(), and returns when it is next due. */
@@ -101,13 +139,21 @@ void mru_schedule_init(struct mru_schedule *schedule);
 u64 mru_schedule_run(struct mru_schedule *schedule, u64 now);
 
 /* progress.c */
-int mru_progress_init(struct mru_member *member, const int *listeners, u32 count);
-void mru_progress_stop_listening(struct mru_progress *progress);
-void mru_progress_close(struct mru_progress *progress);
+int mru_progress_init(struct mru_progress *progress);
+void mru_take_unicast(void *member, const struct mru_packets *packets);
 int mru_progress_pass(struct mru_member *member, u64 now, bool thorough);
 void mru_progress_catch_up(struct mru_member *member);
 void mru_progress_need(struct mru_progress *progress, u64 at);
 void mru_progress_wake(struct mru_progress *progress);
+
+/* answer.c */
+extern __thread bool mru_delivering_lone_packet;
+bool mru_hold_ack(struct mru_device *dev, const struct mru_way *way, const u8 *packet, u32 len);
+void mru_program_has_posted(struct mru_member *member, u64 at);
+u64 mru_release_ack(struct mru_member *member, u64 now);
+
+/* ../sockets/intake.c: takes the @listeners, also if it fails. */
+int mru_sockets_start(struct mru_member *member, const int *listeners, u32 count);
 
 /* thread.c */
 int mru_thread_start(struct mru_member *member);

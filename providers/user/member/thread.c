@@ -37,6 +37,10 @@
 #define BULK_BYTES	SZ_16K
 #define BULK_WAIT_NS	(50 * NSEC_PER_USEC)
 
+/* Ports that must be polled are asked the less often, the longer they have been quiet. */
+#define LEAST_NAP_NS	(20 * NSEC_PER_USEC)
+#define NAP_SHARE	16
+
 struct server {
 	struct mru_member *member;
 	struct pollfd fds[2 + MRU_LISTENERS + 1]; /* wake-ups, notices, and then the sockets */
@@ -122,7 +126,7 @@ static void await_events(struct server *server, u64 until, bool with_sockets)
 		mru_member_send_totals(member);
 	}
 	if (retiring)
-		WRITE_ONCE(member->state, MRU_MEMBER_RETIRED);
+		mru_member_retire(member);
 }
 
 static void stand_by(struct server *server)
@@ -143,11 +147,24 @@ static void stand_by(struct server *server)
 			   min_t(u32, 2 * server->patience, MOST_PATIENCE);
 }
 
+static u64 end_of_nap(struct mru_member *member)
+{
+	const struct mru_progress *progress = &member->progress;
+	u64 active_at = max(READ_ONCE(progress->heard_at), READ_ONCE(progress->posted_at));
+	u64 now = mrn_host_now();
+
+	if (member->intake->is_busy(member))
+		return now;
+	return now + clamp_t(u64, (now - active_at) / NAP_SHARE, LEAST_NAP_NS, TICK_NS);
+}
+
 static void sleep_until_needed(struct server *server)
 {
 	struct mru_progress *progress = &server->member->progress;
 	u64 due = READ_ONCE(progress->due_at);
 
+	if (server->member->intake->is_busy)
+		due = min(due, end_of_nap(server->member));
 	/* Pairs with mru_progress_need(). */
 	__atomic_store_n(&progress->asleep_until, due, __ATOMIC_SEQ_CST);
 	await_events(server, min(due, __atomic_load_n(&progress->due_at, __ATOMIC_SEQ_CST)), true);

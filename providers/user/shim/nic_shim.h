@@ -56,7 +56,7 @@ struct lock_class_key {
 #define struct_size(p, member, n)	(sizeof(*(p)) + flex_array_size(p, member, n))
 #define swap(a, b)	do { typeof(a) swapped = (a); (a) = (b); (b) = swapped; } while (0)
 #define get_unaligned(p) \
-	({ typeof(*(p) + 0) loaded; memcpy(&loaded, (const void *)(p), sizeof(loaded)); loaded; })
+	(((const struct { typeof(*(p)) value; } __attribute__((packed)) *)(const void *)(p))->value)
 #define cpu_to_be16			htobe16
 #define cpu_to_be32			htobe32
 #define be16_to_cpu			be16toh

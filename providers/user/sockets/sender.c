@@ -7,29 +7,40 @@
  */
 #include <unistd.h>
 
-#include "device.h"
+#include "sockets.h"
+
+#define FAMILIES 2		/* by mrn_route_is_ipv4() */
 
 #define IDLE_NS (100 * NSEC_PER_MSEC)
 
 /* Idle sockets are used again from this many on. */
 #define AMPLE 64
 
-void mru_senders_init(struct mru_senders *senders)
+int mru_senders_create(struct mru_device *dev)
 {
-	spin_lock_init(&senders->lock);
-	for (u32 i = 0; i < MRU_SOURCES; i++) {
-		spin_lock_init(&senders->senders[i].lock);
-		senders->senders[i].fd = -1;
+	dev->outlet = &mru_socket_outlet;
+	dev->senders = calloc(FAMILIES, sizeof(*dev->senders));
+	if (!dev->senders)
+		return -ENOMEM;
+	for (struct mru_senders *at = dev->senders; at < dev->senders + FAMILIES; at++) {
+		spin_lock_init(&at->lock);
+		for (u32 i = 0; i < MRU_SOURCES; i++) {
+			spin_lock_init(&at->senders[i].lock);
+			at->senders[i].fd = -1;
+		}
 	}
+	return 0;
 }
 
-/* It takes no lock, so that the child of a fork can call it. */
-void mru_senders_close(struct mru_senders *senders)
+/* It takes no lock, so that the child of a fork can call it. free() may follow. */
+void mru_senders_close(struct mru_device *dev)
 {
-	for (u32 i = 0; i < MRU_SOURCES; i++) {
-		if (senders->senders[i].fd >= 0)
-			close(senders->senders[i].fd);
-		senders->senders[i].fd = -1;
+	for (u32 i = 0; dev->senders && i < FAMILIES * MRU_SOURCES; i++) {
+		struct mru_sender *sender = &dev->senders[i % FAMILIES].senders[i / FAMILIES];
+
+		if (sender->fd >= 0)
+			close(sender->fd);
+		sender->fd = -1;
 	}
 }
 

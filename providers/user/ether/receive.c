@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* From Ethernet frames to the NIC. Nothing in a frame is trusted. */
+#include <netinet/ip.h>
+#include <netinet/ip6.h>
+#include <netinet/udp.h>
+
+#include "ether.h"
+
+/* The bursts that one pass takes from a port. */
+#define BURSTS 4
+
+/* Meta-RoCE packets that follow each other with one envelope, and share an ack. */
+struct train {
+	struct mru_member *member;
+	struct mru_envelope envelope;
+	struct mrt_piece pieces[MRU_DRIVER_BURST];
+	u32 count;
+	u32 len;
+};
+
+static void deliver_train(struct train *train)
+{
+	if (!train->count)
+		return;
+	mru_delivering_lone_packet = train->count == 1;
+	mru_deliver_pieces(&train->member->dev, &train->envelope, train->pieces, train->len,
+			   train->pieces[0].len);
+	mru_delivering_lone_packet = false;
+	train->count = 0;
+	train->len = 0;
+}
+
+static bool same_envelope(const struct mru_envelope *a, const struct mru_envelope *b)
+{
+	return a->src_port == b->src_port && a->tos == b->tos && ipv6_addr_equal(&a->src, &b->src) &&
+	       ipv6_addr_equal(&a->dst, &b->dst);
+}
+
+static void add_to_train(struct train *train, const struct mru_envelope *envelope, const u8 *packet,
+			 u32 len)
+{
+	if (train->count && (!same_envelope(envelope, &train->envelope) ||
+			     len > train->pieces[0].len ||
+			     train->len != train->count * train->pieces[0].len))
+		deliver_train(train);
+	if (!train->count)
+		train->envelope = *envelope;
+	train->pieces[train->count++] = (struct mrt_piece){ packet, len };
+	train->len += len;
+}
+
+static bool has_joined(const struct mru_member *member, const struct in6_addr *addr)
+{
+	const struct mrn_host_group *group;
+
+	list_for_each_entry(group, &member->progress.groups, link)
+		if (ipv6_addr_equal(&group->addr, addr))
+			return true;
+	return false;
+}
+
+/* @len is what IP says that it carries, and the frame has that much. */
+static void take_udp(struct train *train, struct mru_envelope *envelope, const u8 *at, u32 len)
+{
+	struct mru_member *member = train->member;
+	struct mru_packets packets;
+	struct udphdr udp;
+
+	if (len <= sizeof(udp))
+		return;
+	memcpy(&udp, at, sizeof(udp));
+	if (ntohs(udp.len) != len || mru_is_multicast(&envelope->src))
+		return;
+	at += sizeof(udp);
+	len -= sizeof(udp);
+	envelope->src_port = ntohs(udp.source);
+	envelope->dst_port = ntohs(udp.dest);
+	if (likely(envelope->dst_port == member->dev.udp_port &&
+		   mru_slot_of(at, len) == member->slot)) {
+		add_to_train(train, envelope, at, len);
+		return;
+	}
+	if (envelope->dst_port != member->dev.udp_port && envelope->dst_port != MRU_ROCE_PORT)
+		return;
+	deliver_train(train);
+	packets = (struct mru_packets){ *envelope, at, len, len };
+	if (ether_owns(member->dev.ether, &envelope->dst))
+		mru_take_unicast(member, &packets);
+	else if (has_joined(member, &envelope->dst))
+		mru_deliver(&member->dev, &packets);
+}
+
+static void take_ipv4(struct train *train, struct mru_envelope *envelope, const u8 *at, u32 len)
+{
+	struct iphdr ip;
+
+	if (len < sizeof(ip))
+		return;
+	memcpy(&ip, at, sizeof(ip));
+	if (ip.version != IPVERSION || ip.ihl != sizeof(ip) / 4 || ip.protocol != IPPROTO_UDP ||
+	    ip.frag_off & htons(IP_MF | IP_OFFMASK) || ntohs(ip.tot_len) > len ||
+	    ntohs(ip.tot_len) < sizeof(ip) || mru_checksum(0, &ip, sizeof(ip)))
+		return;
+	envelope->src = mru_map_ipv4((struct in_addr){ ip.saddr });
+	envelope->dst = mru_map_ipv4((struct in_addr){ ip.daddr });
+	envelope->tos = ip.tos;
+	envelope->hop_limit = ip.ttl;
+	envelope->ipv4_id = ip.id;
+	take_udp(train, envelope, at + sizeof(ip), ntohs(ip.tot_len) - sizeof(ip));
+}
+
+static void take_ipv6(struct train *train, struct ether_plane *plane, struct mru_envelope *envelope,
+		      const u8 *at, u32 len)
+{
+	struct ip6_hdr ip;
+
+	if (len < sizeof(ip))
+		return;
+	memcpy(&ip, at, sizeof(ip));
+	/* Mapped addresses would pass for IPv4. */
+	if (ip.ip6_vfc >> 4 != 6 || ntohs(ip.ip6_plen) > len - sizeof(ip) ||
+	    ipv6_addr_v4mapped(&ip.ip6_src) || ipv6_addr_v4mapped(&ip.ip6_dst))
+		return;
+	envelope->src = ip.ip6_src;
+	envelope->dst = ip.ip6_dst;
+	envelope->tos = ntohl(ip.ip6_flow) >> 20;
+	envelope->hop_limit = ip.ip6_hlim;
+	if (ip.ip6_nxt == IPPROTO_UDP) {
+		take_udp(train, envelope, at + sizeof(ip), ntohs(ip.ip6_plen));
+	} else if (ip.ip6_nxt == IPPROTO_ICMPV6) {
+		spin_lock(&plane->lock);
+		ether_take_icmpv6(plane, at - ETH_HLEN, ETH_HLEN + sizeof(ip) + ntohs(ip.ip6_plen));
+		spin_unlock(&plane->lock);
+	}
+}
+
+static void take_frame(struct train *train, struct ether_plane *plane, const u8 *frame, u32 len)
+{
+	struct mru_envelope envelope = { .ifindex = MRU_FIRST_DPDK_PORT + plane->index };
+
+	switch (ntohs(((const struct ether_header *)frame)->ether_type)) {
+	case ETH_P_IP:
+		take_ipv4(train, &envelope, frame + ETH_HLEN, len - ETH_HLEN);
+		break;
+	case ETH_P_IPV6:
+		take_ipv6(train, plane, &envelope, frame + ETH_HLEN, len - ETH_HLEN);
+		break;
+	case ETH_P_ARP:
+		spin_lock(&plane->lock);
+		ether_take_arp(plane, frame + ETH_HLEN, len - ETH_HLEN);
+		spin_unlock(&plane->lock);
+		break;
+	}
+}
+
+/* A packet socket also shows us what the kernel sends by the same netdev. */
+static bool is_for_us(const struct ether_plane *plane, const u8 *frame)
+{
+	return frame[0] & 1 ? memcmp(frame + ETH_ALEN, plane->mac, ETH_ALEN) != 0 :
+			      !memcmp(frame, plane->mac, ETH_ALEN);
+}
+
+/* Releases the @buffers, and returns their bytes. */
+static u32 take_frames(struct ether_plane *plane, const struct mru_buffer *buffers, u32 count,
+		       bool looped)
+{
+	struct train train;
+	u32 bytes = 0;
+
+	train.member = plane->ether->member;
+	train.count = 0;
+	train.len = 0;
+	for (const struct mru_buffer *buffer = buffers; buffer < buffers + count; buffer++) {
+		if (buffer->len < ETH_HLEN || !(looped || is_for_us(plane, buffer->data)))
+			continue;
+		take_frame(&train, plane, buffer->data, buffer->len);
+		bytes += buffer->len;
+	}
+	deliver_train(&train);
+	plane->ether->driver.release(buffers, count);
+	return bytes;
+}
+
+/* In place of a destination, each frame starts with the number of its plane. */
+static u32 take_looped(struct mru_ether *ether)
+{
+	struct mru_buffer buffers[MRU_DRIVER_BURST];
+	u32 count, bytes = 0;
+
+	spin_lock(&ether->looped_lock);
+	count = ether_queue_take(&ether->looped, buffers);
+	spin_unlock(&ether->looped_lock);
+	for (u32 first = 0, end; first < count; first = end) {
+		u32 plane = buffers[first].data[0];
+
+		for (end = first + 1; end < count && buffers[end].data[0] == plane; end++)
+			;
+		bytes += take_frames(&ether->planes[plane], buffers + first, end - first, true);
+	}
+	return bytes;
+}
+
+static u32 serve_port(struct ether_plane *plane)
+{
+	struct mru_buffer buffers[MRU_DRIVER_BURST];
+	u32 count = MRU_DRIVER_BURST, bytes = 0;
+
+	if (unlikely(READ_ONCE(plane->backlog.count))) {
+		spin_lock(&plane->lock);
+		ether_push_backlog(plane);
+		spin_unlock(&plane->lock);
+	}
+	for (u32 i = 0; i < BURSTS && count == MRU_DRIVER_BURST; i++) {
+		count = ether_take_in(plane, buffers);
+		bytes += count ? take_frames(plane, buffers, count, false) : 0;
+	}
+	return bytes;
+}
+
+static u32 serve_ports(struct mru_member *member, u64 now, bool thorough)
+{
+	struct mru_ether *ether = member->dev.ether;
+	u32 bytes = 0;
+
+	if (unlikely(ether->closed))
+		return 0;
+	WRITE_ONCE(ether->passed_at, now);
+	if (unlikely(now >= ether->upkeep_at))
+		ether_upkeep(ether, now);
+	for (u32 i = 0; i < ether->num_planes; i++)
+		bytes += serve_port(&ether->planes[i]);
+	return bytes + (READ_ONCE(ether->looped.count) ? take_looped(ether) : 0);
+}
+
+static bool has_frames_waiting(struct mru_member *member)
+{
+	struct mru_ether *ether = member->dev.ether;
+
+	for (u32 i = 0; i < ether->num_planes; i++)
+		if (READ_ONCE(ether->planes[i].backlog.count))
+			return true;
+	return READ_ONCE(ether->looped.count);
+}
+
+const struct mru_intake mru_ether_intake = { serve_ports, .is_busy = has_frames_waiting };

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Reading batches from a socket. */
+#include <netinet/udp.h>
+#include <sys/socket.h>
+
+#include "sockets.h"
+
+/* The batches that one system call takes. */
+#define READS 8
+
+struct mru_inbox {
+	struct mmsghdr headers[READS];
+	struct {
+		struct iovec space;
+		union mru_sockaddr from;
+		u8 options[CMSG_SPACE(sizeof(struct in6_pktinfo)) +
+			   3 * CMSG_SPACE(sizeof(int))] __aligned(sizeof(size_t));
+	} reads[READS];
+	u8 bytes[READS][SZ_64K];
+};
+
+static void prepare_read(struct mru_inbox *inbox, u32 i)
+{
+	typeof(*inbox->reads) *read = &inbox->reads[i];
+
+	read->space = (struct iovec){ inbox->bytes[i], sizeof(inbox->bytes[i]) };
+	inbox->headers[i].msg_hdr = (struct msghdr){
+		&read->from, sizeof(read->from), &read->space, 1,
+		read->options, sizeof(read->options),
+	};
+}
+
+/* For free(). */
+struct mru_inbox *mru_inbox_create(void)
+{
+	struct mru_inbox *inbox = malloc(sizeof(*inbox));
+
+	for (u32 i = 0; inbox && i < READS; i++)
+		prepare_read(inbox, i);
+	return inbox;
+}
+
+#define OPTION(level, type) ((level) << 8 | (type))
+
+static void take_option(struct mru_packets *packets, const struct cmsghdr *option)
+{
+	struct mru_envelope *envelope = &packets->envelope;
+	const struct in6_pktinfo *to6 = (const void *)CMSG_DATA(option);
+	const struct in_pktinfo *to4 = (const void *)CMSG_DATA(option);
+	const int *number = (const void *)CMSG_DATA(option);
+
+	switch (OPTION(option->cmsg_level, option->cmsg_type)) {
+	case OPTION(IPPROTO_IP, IP_PKTINFO):
+		envelope->dst = mru_map_ipv4(to4->ipi_addr);
+		envelope->ifindex = to4->ipi_ifindex;
+		break;
+	case OPTION(IPPROTO_IPV6, IPV6_PKTINFO):
+		envelope->dst = to6->ipi6_addr;
+		envelope->ifindex = to6->ipi6_ifindex;
+		break;
+	case OPTION(IPPROTO_IP, IP_TOS):
+		envelope->tos = *CMSG_DATA(option);
+		break;
+	case OPTION(IPPROTO_IPV6, IPV6_TCLASS):
+		envelope->tos = *number;
+		break;
+	case OPTION(IPPROTO_IP, IP_TTL):
+	case OPTION(IPPROTO_IPV6, IPV6_HOPLIMIT):
+		envelope->hop_limit = *number;
+		break;
+	case OPTION(SOL_UDP, UDP_GRO):
+		packets->size = *number;
+		break;
+	}
+}
+
+/* Takes what waits at @fd, whose UDP port is @port, as far as one call goes. Returns its bytes. */
+u32 mru_inbox_read(struct mru_inbox *inbox, int fd, u16 port,
+		   void (*take)(void *context, const struct mru_packets *packets), void *context)
+{
+	int count = recvmmsg(fd, inbox->headers, READS, MSG_DONTWAIT, NULL);
+	u32 bytes = 0;
+
+	for (int i = 0; i < count; i++) {
+		const union mru_sockaddr *from = &inbox->reads[i].from;
+		struct msghdr *header = &inbox->headers[i].msg_hdr;
+		u32 len = inbox->headers[i].msg_len;
+		struct mru_packets packets = {
+			{ mru_sockaddr_addr(from), .src_port = ntohs(from->v4.sin_port), port },
+			inbox->bytes[i], len, len,
+		};
+
+		for (struct cmsghdr *at = CMSG_FIRSTHDR(header); at; at = CMSG_NXTHDR(header, at))
+			take_option(&packets, at);
+		/* IPv6 does not filter mapped addresses, and they would pass for IPv4. */
+		if (from->any.sa_family == AF_INET || !(ipv6_addr_v4mapped(&packets.envelope.src) ||
+							ipv6_addr_v4mapped(&packets.envelope.dst)))
+			take(context, &packets);
+		prepare_read(inbox, i);
+		bytes += max(len, 1U);
+	}
+	return bytes;
+}

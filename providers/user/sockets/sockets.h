@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* A device's packets on UDP sockets. The hub makes those: see hub/sockets.c and hub/ports.c. */
+#ifndef MRU_SOCKETS_H
+#define MRU_SOCKETS_H
+
+#include "../host/device.h"
+
+/* The sockets that a device sends by, for each version of IP. */
+#define MRU_SOURCES 256
+
+struct mru_sender {
+	spinlock_t lock;	/* the fields below; held while it sends */
+	int fd;			/* -1 until it is first used */
+	u16 entropy;		/* that it was opened for */
+	u16 port;
+	u64 used_at;
+};
+
+struct mru_senders {
+	spinlock_t lock;	/* makes changes one at a time; taken before a sender's */
+	u32 open;
+	u32 hand;		/* the next to be given to other entropy */
+	bool unsegmented;	/* some netdev has refused a batch; only the first has this */
+	u8 by_entropy[U16_MAX + 1];
+	struct mru_sender senders[MRU_SOURCES];
+};
+
+/* sender.c */
+int mru_senders_create(struct mru_device *dev);
+void mru_senders_close(struct mru_device *dev);
+struct mru_sender *mru_sender_lock(struct mru_device *dev, const struct mru_way *way);
+
+/* transmit.c */
+extern const struct mru_outlet mru_socket_outlet;
+
+/* inbox.c */
+struct mru_inbox *mru_inbox_create(void);
+u32 mru_inbox_read(struct mru_inbox *inbox, int fd, u16 port,
+		   void (*take)(void *context, const struct mru_packets *packets), void *context);
+
+#endif /* MRU_SOCKETS_H */

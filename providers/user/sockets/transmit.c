@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* From frames to system calls. A burst of one flow leaves as one batch, by UDP GSO. */
+#include <netinet/udp.h>
+#include <sys/socket.h>
+
+#include "sockets.h"
+
+/* What one system call may carry. */
+#define BATCH_BYTES (U16_MAX - MRN_IPV6_LEN - MRN_UDP_LEN)
+
+struct parcel {
+	struct msghdr header;
+	union mru_sockaddr to;
+	u8 options[CMSG_SPACE(sizeof(struct in6_pktinfo)) +
+		   3 * CMSG_SPACE(sizeof(int))] __aligned(sizeof(size_t));
+};
+
+static void add_option(struct parcel *parcel, int level, int type, const void *value, size_t len)
+{
+	struct cmsghdr *option = (void *)(parcel->options + parcel->header.msg_controllen);
+
+	*option = (struct cmsghdr){ CMSG_LEN(len), level, type };
+	memcpy(CMSG_DATA(option), value, len);
+	parcel->header.msg_controllen += CMSG_SPACE(len);
+}
+
+/* 0 leaves it to the routes, which alone know the way to this host or to a VLAN. */
+static int outgoing_ifindex(struct mru_device *dev, const struct mru_way *way)
+{
+	const struct mru_port *port = mru_port(dev);
+
+	if (mru_is_multicast(&way->route.dst))
+		return way->route.ifindex;
+	if (port->num_planes == 1 || mru_port_find(port, &way->route.dst, 0) >= 0)
+		return 0;
+	return port->planes[way->plane].ifindex;
+}
+
+static void address_parcel(struct parcel *parcel, struct mru_device *dev, const struct mru_way *way)
+{
+	int tos = way->tos, hop_limit = way->route.hop_limit, ifindex = outgoing_ifindex(dev, way);
+	bool ipv4 = mrn_route_is_ipv4(&way->route);
+	int level = ipv4 ? IPPROTO_IP : IPPROTO_IPV6;
+
+	*parcel = (struct parcel){ { .msg_name = &parcel->to, .msg_control = parcel->options } };
+	parcel->header.msg_namelen = mru_sockaddr_make(&parcel->to, &way->route.dst,
+						       way->datagram ? MRU_ROCE_PORT :
+								       dev->udp_port,
+						       way->route.ifindex);
+	if (ipv4) {
+		struct in_pktinfo from = { ifindex, { way->route.src.s6_addr32[3] } };
+
+		add_option(parcel, level, IP_PKTINFO, &from, sizeof(from));
+	} else {
+		struct in6_pktinfo from = { way->route.src, ifindex };
+
+		add_option(parcel, level, IPV6_PKTINFO, &from, sizeof(from));
+	}
+	add_option(parcel, level, ipv4 ? IP_TOS : IPV6_TCLASS, &tos, sizeof(tos));
+	if (hop_limit)
+		add_option(parcel, level, ipv4 ? IP_TTL : IPV6_HOPLIMIT, &hop_limit,
+			   sizeof(hop_limit));
+}
+
+static bool post_parcel(struct parcel *parcel, struct mru_sender *sender, const struct mru_way *way,
+			struct iovec *pieces, u32 count)
+{
+	int flags = MSG_DONTWAIT | (way->confirmed ? MSG_CONFIRM : 0);
+
+	parcel->header.msg_iov = pieces;
+	parcel->header.msg_iovlen = count;
+	return sendmsg(sender->fd, &parcel->header, flags) >= 0;
+}
+
+static void transmit_alone(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len,
+			   u32 flip)
+{
+	struct mru_sender *sender = mru_sender_lock(dev, way);
+	struct parcel parcel;
+	bool sent = false;
+
+	if (likely(sender)) {
+		mru_finish_packet(way, sender->port, packet, len, flip);
+		address_parcel(&parcel, dev, way);
+		sent = post_parcel(&parcel, sender, way, &(struct iovec){ packet, len }, 1);
+		spin_unlock(&sender->lock);
+	}
+	if (unlikely(!sent))
+		mrn_count(&dev->nic, MRT_C_TX_DROPPED);
+}
+
+static void post_batch(struct mru_device *dev)
+{
+	struct mru_batch *batch = mru_thread_batch();
+	struct mru_sender *sender;
+	struct parcel parcel;
+	u16 size = batch->size;
+	bool sent = false;
+
+	if (!batch->packets)
+		return;
+	address_parcel(&parcel, dev, &batch->way);
+	if (batch->packets > 1)
+		add_option(&parcel, SOL_UDP, UDP_SEGMENT, &size, sizeof(size));
+	sender = mru_sender_lock(dev, &batch->way);
+	if (likely(sender)) {
+		sent = post_parcel(&parcel, sender, &batch->way, batch->pieces, batch->count);
+		/* From IPsec, or before Linux 6.11 from a netdev without checksum offload. */
+		if (unlikely(!sent) && errno == EIO)
+			WRITE_ONCE(dev->senders->unsegmented, true);
+		spin_unlock(&sender->lock);
+	}
+	if (unlikely(!sent))
+		mrn_count_many(&dev->nic, MRT_C_TX_DROPPED, batch->packets);
+	batch->packets = 0;
+}
+
+/* A batch reaches one process, so it keeps to one connection, and to one slot at the peer. */
+static bool extends(const struct mru_batch *batch, const struct mru_device *dev,
+		    const struct mrn_frame *frame)
+{
+	return frame->qpn == batch->qpn && frame->qpn && mru_goes_by(frame, &batch->way) &&
+	       frame->len <= batch->size && batch->len == batch->packets * batch->size &&
+	       batch->packets < MRT_MAX_BURST && batch->len + frame->len <= BATCH_BYTES &&
+	       !READ_ONCE(dev->senders->unsegmented);
+}
+
+static void add_to_batch(struct mru_device *dev, const struct mrn_frame *frame,
+			 struct mru_draft *draft)
+{
+	struct mru_batch *batch = mru_thread_batch();
+	struct iovec *next;
+
+	if (!batch->packets || !extends(batch, dev, frame)) {
+		post_batch(dev);
+		batch->way = mru_way_of(frame);
+		batch->qpn = frame->qpn;
+		batch->size = frame->len;
+		batch->len = 0;
+		batch->count = 0;
+	}
+	next = &batch->pieces[batch->count];
+	if (batch->count && (u8 *)next[-1].iov_base + next[-1].iov_len == draft->start) {
+		next[-1].iov_len += frame->len;
+	} else {
+		*next = (struct iovec){ draft->start, frame->len };
+		batch->count++;
+	}
+	batch->packets++;
+	batch->len += frame->len;
+}
+
+/* It is never full: a socket's buffer bounds what waits in a qdisc, and the rest is resent. */
+const struct mru_outlet mru_socket_outlet = {
+	.send = add_to_batch,
+	.flush = post_batch,
+	.transmit = transmit_alone,
+};
