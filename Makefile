@@ -150,6 +150,7 @@ help:
 	@echo 'make demo-native show the device inside a process, with no module and no root'
 	@echo 'make demo        that, and then in a guest: loss, a dead path, a dead plane and MPI'
 	@echo 'make demo-dsc    show RDMA on modelled Pensando cards, in a guest'
+	@echo 'make bench-native compare the device in a process with TCP; BENCH=--help likewise'
 	@echo 'make bench       compare with rxe and siw in a guest; BENCH=--help lists the flags'
 	@echo 'make bench-instructions  count the transport'\''s instructions for each packet'
 	@echo 'make bench-lock  measure for how long the NIC holds a connection'\''s lock'

@@ -66,6 +66,7 @@ static bool conn_work(struct mrn_engine *engine)
 
 	if (transport->deadline < conn->timer_at)
 		start_timer(conn);
+	mrn_host_note_load(conn);
 	return mrt_can_transmit(transport) || mrt_must_drain(transport);
 }
 

@@ -112,10 +112,10 @@ static u32 place_unit(struct mrt_payload *payload, void *to, u32 len)
 
 static void place_words(unsigned long *to, const unsigned long *from, u32 count)
 {
-	u32 i;
+	u32 i = mrn_host_place_words(to, from, count);
 
 #pragma GCC unroll 8
-	for (i = 0; i < count; i++)
+	for (; i < count; i++)
 		store_in_order(&to[i], get_unaligned(&from[i]));
 }
 

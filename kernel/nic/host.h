@@ -74,10 +74,12 @@ void *mrn_host_alloc(struct mrn_engine *engine, size_t size);
 bool mrn_host_shelve(void *memory, size_t size);
 void mrn_host_unshelve(void *memory, size_t size);
 
-/*
- * A buffer counts references, and starts with one. A frame that shares it may hold others.
- * Without buffers, every payload is copied.
- */
+/* A host that defines this as false has every payload copied, and is never asked for a buffer. */
+#ifndef MRN_HOST_LENDS
+#define MRN_HOST_LENDS true
+#endif
+
+/* A buffer counts references, and starts with one. A frame that shares it may hold others. */
 #define MRN_BUFFER_SIZE 4000
 void *mrn_host_buffer_alloc(struct mrn_engine *engine);
 void mrn_host_buffer_get(void *buffer);
@@ -89,6 +91,11 @@ typedef void (*mrn_visitor)(void *context, void *memory, u32 len);
 
 /* For a region without blocks, which need not be pinned. False if a fault ended the visit. */
 bool mrn_host_visit(mrn_visitor visitor, void *context, void *memory, u32 len);
+
+/* A host may store the first of @count words faster than one by one, in order. It says how many. */
+#ifndef mrn_host_place_words
+#define mrn_host_place_words(to, from, count) 0
+#endif
 
 /* Frames, after mrn_host_enter(). Where one of these fails, it sets frame->failed. */
 
@@ -115,6 +122,8 @@ void mrn_host_send_datagram(struct mrn_device *dev, struct mrn_frame *frame);
 void mrn_host_flush(struct mrn_device *dev);
 /* Is there room for a burst in the queue of @plane? If not, @engine is scheduled once there is. */
 bool mrn_host_has_room(struct mrn_engine *engine, u8 plane);
+/* Under the engine's lock: what @conn has in the network may have changed. */
+void mrn_host_note_load(struct mrn_conn *conn);
 /* The longest UDP payload that can leave by @route, or why none can. */
 int mrn_host_route_room(struct mrn_device *dev, const struct mrn_route *route, u8 tos);
 /* The longest payload of a datagram. */

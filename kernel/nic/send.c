@@ -58,7 +58,7 @@ static void arrange_loan(struct mrn_outgoing *out, const struct mrt_pkt *pkt)
 	struct mrn_loan *loan;
 
 	out->room = NULL;
-	if (!out->req || !out->qp->user || out->req->msg.len < LEAST_LENDER ||
+	if (!MRN_HOST_LENDS || !out->req || !out->qp->user || out->req->msg.len < LEAST_LENDER ||
 	    pkt->len < LEAST_BORROWED || (pkt->data.flags & MRT_F_RETRANSMIT))
 		return;
 	loan = mrn_loans_extend(out->qp->engine, &out->req->loans, len);

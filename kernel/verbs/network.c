@@ -53,6 +53,11 @@ bool mrn_host_has_room(struct mrn_engine *engine, u8 plane)
 	return dev->backend->has_room(&dev->planes[plane], engine);
 }
 
+/* The kernel's receivers share no buffer that connections together could overflow. */
+void mrn_host_note_load(struct mrn_conn *conn)
+{
+}
+
 int mrn_host_route_room(struct mrn_device *nic, const struct mrn_route *route, u8 tos)
 {
 	struct mrv_device *dev = mrv_device_of(nic);

@@ -15,6 +15,7 @@ USER_DEVICE_CORE := $(filter-out $(USER_DEVICE_PRELOAD) $(USER_DEVICE_HUB),$(USE
 USER_DEVICE_RENAMED := add_addresses create_qp is_supported post_recv wr_rdma_read_imm
 USER_DEVICE_INCLUDES := -Itools/include -Iproviders/user/shim -Iuapi -Wno-missing-field-initializers
 USER_DEVICE_CFLAGS := $(USER_DEVICE_INCLUDES) $(PROVIDER_CFLAGS) -DRELEASE='"$(RELEASE)"' \
+	-DMRN_HOST_LENDS=false \
 	$(foreach name,$(USER_DEVICE_RENAMED),-Dmetarocedv_$(name)=mru_dv_$(name))
 USER_DEVICE_CODE := -fPIC -fno-plt -fvisibility=hidden -ftls-model=initial-exec
 
@@ -29,6 +30,9 @@ TIDY_SOURCES += $(USER_DEVICE_OWN)
 tidy/providers/user/%: TIDY_FLAGS = $(USER_DEVICE_CFLAGS)
 $(USER_DEVICE_OWN:%=tidy/%): | $(PROVIDER_ABI)
 
+# A packet passes many small functions in many files. Only preload/ must stay as it is written.
+$(call user_objects,plain,$(USER_DEVICE_CORE)): USER_DEVICE_CODE += -flto=auto
+
 define user_device_flavour
 $(BUILD)/user/$1/%.o: %.c | $(PROVIDER_ABI)
 	@mkdir -p $$(@D)
@@ -39,19 +43,19 @@ $(call user_objects,$1,providers/user/preload/lookup.c): USER_DEVICE_CODE += -O2
 
 $(firstword $(call user_device,$1)): $(call user_objects,$1,$(USER_DEVICE_PRELOAD) $(USER_DEVICE_CORE))
 	@mkdir -p $$(@D)
-	$$(CC) $$(LDFLAGS) $$(NATIVE_FLAGS_$1) -shared -Wl,-z,defs,-z,nodelete -o $$@ $$^ \
-		$$(NATIVE_LIBS) -lmnl
+	$$(CC) $$(LDFLAGS) $$(NATIVE_FLAGS_$1) -flto=auto -shared -Wl,-z,defs,-z,nodelete \
+		-o $$@ $$^ $$(NATIVE_LIBS) -lmnl
 
 $(lastword $(call user_device,$1)): $(call user_objects,$1,$(USER_DEVICE_HUB) $(USER_DEVICE_CORE))
 	@mkdir -p $$(@D)
-	$$(CC) $$(LDFLAGS) $$(NATIVE_FLAGS_$1) -o $$@ $$^ $$(NATIVE_LIBS) -lmnl
+	$$(CC) $$(LDFLAGS) $$(NATIVE_FLAGS_$1) -flto=auto -o $$@ $$^ $$(NATIVE_LIBS) -lmnl
 endef
 $(foreach flavour,plain asan tsan,$(eval $(call user_device_flavour,$(flavour))))
 
 # DPDK is many packages, so its driver is built only on request. Its headers are not ours to judge.
 DPDK_DRIVER := $(BUILD)/lib/metaroce/libmetaroce-dpdk.so
-DPDK_CFLAGS = $$(pkgconf --cflags libdpdk | sed 's/-I/-isystem /g') -Wno-missing-field-initializers
-DPDK_LIBS = $$(pkgconf --libs libdpdk)
+DPDK_CFLAGS = $$(pkg-config --cflags libdpdk | sed 's/-I/-isystem /g') -Wno-missing-field-initializers
+DPDK_LIBS = $$(pkg-config --libs libdpdk)
 
 TIDY_SOURCES += $(DPDK_SOURCES)
 tidy/providers/user/dpdk/%: TIDY_FLAGS = $(DPDK_CFLAGS)

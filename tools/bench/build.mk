@@ -51,3 +51,21 @@ bench-lock:
 	@tools/setup/packages build
 	@$(MAKE) -s $(LOCK_BENCH)
 	@$(LOCK_BENCH)
+
+BARE_LOOP := $(BUILD)/tools/bench/bare-loop
+BARE_LOOP_SOURCES := $(wildcard tools/bench/native/*.c)
+
+TIDY_SOURCES += $(BARE_LOOP_SOURCES)
+
+$(BARE_LOOP): $(BARE_LOOP_SOURCES) providers/user/crc.c tools/bench/native/loop.h \
+		providers/user/ether/driver.h
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) -Wno-missing-field-initializers $(LDFLAGS) -o $@ $(filter %.c,$^) -lisal
+
+NATIVE_BENCH := $(BARE_LOOP) $(COLLECTIVES) $(BUILD)/bin/metaroce $(DPDK_DRIVER)
+
+.PHONY: bench-native
+bench-native:
+	@tools/setup/packages build demo mpi peers plots
+	@$(MAKE) -s -j$$(nproc) $(NATIVE_BENCH)
+	@tools/bench/native/bench $(BENCH)

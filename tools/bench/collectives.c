@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * collectives BYTES ROUNDS
+ * collectives BYTES ROUNDS [timed]
  *
  * All-reduce and all-to-all, with every value checked on every rank. Sizes range
  * up to BYTES, so that MPI's inline, eager and rendezvous protocols take part.
+ *
+ * With "timed", only all-reduces of BYTES follow each other, and the first and the last
+ * are checked. It prints the seconds that each of the others took on average.
  */
 
 #include <mpi.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define MAX_BYTES	(1 << 28)
 #define SIZE_STEP	64
@@ -78,14 +82,32 @@ static void run(const char *name, void (*collective)(const char *, int), int mos
 		printf("%s on %d ranks: every value correct\n", name, ranks);
 }
 
+static void time_all_reduce(int count, long rounds)
+{
+	double started;
+
+	all_reduce("all-reduce", count);
+	MPI_Barrier(MPI_COMM_WORLD);
+	started = MPI_Wtime();
+	for (long round = 0; round < rounds; round++)
+		MPI_Allreduce(sent, received, count, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+	started = MPI_Wtime() - started;
+	generation++;
+	all_reduce("all-reduce", count);
+	if (!rank)
+		printf("%.9f s for each all-reduce\n", started / rounds);
+}
+
 int main(int argc, char **argv)
 {
-	long bytes = argc == 3 ? strtol(argv[1], NULL, 0) : 0;
-	long rounds = argc == 3 ? strtol(argv[2], NULL, 0) : 0;
+	int timed = argc == 4 && !strcmp(argv[3], "timed");
+	long bytes = argc == 3 + timed ? strtol(argv[1], NULL, 0) : 0;
+	long rounds = argc == 3 + timed ? strtol(argv[2], NULL, 0) : 0;
 	int count = bytes / sizeof(*sent);
 
 	if (bytes < (long)sizeof(*sent) || bytes > MAX_BYTES || rounds < 1) {
-		fprintf(stderr, "usage: collectives BYTES ROUNDS, with 8 to %d bytes\n", MAX_BYTES);
+		fprintf(stderr, "usage: collectives BYTES ROUNDS [timed], with 8 to %d bytes\n",
+			MAX_BYTES);
 		return 2;
 	}
 
@@ -99,8 +121,12 @@ int main(int argc, char **argv)
 		return 1;
 	}
 
-	run("all-reduce", all_reduce, count, rounds);
-	run("all-to-all", all_to_all, count, rounds);
+	if (timed) {
+		time_all_reduce(count, rounds);
+	} else {
+		run("all-reduce", all_reduce, count, rounds);
+		run("all-to-all", all_to_all, count, rounds);
+	}
 
 	MPI_Finalize();
 	return 0;

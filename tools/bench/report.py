@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The results, as text and as plots."""
 
-import subprocess
 from pathlib import Path
 from statistics import median
 
+from plots import draw_bars
 from rows import PAYLOAD_SHARE, ROWS
 
 # The figures of the runs that succeeded, by row and driver.
@@ -51,22 +51,7 @@ def print_results(results: Results, runs: int) -> None:
 
 
 def draw(results: Results, machine: str, directory: Path) -> None:
-    """Bars for the medians, and whiskers from the least to the greatest."""
     for stem, (title, labels) in PLOTS.items():
-        names = [name for name in labels if name in results]
-        if not names:
-            continue
-        drivers = list(results[names[0]])
-        data = [" ".join([f'"{labels[name]}"', *(
-            f"{median(values)} {min(values)} {max(values)}" if values else "0 0 0"
-            for values in results[name].values())]) for name in names]
-        bars = ", ".join(f"$data using {3 * i + 2}:{3 * i + 3}:{3 * i + 4}:xtic(1) title '{driver}'"
-                         for i, driver in enumerate(drivers))
-        script = ["set terminal svg size 720,360 noenhanced background 'white'",
-                  f"set output '{stem}.svg'", "$data << END", *data, "END",
-                  f"set title '{title} ({machine.split(':')[0].lower()})'", "set ylabel 'MiB/s'",
-                  "set yrange [0:*]", "set grid ytics", "set key outside top right",
-                  "set style data histograms", "set style histogram errorbars gap 1",
-                  "set style fill solid 0.7 border -1", f"plot {bars}"]
-        subprocess.run(["gnuplot"], input="\n".join(script), cwd=directory, text=True, check=True)
-        print(f"Drew {directory / stem}.svg")
+        if groups := {label: results[name] for name, label in labels.items() if name in results}:
+            draw_bars(directory / f"{stem}.svg", f"{title} ({machine.split(':')[0].lower()})",
+                      "MiB/s", groups)

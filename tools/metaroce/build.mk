@@ -20,6 +20,6 @@ CLI_SHARED := $(addprefix providers/user/,config.c message.c subnets.c) \
 
 $(CLI): $(CLI_OBJECTS) $(call user_objects,plain,$(CLI_SHARED)) | $(USER_DEVICE)
 	@mkdir -p $(@D)
-	$(CC) $(LDFLAGS) -o $@ $^ -lmnl -ljson-c -libverbs
+	$(CC) $(LDFLAGS) -flto=auto -o $@ $^ -lmnl -ljson-c -libverbs
 
 -include $(CLI_OBJECTS:.o=.d)

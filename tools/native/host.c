@@ -133,6 +133,10 @@ bool mrn_host_has_room(struct mrn_engine *engine, u8 plane)
 	return !dev->has_room || dev->has_room(engine, plane);
 }
 
+void mrn_host_note_load(struct mrn_conn *conn)
+{
+}
+
 int mrn_host_route_room(struct mrn_device *dev, const struct mrn_route *route, u8 tos)
 {
 	return LINK_MTU - mrn_route_overhead(route);

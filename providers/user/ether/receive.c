@@ -9,46 +9,6 @@
 /* The bursts that one pass takes from a port. */
 #define BURSTS 4
 
-/* Meta-RoCE packets that follow each other with one envelope, and share an ack. */
-struct train {
-	struct mru_member *member;
-	struct mru_envelope envelope;
-	struct mrt_piece pieces[MRU_DRIVER_BURST];
-	u32 count;
-	u32 len;
-};
-
-static void deliver_train(struct train *train)
-{
-	if (!train->count)
-		return;
-	mru_delivering_lone_packet = train->count == 1;
-	mru_deliver_pieces(&train->member->dev, &train->envelope, train->pieces, train->len,
-			   train->pieces[0].len);
-	mru_delivering_lone_packet = false;
-	train->count = 0;
-	train->len = 0;
-}
-
-static bool same_envelope(const struct mru_envelope *a, const struct mru_envelope *b)
-{
-	return a->src_port == b->src_port && a->tos == b->tos && ipv6_addr_equal(&a->src, &b->src) &&
-	       ipv6_addr_equal(&a->dst, &b->dst);
-}
-
-static void add_to_train(struct train *train, const struct mru_envelope *envelope, const u8 *packet,
-			 u32 len)
-{
-	if (train->count && (!same_envelope(envelope, &train->envelope) ||
-			     len > train->pieces[0].len ||
-			     train->len != train->count * train->pieces[0].len))
-		deliver_train(train);
-	if (!train->count)
-		train->envelope = *envelope;
-	train->pieces[train->count++] = (struct mrt_piece){ packet, len };
-	train->len += len;
-}
-
 static bool has_joined(const struct mru_member *member, const struct in6_addr *addr)
 {
 	const struct mrn_host_group *group;
@@ -60,7 +20,7 @@ static bool has_joined(const struct mru_member *member, const struct in6_addr *a
 }
 
 /* @len is what IP says that it carries, and the frame has that much. */
-static void take_udp(struct train *train, struct mru_envelope *envelope, const u8 *at, u32 len)
+static void take_udp(struct mru_train *train, struct mru_envelope *envelope, const u8 *at, u32 len)
 {
 	struct mru_member *member = train->member;
 	struct mru_packets packets;
@@ -75,22 +35,16 @@ static void take_udp(struct train *train, struct mru_envelope *envelope, const u
 	len -= sizeof(udp);
 	envelope->src_port = ntohs(udp.source);
 	envelope->dst_port = ntohs(udp.dest);
-	if (likely(envelope->dst_port == member->dev.udp_port &&
-		   mru_slot_of(at, len) == member->slot)) {
-		add_to_train(train, envelope, at, len);
-		return;
-	}
 	if (envelope->dst_port != member->dev.udp_port && envelope->dst_port != MRU_ROCE_PORT)
 		return;
-	deliver_train(train);
 	packets = (struct mru_packets){ *envelope, at, len, len };
-	if (ether_owns(member->dev.ether, &envelope->dst))
-		mru_take_unicast(member, &packets);
+	if (likely(ether_owns(member->dev.ether, &envelope->dst)))
+		mru_train_add(train, &packets);
 	else if (has_joined(member, &envelope->dst))
 		mru_deliver(&member->dev, &packets);
 }
 
-static void take_ipv4(struct train *train, struct mru_envelope *envelope, const u8 *at, u32 len)
+static void take_ipv4(struct mru_train *train, struct mru_envelope *envelope, const u8 *at, u32 len)
 {
 	struct iphdr ip;
 
@@ -109,7 +63,7 @@ static void take_ipv4(struct train *train, struct mru_envelope *envelope, const 
 	take_udp(train, envelope, at + sizeof(ip), ntohs(ip.tot_len) - sizeof(ip));
 }
 
-static void take_ipv6(struct train *train, struct ether_plane *plane, struct mru_envelope *envelope,
+static void take_ipv6(struct mru_train *train, struct ether_plane *plane, struct mru_envelope *envelope,
 		      const u8 *at, u32 len)
 {
 	struct ip6_hdr ip;
@@ -134,7 +88,7 @@ static void take_ipv6(struct train *train, struct ether_plane *plane, struct mru
 	}
 }
 
-static void take_frame(struct train *train, struct ether_plane *plane, const u8 *frame, u32 len)
+static void take_frame(struct mru_train *train, struct ether_plane *plane, const u8 *frame, u32 len)
 {
 	struct mru_envelope envelope = { .ifindex = MRU_FIRST_DPDK_PORT + plane->index };
 
@@ -164,19 +118,17 @@ static bool is_for_us(const struct ether_plane *plane, const u8 *frame)
 static u32 take_frames(struct ether_plane *plane, const struct mru_buffer *buffers, u32 count,
 		       bool looped)
 {
-	struct train train;
+	struct mru_train train;
 	u32 bytes = 0;
 
-	train.member = plane->ether->member;
-	train.count = 0;
-	train.len = 0;
+	mru_train_init(&train, plane->ether->member);
 	for (const struct mru_buffer *buffer = buffers; buffer < buffers + count; buffer++) {
 		if (buffer->len < ETH_HLEN || !(looped || is_for_us(plane, buffer->data)))
 			continue;
 		take_frame(&train, plane, buffer->data, buffer->len);
 		bytes += buffer->len;
 	}
-	deliver_train(&train);
+	mru_train_deliver(&train);
 	plane->ether->driver.release(buffers, count);
 	return bytes;
 }

@@ -139,12 +139,12 @@ __le32 mrn_host_crc(const void *prefix, u32 prefix_len, struct mrt_payload *at, 
 	return htole32(crc);
 }
 
+/* The NIC calls the rest only with MRN_HOST_LENDS. */
+
 void *mrn_host_buffer_alloc(struct mrn_engine *engine)
 {
-	return NULL;
+	abort();
 }
-
-/* The NIC calls the rest only with a buffer. */
 
 void mrn_host_buffer_get(void *buffer)
 {

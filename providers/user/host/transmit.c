@@ -78,13 +78,3 @@ void mrn_host_send_datagram(struct mrn_device *nic, struct mrn_frame *frame)
 	way.stray = false;
 	mru_send(mru_device(nic), &way, mru_draft_of(frame)->start, frame->len);
 }
-
-bool mrn_host_has_room(struct mrn_engine *engine, u8 plane)
-{
-	struct mru_device *dev = mru_device(engine->dev);
-
-	if (!dev->outlet->is_full || likely(!dev->outlet->is_full(dev, plane)))
-		return true;
-	mrn_host_schedule(engine);
-	return false;
-}

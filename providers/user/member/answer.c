@@ -15,7 +15,9 @@
 
 #define HOLD_NS		(30 * NSEC_PER_USEC)
 #define LATE_NS		(200 * NSEC_PER_USEC)
-#define FULL_CREDIT	4
+#define LEAST_CREDIT	4
+#define MOST_CREDIT	12
+#define MISS_PENALTY	3
 #define LATE_PENALTY	256
 
 /* Whoever has many packets to ack is not in such an exchange. */
@@ -28,6 +30,12 @@ static void send_held(struct mru_member *member)
 	if (held->len)
 		mru_send(&member->dev, &held->way, held->packet, held->len);
 	WRITE_ONCE(held->len, 0);
+}
+
+static void note_miss(struct mru_held_ack *held)
+{
+	if (held->credit > 0)
+		held->credit -= min(held->credit, MISS_PENALTY);
 }
 
 /* No ack may overtake an older one, so each first lets go of any that is held. */
@@ -44,9 +52,9 @@ bool mru_hold_ack(struct mru_device *dev, const struct mru_way *way, const u8 *p
 	send_held(member);
 	now = mrn_host_now();
 	if (held->made_at)
-		held->credit = min(held->credit, 0);
+		note_miss(held);
 	WRITE_ONCE(held->made_at, now);
-	holds = mru_delivering_lone_packet && held->credit == FULL_CREDIT &&
+	holds = mru_delivering_lone_packet && held->credit >= LEAST_CREDIT &&
 		len <= sizeof(held->packet);
 	if (holds) {
 		dev->outlet->flush(dev);
@@ -65,14 +73,14 @@ static void settle_credit(struct mru_held_ack *held, u64 waited)
 	if (held->len && waited > LATE_NS)
 		held->credit = -LATE_PENALTY;
 	else if (waited >= HOLD_NS)
-		held->credit = min(held->credit, 0);
-	else if (held->credit < FULL_CREDIT)
+		note_miss(held);
+	else if (held->credit < MOST_CREDIT)
 		held->credit++;
 	WRITE_ONCE(held->made_at, 0);
 }
 
 /* The request was posted at @at, and has been sent. */
-void mru_program_has_posted(struct mru_member *member, u64 at)
+void mru_note_answer(struct mru_member *member, u64 at)
 {
 	struct mru_held_ack *held = &member->held_ack;
 

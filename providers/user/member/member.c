@@ -270,6 +270,7 @@ static int start_member(struct mru_member *member, int hub, struct mru_message *
 	spin_lock_init(&member->hub_lock);
 	spin_lock_init(&member->held_ack.lock);
 	mru_schedule_init(&member->schedule);
+	mru_loads_init(member);
 	xa_init_flags(&member->objects, 0);
 	mutex_init(&member->contexts_lock);
 	INIT_LIST_HEAD(&member->contexts);

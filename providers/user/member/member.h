@@ -8,7 +8,7 @@
  *	members_lock, or contexts_lock
  *	  progress->lock
  *	    the NIC's locks, then held_ack->lock, and then the outlet's
- *	      hub_lock, schedule->lock, or the lock of an event queue
+ *	      hub_lock, loads_lock and then schedule->lock, or the lock of an event queue
  */
 #ifndef MRU_MEMBER_H
 #define MRU_MEMBER_H
@@ -29,10 +29,41 @@ enum mru_member_state {
 	MRU_MEMBER_INHERITED,	/* without its descriptors, as in the child of a fork */
 };
 
+struct mrn_host_engine {
+	struct mrn_engine *engine;
+
+	/* Under the schedule's lock */
+	struct list_head turn;
+	struct list_head waiting;
+	u64 timer_at;
+	u32 position;		/* in the heap, or NO_TIMER */
+	bool stopped;
+
+	/* Under the lock of the loads. The engine's own lock will do for reading @share. */
+	struct list_head in_line;
+	struct mru_load *load;	/* that it has last counted in */
+	u32 share;
+
+	struct rcu_head rcu;
+};
+
+/* What all connections to one host have in the network: see load.c. */
+struct mru_load {
+	u32 key;		/* of that host; this and the next four are also read unlocked */
+	u32 packets;
+	u32 limit;
+	u32 waiting;		/* in @line, or called */
+	struct mrn_host_engine *called; /* from @line, and has not had its turn yet */
+	struct list_head line;
+	u64 used_at;
+};
+
 /* Engines that wait for a time or for a turn. */
 struct mru_schedule {
-	spinlock_t lock;	/* all of this, and of each struct mrn_host_engine */
+	spinlock_t lock;	/* all of this */
 	struct list_head turns;
+	u32 num_turns;
+	struct list_head waiting[MRT_MAX_PORTS]; /* for room in the port */
 	struct mrn_host_engine **timers; /* a heap, with room for every engine */
 	u32 num_timers;
 	u32 num_engines;
@@ -59,6 +90,16 @@ struct mrn_host_group {
 	struct list_head link;
 	struct in6_addr addr;
 	int fd;
+};
+
+/* See train.c. */
+struct mru_train {
+	struct mru_member *member;
+	struct mru_envelope envelope;
+	u32 size;		/* of each packet but the last */
+	u32 len;
+	u32 count;
+	struct mrt_piece pieces[MRN_INBOX_SIZE];
 };
 
 /* See answer.c. */
@@ -89,8 +130,9 @@ struct mru_progress {
 	/* What the program has lately done */
 	u64 polled_at;
 	u64 posted_at;
+	u32 forestalled;	/* how often it has taken packets before the thread could */
 	bool waiting;		/* its last poll found nothing */
-	bool posting;
+	bool working;		/* it is in a pass, or sends what it has posted */
 	bool standing_by;	/* the device's thread leaves the work to it */
 };
 
@@ -109,6 +151,8 @@ struct mru_member {
 
 	const struct mru_intake *intake;
 	struct mru_schedule schedule;
+	spinlock_t loads_lock;
+	struct mru_load loads[MRT_PEERS]; /* by a hash of the key */
 	struct mru_progress progress;
 	struct mru_held_ack held_ack;
 
@@ -136,20 +180,29 @@ u64 mru_member_quiet_at(struct mru_member *member);
 
 /* schedule.c. mru_schedule_run() comes after mrn_host_enter(), and returns when it is next due. */
 void mru_schedule_init(struct mru_schedule *schedule);
-u64 mru_schedule_run(struct mru_schedule *schedule, u64 now);
+u64 mru_schedule_run(struct mru_member *member, u64 now);
+
+/* load.c. The second is under the engine's lock. */
+void mru_loads_init(struct mru_member *member);
+bool mru_load_admits(struct mrn_engine *engine);
+void mru_load_forget(struct mrn_engine *engine);
 
 /* progress.c */
 int mru_progress_init(struct mru_progress *progress);
-void mru_take_unicast(void *member, const struct mru_packets *packets);
 int mru_progress_pass(struct mru_member *member, u64 now, bool thorough);
 void mru_progress_catch_up(struct mru_member *member);
 void mru_progress_need(struct mru_progress *progress, u64 at);
 void mru_progress_wake(struct mru_progress *progress);
 
+/* train.c: in a pass. The bytes of what is added must stay until it has been delivered. */
+void mru_train_init(struct mru_train *train, struct mru_member *member);
+void mru_train_add(void *train, const struct mru_packets *packets);
+void mru_train_deliver(struct mru_train *train);
+
 /* answer.c */
 extern __thread bool mru_delivering_lone_packet;
 bool mru_hold_ack(struct mru_device *dev, const struct mru_way *way, const u8 *packet, u32 len);
-void mru_program_has_posted(struct mru_member *member, u64 at);
+void mru_note_answer(struct mru_member *member, u64 at);
 u64 mru_release_ack(struct mru_member *member, u64 now);
 
 /* ../sockets/intake.c: takes the @listeners, also if it fails. */
@@ -157,7 +210,8 @@ int mru_sockets_start(struct mru_member *member, const int *listeners, u32 count
 
 /* thread.c */
 int mru_thread_start(struct mru_member *member);
-void mru_program_polls(struct mru_member *member);
+void mru_program_polls(struct mru_member *member, bool found);
+void mru_program_posts(struct mru_member *member, struct mrn_qp *qp);
 void mru_program_may_sleep(struct mru_member *member);
 
 static inline void mru_program_has_polled(struct mru_member *member, bool found)

@@ -5,7 +5,6 @@
  * thread.c decides which thread.
  */
 #include <sys/eventfd.h>
-#include <sys/socket.h>
 
 #include "member.h"
 
@@ -28,25 +27,6 @@ void mru_progress_need(struct mru_progress *progress, u64 at)
 		mru_progress_wake(progress);
 }
 
-static void take_own(void *member, const struct mru_packets *packets)
-{
-	mru_delivering_lone_packet = packets->len <= packets->size;
-	mru_deliver(&((struct mru_member *)member)->dev, packets);
-	mru_delivering_lone_packet = false;
-}
-
-static void take_foreign(void *member, struct mru_message *notice)
-{
-	mru_message_send(((struct mru_member *)member)->notices, notice, MSG_DONTWAIT);
-}
-
-/* For an intake. Packets that are not for this process go on to the hub. */
-void mru_take_unicast(void *member, const struct mru_packets *packets)
-{
-	mru_sort_by_slot(packets, ((struct mru_member *)member)->slot, take_own, take_foreign,
-			 member);
-}
-
 static u32 pass_and_unlock(struct mru_member *member, u64 now, bool thorough)
 {
 	struct mru_progress *progress = &member->progress;
@@ -60,7 +40,7 @@ static u32 pass_and_unlock(struct mru_member *member, u64 now, bool thorough)
 		WRITE_ONCE(progress->heard_at, now);
 	if (READ_ONCE(progress->due_at) <= now) {
 		__atomic_store_n(&progress->due_at, MRT_NEVER, __ATOMIC_SEQ_CST);
-		mru_progress_need(progress, mru_schedule_run(&member->schedule, now));
+		mru_progress_need(progress, mru_schedule_run(member, now));
 		mru_progress_need(progress, mru_release_ack(member, now));
 		if (unlikely(READ_ONCE(member->dev.num_delayed)))
 			mru_progress_need(progress,

@@ -1,22 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The timers of engines, and their turns. */
+/* The timers of engines, their turns, and their wait for room in a port. */
 #include "member.h"
 
 #define NO_TIMER U32_MAX
 
-struct mrn_host_engine {
-	struct mrn_engine *engine;
-	struct list_head turn;
-	u64 timer_at;
-	u32 position;		/* in the heap, or NO_TIMER */
-	bool stopped;
-	struct rcu_head rcu;
-};
+/* The most in one pass. Acks must be read meanwhile, or the last in line would time out. */
+#define TURNS	4
+#define TIMERS	16
 
 void mru_schedule_init(struct mru_schedule *schedule)
 {
 	spin_lock_init(&schedule->lock);
 	INIT_LIST_HEAD(&schedule->turns);
+	for (u32 plane = 0; plane < MRT_MAX_PORTS; plane++)
+		INIT_LIST_HEAD(&schedule->waiting[plane]);
 }
 
 static void put_timer(struct mru_schedule *schedule, struct mrn_host_engine *host, u32 position)
@@ -76,10 +73,29 @@ void mrn_host_schedule(struct mrn_engine *engine)
 	struct mrn_host_engine *host = engine->host;
 
 	spin_lock(&member->schedule.lock);
-	if (!host->stopped && list_empty(&host->turn))
+	if (!host->stopped && list_empty(&host->turn)) {
 		list_add_tail(&host->turn, &member->schedule.turns);
+		member->schedule.num_turns++;
+	}
 	spin_unlock(&member->schedule.lock);
 	mru_progress_need(&member->progress, 0);
+}
+
+bool mrn_host_has_room(struct mrn_engine *engine, u8 plane)
+{
+	struct mru_member *member = mru_member(engine->dev);
+	struct mru_schedule *schedule = &member->schedule;
+	struct mrn_host_engine *host = engine->host;
+	struct mru_device *dev = &member->dev;
+
+	if (!dev->outlet->is_full || likely(!dev->outlet->is_full(dev, plane)))
+		return mru_load_admits(engine);
+	spin_lock(&schedule->lock);
+	if (!host->stopped && list_empty(&host->waiting))
+		list_add_tail(&host->waiting, &schedule->waiting[plane]);
+	spin_unlock(&schedule->lock);
+	mru_progress_need(&member->progress, 0);
+	return false;
 }
 
 /* The turn would mostly be given by the same thread, only later. */
@@ -98,32 +114,62 @@ static struct mrn_engine *take_expired(struct mru_schedule *schedule, u64 now)
 	return host->engine;
 }
 
-/* Each engine that is waiting gets one turn, so that packets are not kept waiting in their turn. */
-u64 mru_schedule_run(struct mru_schedule *schedule, u64 now)
+/* Drops the lock meanwhile. */
+static void give_turn(struct mru_schedule *schedule, struct mrn_engine *engine)
 {
+	spin_unlock(&schedule->lock);
+	if (mrn_engine_poll(engine))
+		mrn_host_schedule(engine);
+	spin_lock(&schedule->lock);
+}
+
+/* Returns whether any engine still waits. */
+static bool share_room(struct mru_device *dev, struct mru_schedule *schedule)
+{
+	bool waits = false;
+
+	for (u32 plane = 0; dev->outlet->is_full && plane < mru_port(dev)->num_planes; plane++) {
+		struct list_head *line = &schedule->waiting[plane];
+
+		for (u32 left = TURNS; left && !list_empty(line) && !dev->outlet->is_full(dev, plane);
+		     left--) {
+			struct mrn_host_engine *host = list_first_entry(line, typeof(*host), waiting);
+
+			list_del_init(&host->waiting);
+			give_turn(schedule, host->engine);
+		}
+		waits |= !list_empty(line);
+	}
+	return waits;
+}
+
+/* No engine gets more than one turn, or a ring that is watched would keep packets waiting. */
+static void give_turns(struct mru_schedule *schedule)
+{
+	for (u32 left = min_t(u32, schedule->num_turns, TURNS); left && schedule->num_turns; left--) {
+		struct mrn_host_engine *host = list_first_entry(&schedule->turns, typeof(*host), turn);
+
+		list_del_init(&host->turn);
+		schedule->num_turns--;
+		give_turn(schedule, host->engine);
+	}
+}
+
+u64 mru_schedule_run(struct mru_member *member, u64 now)
+{
+	struct mru_schedule *schedule = &member->schedule;
 	struct mrn_engine *engine;
-	struct list_head round;
 	u64 next;
 
-	INIT_LIST_HEAD(&round);
 	spin_lock(&schedule->lock);
-	for (u32 left = schedule->num_timers; left && (engine = take_expired(schedule, now));
-	     left--) {
+	for (u32 left = TIMERS; left && (engine = take_expired(schedule, now)); left--) {
 		spin_unlock(&schedule->lock);
 		mrn_conn_expire(engine);
 		spin_lock(&schedule->lock);
 	}
-	list_splice_tail(&schedule->turns, &round);
-	INIT_LIST_HEAD(&schedule->turns);
-	while (!list_empty(&round)) {
-		engine = list_first_entry(&round, struct mrn_host_engine, turn)->engine;
-		list_del_init(&engine->host->turn);
-		spin_unlock(&schedule->lock);
-		if (mrn_engine_poll(engine))
-			mrn_host_schedule(engine);
-		spin_lock(&schedule->lock);
-	}
-	next = schedule->num_timers ? schedule->timers[0]->timer_at : MRT_NEVER;
+	give_turns(schedule);
+	next = share_room(&member->dev, schedule) || schedule->num_turns ? 0 :
+	       schedule->num_timers ? schedule->timers[0]->timer_at : MRT_NEVER;
 	spin_unlock(&schedule->lock);
 	return next;
 }
@@ -158,6 +204,8 @@ int mrn_host_engine_start(struct mrn_engine *engine, bool for_process)
 	}
 	*host = (struct mrn_host_engine){ engine, .position = NO_TIMER };
 	INIT_LIST_HEAD(&host->turn);
+	INIT_LIST_HEAD(&host->waiting);
+	INIT_LIST_HEAD(&host->in_line);
 	engine->host = host;
 	return 0;
 }
@@ -168,10 +216,13 @@ void mrn_host_engine_stop(struct mrn_engine *engine)
 	struct mru_schedule *schedule = &mru_member(engine->dev)->schedule;
 	struct mrn_host_engine *host = engine->host;
 
+	mru_load_forget(engine);
 	spin_lock(&schedule->lock);
 	host->stopped = true;
 	cancel_timer(schedule, host);
+	schedule->num_turns -= !list_empty(&host->turn);
 	list_del_init(&host->turn);
+	list_del_init(&host->waiting);
 	schedule->num_engines--;
 	spin_unlock(&schedule->lock);
 	kfree_rcu(host, rcu);

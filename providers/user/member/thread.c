@@ -19,6 +19,8 @@
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "member.h"
 
@@ -33,9 +35,16 @@
 #define NEEDED_WEIGHT	4
 #define LASTING_TICKS	8
 
-/* After so many bytes at once more will follow, sooner than we could sleep and be woken. */
+/*
+ * Packets that follow each other so closely are a stream, and the next will come sooner than
+ * we could sleep and be woken. Waking us would also cost their sender as much as a packet.
+ * We spin, and never yield: to a program that spins too, that would give a whole time slice.
+ */
+#define STREAM_NS	(50 * NSEC_PER_USEC)
 #define BULK_BYTES	SZ_16K
-#define BULK_WAIT_NS	(50 * NSEC_PER_USEC)
+
+/* The shortest that Linux grants. From 6.12 on, waking up with it preempts a spinning program. */
+#define SLICE_NS	(100 * NSEC_PER_USEC)
 
 /* Ports that must be polled are asked the less often, the longer they have been quiet. */
 #define LEAST_NAP_NS	(20 * NSEC_PER_USEC)
@@ -46,18 +55,51 @@ struct server {
 	struct pollfd fds[2 + MRU_LISTENERS + 1]; /* wake-ups, notices, and then the sockets */
 	u64 notices_read_at;
 	u64 totals_sent_at;
+	u64 served_at;
+	u64 busy_until;
 	u32 needless;
 	u32 patience;
 };
 
-void mru_program_polls(struct mru_member *member)
+/* A program that has @found completions gets them at once, unless no pass has been made of late. */
+void mru_program_polls(struct mru_member *member, bool found)
 {
+	struct mru_progress *progress = &member->progress;
 	u64 now = mrn_host_now();
+	int bytes;
 
-	WRITE_ONCE(member->progress.polled_at, now);
+	if (found && (now < READ_ONCE(progress->polled_at) + STREAM_NS ||
+		      !READ_ONCE(progress->standing_by)))
+		return;
+	WRITE_ONCE(progress->polled_at, now);
+	WRITE_ONCE(progress->working, true);
+	bytes = mru_progress_pass(member, now, false);
+	WRITE_ONCE(progress->working, false);
+	if (bytes > 0)
+		WRITE_ONCE(progress->polled_at, mrn_host_now());
 	/* Whoever is making the pass may be waiting for this CPU. */
-	if (mru_progress_pass(member, now, false) < 0)
+	if (bytes < 0)
 		sched_yield();
+	/* The kernel has woken the thread for these, and put it to sleep again unawares. */
+	else if (bytes && !READ_ONCE(progress->standing_by) &&
+		 __atomic_add_fetch(&progress->forestalled, 1, __ATOMIC_RELAXED) == LEAST_PATIENCE)
+		mru_progress_wake(progress);
+}
+
+/* A program that posts on many QPs in a row does not poll, and their acks would wait. */
+void mru_program_posts(struct mru_member *member, struct mrn_qp *qp)
+{
+	struct mru_progress *progress = &member->progress;
+	u64 now = mrn_host_now();
+	bool in_a_row = now < READ_ONCE(progress->posted_at) + LATELY_NS;
+
+	WRITE_ONCE(progress->posted_at, now);
+	WRITE_ONCE(progress->working, true);
+	mrn_send_doorbell(qp);
+	mru_note_answer(member, now);
+	WRITE_ONCE(progress->working, false);
+	if (in_a_row && now > READ_ONCE(progress->polled_at) + STREAM_NS)
+		mru_program_polls(member, false);
 }
 
 void mru_program_may_sleep(struct mru_member *member)
@@ -77,7 +119,7 @@ static bool has_polled_lately(const struct mru_progress *progress, u64 now)
 
 static bool program_is_at_work(const struct mru_progress *progress, u64 now)
 {
-	return (READ_ONCE(progress->waiting) || READ_ONCE(progress->posting)) &&
+	return (READ_ONCE(progress->waiting) || READ_ONCE(progress->working)) &&
 	       has_polled_lately(progress, now);
 }
 
@@ -139,7 +181,7 @@ static void stand_by(struct server *server)
 		await_events(server, mrn_host_now() + TICK_NS, false);
 		ticks++;
 	} while (READ_ONCE(progress->standing_by) &&
-		 (has_polled_lately(progress, mrn_host_now()) || READ_ONCE(progress->posting)));
+		 (has_polled_lately(progress, mrn_host_now()) || READ_ONCE(progress->working)));
 	WRITE_ONCE(progress->standing_by, false);
 
 	server->needless = 0;
@@ -170,14 +212,42 @@ static void sleep_until_needed(struct server *server)
 	await_events(server, min(due, __atomic_load_n(&progress->due_at, __ATOMIC_SEQ_CST)), true);
 }
 
+/* A program that has just posted is about to answer these, perhaps on this very CPU. */
+static void note_arrivals(struct server *server, u64 began, u32 bytes)
+{
+	bool follows = began < server->served_at + STREAM_NS &&
+		       began > READ_ONCE(server->member->progress.posted_at) + TICK_NS;
+
+	server->served_at = mrn_host_now();
+	if (follows || bytes >= BULK_BYTES)
+		server->busy_until = server->served_at + STREAM_NS;
+}
+
+/* The start of the kernel's struct sched_attr, whose header clashes with the C library's. */
+static void ask_for_short_slices(void)
+{
+	struct {
+		u32 size, policy;
+		u64 flags;
+		s32 nice;
+		u32 priority;
+		u64 runtime, deadline, period;
+	} attr;
+
+	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0) || attr.policy != SCHED_OTHER)
+		return;
+	attr.runtime = SLICE_NS;
+	syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
 static void *serve(void *member)
 {
 	struct server server = { member, .patience = LEAST_PATIENCE };
 	struct mru_progress *progress = &server.member->progress;
-	u64 busy_until = 0;
 
 	prctl(PR_SET_NAME, MRU_DEVICE_NAME);
 	prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
+	ask_for_short_slices();
 	server.fds[0] = (struct pollfd){ progress->wakeup, POLLIN };
 	server.fds[1] = (struct pollfd){ server.member->notices, POLLIN };
 	for (u32 i = 0; i < ARRAY_SIZE(progress->sockets); i++)
@@ -188,24 +258,25 @@ static void *serve(void *member)
 		bool needless = program_is_at_work(progress, now);
 		int bytes = mru_progress_pass(member, now, woken);
 
+		server.needless += __atomic_exchange_n(&progress->forestalled, 0, __ATOMIC_RELAXED);
 		if (needless)
 			server.needless++;
 		else if (bytes > 0)
 			server.needless -= min_t(u32, server.needless, NEEDED_WEIGHT);
-		if (bytes >= BULK_BYTES && !needless)
-			busy_until = mrn_host_now() + BULK_WAIT_NS;
+		if (bytes > 0 && !needless)
+			note_arrivals(&server, now, bytes);
 
 		woken = true;
 		if (server.needless >= server.patience) {
 			stand_by(&server);
-		} else if (bytes >= 0 && now >= busy_until && READ_ONCE(progress->due_at) > now) {
+		} else if (bytes < 0) {
+			await_events(&server, now + LEAST_NAP_NS, false);
+		} else if (now >= server.busy_until && READ_ONCE(progress->due_at) > now) {
 			sleep_until_needed(&server);
 		} else if (now > server.notices_read_at + TICK_NS) {
 			await_events(&server, 0, false);
 		} else {
 			woken = false;
-			if (bytes <= 0)
-				sched_yield();
 		}
 	}
 	return NULL;

@@ -288,6 +288,30 @@ void xa_destroy(struct xarray *xa);
 
 /* The host's */
 
+/* An x86 CPU shows its stores in order, and one with AVX shows 16 aligned bytes all at once. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#define mrn_host_place_words mrn_host_place_words
+
+static inline u32 mrn_host_place_words(unsigned long *to, const unsigned long *from, u32 count)
+{
+	unsigned long pair __attribute__((vector_size(16)));
+	u32 i = 0;
+
+	if (!count || !__builtin_cpu_supports("avx"))
+		return 0;
+	if (!IS_ALIGNED((uintptr_t)to, sizeof(pair))) {
+		WRITE_ONCE(*to, get_unaligned(from));
+		i++;
+	}
+#pragma GCC unroll 8
+	for (; i + 1 < count; i += 2) {
+		memcpy(&pair, (const u8 *)from + i * sizeof(*from), sizeof(pair));
+		*(volatile typeof(pair) *)&to[i] = pair;
+	}
+	return i;
+}
+#endif
+
 void *shim_zalloc(size_t size);
 u32 get_random_u32(void);
 void msleep(unsigned int ms);

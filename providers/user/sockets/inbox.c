@@ -5,10 +5,15 @@
 
 #include "sockets.h"
 
-/* The batches that one system call takes. */
-#define READS 8
+/*
+ * The batches that one system call takes. Few, so that it does not push the first out of the
+ * cache; but without GRO each is one packet, and more of them can share an ack.
+ */
+#define FEW_READS	4
+#define READS		32
 
 struct mru_inbox {
+	u32 wanted;
 	struct mmsghdr headers[READS];
 	struct {
 		struct iovec space;
@@ -16,14 +21,14 @@ struct mru_inbox {
 		u8 options[CMSG_SPACE(sizeof(struct in6_pktinfo)) +
 			   3 * CMSG_SPACE(sizeof(int))] __aligned(sizeof(size_t));
 	} reads[READS];
-	u8 bytes[READS][SZ_64K];
+	u8 bytes[READS][SZ_64K + 4224]; /* so that short packets fall into different cache sets */
 };
 
 static void prepare_read(struct mru_inbox *inbox, u32 i)
 {
 	typeof(*inbox->reads) *read = &inbox->reads[i];
 
-	read->space = (struct iovec){ inbox->bytes[i], sizeof(inbox->bytes[i]) };
+	read->space = (struct iovec){ inbox->bytes[i], SZ_64K };
 	inbox->headers[i].msg_hdr = (struct msghdr){
 		&read->from, sizeof(read->from), &read->space, 1,
 		read->options, sizeof(read->options),
@@ -35,7 +40,10 @@ struct mru_inbox *mru_inbox_create(void)
 {
 	struct mru_inbox *inbox = malloc(sizeof(*inbox));
 
-	for (u32 i = 0; inbox && i < READS; i++)
+	if (!inbox)
+		return NULL;
+	inbox->wanted = FEW_READS;
+	for (u32 i = 0; i < READS; i++)
 		prepare_read(inbox, i);
 	return inbox;
 }
@@ -74,11 +82,14 @@ static void take_option(struct mru_packets *packets, const struct cmsghdr *optio
 	}
 }
 
-/* Takes what waits at @fd, whose UDP port is @port, as far as one call goes. Returns its bytes. */
+/*
+ * Takes what waits at @fd, whose UDP port is @port, as far as one call goes. Returns its bytes,
+ * which stay where they are until the next call.
+ */
 u32 mru_inbox_read(struct mru_inbox *inbox, int fd, u16 port,
 		   void (*take)(void *context, const struct mru_packets *packets), void *context)
 {
-	int count = recvmmsg(fd, inbox->headers, READS, MSG_DONTWAIT, NULL);
+	int count = recvmmsg(fd, inbox->headers, inbox->wanted, MSG_DONTWAIT, NULL);
 	u32 bytes = 0;
 
 	for (int i = 0; i < count; i++) {
@@ -99,5 +110,7 @@ u32 mru_inbox_read(struct mru_inbox *inbox, int fd, u16 port,
 		prepare_read(inbox, i);
 		bytes += max(len, 1U);
 	}
+	if (count > 0)
+		inbox->wanted = bytes / count < SZ_16K ? READS : FEW_READS;
 	return bytes;
 }

@@ -31,12 +31,17 @@ static u32 read_groups(struct mru_member *member)
 static u32 read_socket(struct mru_member *member, u32 index)
 {
 	struct mru_progress *progress = &member->progress;
+	struct mru_train train;
+	u32 bytes;
 
 	if (index == GROUPS)
 		return read_groups(member);
-	return mru_inbox_read(progress->inbox, progress->sockets[index].fd,
-			      index % 2 ? MRU_ROCE_PORT : member->dev.udp_port, mru_take_unicast,
-			      member);
+	mru_train_init(&train, member);
+	bytes = mru_inbox_read(progress->inbox, progress->sockets[index].fd,
+			       index % 2 ? MRU_ROCE_PORT : member->dev.udp_port, mru_train_add,
+			       &train);
+	mru_train_deliver(&train);
+	return bytes;
 }
 
 static u32 read_sockets(struct mru_member *member, u64 now, bool thorough)

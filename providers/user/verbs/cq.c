@@ -12,10 +12,8 @@ int mru_poll_cq(struct ibv_cq *cq, int room, struct ibv_wc *wc)
 	if (unlikely(mru_is_inherited(cq->context)))
 		return -EIO;
 	count = metaroce_poll_cq(cq, room, wc);
-	if (!count) {
-		mru_program_polls(member);
-		count = metaroce_poll_cq(cq, room, wc);
-	}
+	mru_program_polls(member, count);
+	count = count ?: metaroce_poll_cq(cq, room, wc);
 	mru_program_has_polled(member, count);
 	return count;
 }
@@ -29,7 +27,7 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 		return EIO;
 	err = READ_ONCE(provider_start_poll)(cq, attr);
 	if (err == ENOENT) {
-		mru_program_polls(member);
+		mru_program_polls(member, false);
 		err = READ_ONCE(provider_start_poll)(cq, attr);
 	}
 	mru_program_has_polled(member, !err);

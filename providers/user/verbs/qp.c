@@ -118,16 +118,9 @@ int ibv_cmd_destroy_qp(struct ibv_qp *ibv)
 
 int ibv_cmd_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
 {
-	struct mru_member *member = mru_member_of(ibv->context);
-	u64 now = mrn_host_now();
-
 	if (unlikely(mru_is_inherited(ibv->context)))
 		return EIO;
-	WRITE_ONCE(member->progress.posted_at, now);
-	WRITE_ONCE(member->progress.posting, true);
-	mrn_send_doorbell(&MRU_BEHIND(qp, ibv)->nic);
-	mru_program_has_posted(member, now);
-	WRITE_ONCE(member->progress.posting, false);
+	mru_program_posts(mru_member_of(ibv->context), &MRU_BEHIND(qp, ibv)->nic);
 	return 0;
 }
 
