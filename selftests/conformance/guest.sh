@@ -10,7 +10,8 @@
 # host cannot fail.
 #
 # Under selftests/user/sandbox it judges the device inside the agent, which needs
-# no bond for its planes.
+# no bond for its planes.  A DPDK port there does not follow its link, and so
+# goes without --planes.
 
 set -uo pipefail
 
@@ -83,7 +84,7 @@ set_up()
 		net.ipv6.conf.{eth0,eth1,eth2,eth3}.accept_dad=0 --ignore || return
 	# An idle program keeps the device, and so its settings.
 	# shellcheck disable=SC2086 # several words each
-	exec {held}< <(exec $in_device $with_device ibv_asyncwatch)
+	exec {held}< <(exec $in_device $with_device $idle)
 	holder=$!
 	read -ru "$held"
 }
@@ -115,6 +116,13 @@ fi
 if [[ $DEVICE == mru0 ]]; then
 	netdev=$(IFS=, && echo "${cables[*]}")
 	with_device="metaroce run --netdev $netdev --"
+	idle=ibv_asyncwatch
+	if [[ ${SELFTEST_DPDK-} ]]; then
+		with_device="metaroce run --dpdk=--no-huge --dpdk=--no-pci --mtu 4200"
+		with_device+=" --dpdk=--vdev=net_af_packet0,iface=eth0,blocksz=8192,framesz=8192"
+		with_device+=" ${DEVICE_ADDRESSES[*]/#/--address=} --"
+		idle=$HERE/../user/keep-device
+	fi
 	[[ ! ${SELFTEST_USER-} ]] ||
 		with_device="setpriv --reuid $SELFTEST_USER --regid $SELFTEST_USER --clear-groups $with_device"
 fi

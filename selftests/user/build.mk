@@ -35,7 +35,26 @@ $(foreach flavour,asan tsan, \
 	$(eval $(call in_flavour,own,selftests/user/run.sh,$(flavour))) \
 	$(eval $(call in_flavour,verbs,selftests/verbs/run.sh,$(flavour))))
 
+on_dpdk = $(call in_process,$1-dpdk-$2,--dpdk $2 $3,$(DPDK_DRIVER))
+$(eval $(call on_dpdk,conformance,h0,selftests/conformance/guest.sh))
+$(eval $(call on_dpdk,verbs,h0,selftests/verbs/run.sh))
+$(eval $(call in_process,dpdk,selftests/user/dpdk.sh,$(DPDK_DRIVER) $(BUILD)/selftests/hosts/verify))
+
+# Under ASan, a driver that plays frames from a file stands in for DPDK's.
+REPLAY_DRIVER := $(BUILD)/asan/lib/metaroce/libmetaroce-dpdk.so
+
+TIDY_SOURCES += selftests/user/driver/replay.c
+$(REPLAY_DRIVER): selftests/user/driver/replay.c providers/user/ether/driver.h
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) $(SANITIZE) -fPIC -shared $(LDFLAGS) -o $@ $<
+
+$(eval $(call in_process,frames,--flavour asan selftests/user/frames.py, \
+	$(REPLAY_DRIVER) $(BUILD)/asan/bin/metaroce))
+$(eval $(call in_process,bench,selftests/user/bench.sh,native-bench))
+
 ifneq ($(filter --full,$(CHECK_FLAGS)),)
+$(eval $(call on_dpdk,verbs,h1,selftests/verbs/run.sh))
+$(eval $(call on_dpdk,verbs-one-host,h0,--one-host selftests/verbs/run.sh))
 PYVERBS_FAULTS := env PYVERBS_IMPAIR=loss=1,reorder=10
 $(eval $(call in_process,apps-pyverbs-faulty,$$(PYVERBS_FAULTS) selftests/apps/pyverbs))
 $(eval $(call in_process,apps-current-pyverbs-faulty, \

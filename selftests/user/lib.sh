@@ -52,18 +52,40 @@ release_devices()
 # An idle program on each host keeps the device, and so its counters, between them.
 use_device()
 {
-	local host line
+	local host line idle
 
 	release_devices
 	with_device=("${as_user[@]}" "${sanitized[@]}" metaroce run "$@" --)
 	# shellcheck disable=SC2034
 	as_rank=(setpriv --inh-caps=-all --ambient-caps=-all metaroce run "$@" --)
+	[[ ! ${SELFTEST_DPDK-} ]] || with_device=("$TOP/selftests/user/run-by-host" "$@" --)
 	for host in $(hosts); do
-		exec {holder}< <(exec nsenter --net="/run/netns/$host" "${with_device[@]}" ibv_asyncwatch)
+		idle=ibv_asyncwatch
+		! on_dpdk "$host" || idle=$TOP/selftests/user/keep-device
+		exec {holder}< <(exec nsenter --net="/run/netns/$host" "${with_device[@]}" "$idle")
 		holders+=($!)
 		read -r line <&"$holder"
 		[[ $line == mru0:* ]] || bail_out "no device on $host"
 	done
+}
+
+on_dpdk()
+{
+	[[ ${SELFTEST_DPDK-} && /run/netns/$1 -ef /run/netns/$SELFTEST_DPDK ]]
+}
+
+# The variables are for run-by-host, and for selftests/verbs/lib/lab.c.
+prepare_for_dpdk()
+{
+	local host=$SELFTEST_DPDK ip4 ip6
+
+	ip4=$(of "$host" IP4) ip6=$(of "$host" IP6)
+	export DPDK_EAL="--no-huge --no-pci --vdev=net_af_packet0,iface=eth0,blocksz=16384,framesz=16384"
+	export DPDK_ADDRESSES=$ip4/24,$ip6/64 DPDK_GATEWAYS=${ip4%2}1,${ip6%2}1
+	DPDK_MTU=$(on "$host" ip -json link show eth0 | grep -oP '"mtu":\K\d+')
+	export DPDK_MTU
+	# A packet socket would get a whole batch as one frame.
+	on switch ethtool -K "$host" tx-udp-segmentation off tx-gso-list off
 }
 
 adopt_lab()
@@ -76,6 +98,7 @@ adopt_lab()
 			printf -v "H1_$name" %s "$(of h0 "$name")"
 		done
 	fi
+	[[ ! ${SELFTEST_DPDK-} ]] || prepare_for_dpdk
 	use_device --netdev eth0
 }
 

@@ -252,6 +252,8 @@ FIXTURE(multicast)
 
 FIXTURE_SETUP(multicast)
 {
+	if (getenv("SELFTEST_DPDK"))
+		SKIP(return, "selftests/user/dpdk.sh has multicast on DPDK");
 	for (int i = 0; i < 2; i++)
 		self->hosts[i] = lab_add_control_device(i);
 	pair_up(PAIR, (struct config){ UD_CONFIG, .hosts = { &self->hosts[0], &self->hosts[1] } });

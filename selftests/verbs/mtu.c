@@ -53,6 +53,8 @@ TEST_F(mtu, route_that_is_configured_too_narrow_is_refused)
 {
 	const char *gateway = variant->ipv6 ? "fd00::1" : "10.0.0.1";
 
+	if (host_is_on_dpdk(A->host))
+		SKIP(return, "DPDK does not go by the kernel's routes");
 	pair_create_qps(PAIR);
 	end_to_init(A);
 	lab_shell("ip -n h0 route add %s via %s mtu 1500", peer_of(PAIR), gateway);

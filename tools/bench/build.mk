@@ -62,10 +62,10 @@ $(BARE_LOOP): $(BARE_LOOP_SOURCES) providers/user/crc.c tools/bench/native/loop.
 	@mkdir -p $(@D)
 	$(CC) $(USER_CFLAGS) -Wno-missing-field-initializers $(LDFLAGS) -o $@ $(filter %.c,$^) -lisal
 
-NATIVE_BENCH := $(BARE_LOOP) $(COLLECTIVES) $(BUILD)/bin/metaroce $(DPDK_DRIVER)
+.PHONY: bench-native native-bench
+native-bench: $(BARE_LOOP) $(COLLECTIVES) $(BUILD)/bin/metaroce $(DPDK_DRIVER)
 
-.PHONY: bench-native
 bench-native:
 	@tools/setup/packages build demo mpi peers plots
-	@$(MAKE) -s -j$$(nproc) $(NATIVE_BENCH)
+	@$(MAKE) -s -j$$(nproc) native-bench
 	@tools/bench/native/bench $(BENCH)

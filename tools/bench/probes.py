@@ -78,6 +78,24 @@ def many_and_one(perftest: Perftest, fabric: Fabric, row: Row) -> list[float]:
         return [many, arrival_rate(alone)]
 
 
+@contextmanager
+def other_cpus_offline() -> Iterator[None]:
+    switches = list(Path("/sys/devices/system/cpu").glob("cpu[1-9]*/online"))
+    try:
+        for switch in switches:
+            switch.write_text("0")
+        yield
+    finally:
+        for switch in switches:
+            switch.write_text("1")
+
+
+def all_cpus_and_one(perftest: Perftest, fabric: Fabric, row: Row) -> list[float]:
+    on_all = arrival_rate(perftest)
+    with other_cpus_offline():
+        return [on_all, arrival_rate(perftest)]
+
+
 def system_calls(perftest: Perftest, fabric: Fabric, row: Row) -> list[float]:
     size = int(perftest.command[perftest.command.index("-s") + 1])
     warm_up(perftest)
@@ -133,4 +151,5 @@ def after_silent_drop(perftest: Perftest, fabric: Fabric, row: Row) -> list[floa
 
 
 PROBES = {probe.__name__: probe for probe in
-          (many_and_one, system_calls, idle_events, after_link_down, after_silent_drop)}
+          (many_and_one, all_cpus_and_one, system_calls, idle_events, after_link_down,
+           after_silent_drop)}

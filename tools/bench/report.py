@@ -13,7 +13,7 @@ Results = dict[str, dict[str, list[float]]]
 PLOTS = {
     "throughput": ("Unshaped", {"write": "64 KiB\\nwrite", "send": "64 KiB\\nsend",
                                 "write-1m": "1 MiB\\nwrite", "send-1m": "1 MiB\\nsend",
-                                "read": "64 KiB\\nread", "ordered": "ordered\\nwrite"}),
+                                "read": "64 KiB\\nread", "relaxed": "relaxed\\nwrite"}),
     "loss": ("Ordered memory, 100 Mbit/s, 1 ms round trip",
              {f"loss-{loss}": f"{loss}% loss" for loss in (0, 1, 5, 10)}),
 }

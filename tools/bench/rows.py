@@ -58,7 +58,8 @@ def endless(size: int) -> str:
 
 
 def latency(operation: str, title: str, metric: Metric) -> Row:
-    return Row(f"64 B {operation} latency, {title}", f"ib_{operation}_lat -s 64 -n 2000", metric)
+    return Row(f"64 B {operation} latency, {title}", f"ib_{operation}_lat -s 64 -n 2000" + ORDERED,
+               metric)
 
 
 SLOW_LINK = Impairment(rate=100_000_000, delay=500)
@@ -90,17 +91,25 @@ UNEQUAL = Row("64 KiB ordered write, 100 Mbit/s, paths with round trips of 1, 2,
               {"": SLOW_LINK, **{f"p{path}": Impairment(delay=500 * (2**path - 1))
                                  for path in (1, 2, 3)}}, link=SLOW_LINK.rate)
 
+FEW_POSTED = ORDERED + " -t 16 -Q 1"
+ASLEEP = "ib_send_bw -s 1048576 --events -n 1000000" + FEW_POSTED
 MANY_QPS = " -q 4000 -t 2 -Q 1"
 
 ROWS = {
-    "write": Row("64 KiB write", stream("write", 64 << 10), BANDWIDTH),
-    "send": Row("64 KiB send", stream("send", 64 << 10), BANDWIDTH),
-    "write-1m": Row("1 MiB write", stream("write", 1 << 20) + " -t 16 -Q 1", BANDWIDTH),
-    "send-1m": Row("1 MiB send", stream("send", 1 << 20) + " -t 16 -Q 1", BANDWIDTH),
-    "read": Row("64 KiB read", stream("read", 64 << 10), BANDWIDTH),
-    "ordered": Row("64 KiB write into ordered memory",
+    "write": Row("64 KiB write", stream("write", 64 << 10) + ORDERED, BANDWIDTH),
+    "send": Row("64 KiB send", stream("send", 64 << 10) + ORDERED, BANDWIDTH),
+    "write-1m": Row("1 MiB write", stream("write", 1 << 20) + FEW_POSTED, BANDWIDTH),
+    "send-1m": Row("1 MiB send", stream("send", 1 << 20) + FEW_POSTED, BANDWIDTH),
+    "read": Row("64 KiB read", stream("read", 64 << 10) + ORDERED, BANDWIDTH),
+    "ordered": Row("64 KiB write, as in the first row",
                    stream("write", 64 << 10) + ORDERED, BANDWIDTH),
-    "rate": Row("64 B write, message rate", stream("write", 64), MESSAGE_RATE),
+    "relaxed": Row("64 KiB write into memory with relaxed ordering", stream("write", 64 << 10),
+                   BANDWIDTH),
+    "asleep": Row("1 MiB send, both programs asleep on completion channels", ASLEEP,
+                  Metric("MiB/s", probe="all_cpus_and_one"), baseline="asleep-1", ours_only=True),
+    "asleep-1": Row("The same, held to one CPU", ASLEEP,
+                    Metric("MiB/s", 1, probe="all_cpus_and_one"), ours_only=True),
+    "rate": Row("64 B write, message rate", stream("write", 64) + ORDERED, MESSAGE_RATE),
     "send-lat": latency("send", "median", MEDIAN_LATENCY),
     "send-p99": latency("send", "99th percentile", TAIL_LATENCY),
     "write-lat": latency("write", "median", MEDIAN_LATENCY),

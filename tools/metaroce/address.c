@@ -22,9 +22,37 @@ const char *address_format(const struct in6_addr *address, char text[INET6_ADDRS
 	return inet_ntop(AF_INET6, address, text, INET6_ADDRSTRLEN);
 }
 
-/* Asks the routing table, and sends nothing. A link-local address is taken to be on @netdev. */
-int address_source_for(const struct in6_addr *destination, const char *netdev,
+static int common_bytes(const struct in6_addr *a, const struct in6_addr *b)
+{
+	int count = 0;
+
+	while (count < sizeof(*a) && a->s6_addr[count] == b->s6_addr[count])
+		count++;
+	return count;
+}
+
+static int nearest_gid(const struct in6_addr *destination, json_object *device,
 		       struct in6_addr *source)
+{
+	struct in6_addr own;
+	json_object *gid;
+	int best = -1;
+
+	for_each(gid, member(device, "gids")) {
+		address_parse(text_of(gid, "address"), &own);
+		if (IN6_IS_ADDR_V4MAPPED(&own) != IN6_IS_ADDR_V4MAPPED(destination) ||
+		    IN6_IS_ADDR_LINKLOCAL(&own) != IN6_IS_ADDR_LINKLOCAL(destination) ||
+		    common_bytes(&own, destination) <= best)
+			continue;
+		best = common_bytes(&own, destination);
+		*source = own;
+	}
+	return best < 0 ? ENETUNREACH : 0;
+}
+
+/* Sends nothing. A link-local address is taken to be on @netdev. */
+static int ask_routes(const struct in6_addr *destination, const char *netdev,
+		      struct in6_addr *source)
 {
 	struct sockaddr_in6 name = {
 		.sin6_family = AF_INET6,
@@ -44,4 +72,12 @@ int address_source_for(const struct in6_addr *destination, const char *netdev,
 	close(fd);
 	*source = name.sin6_addr;
 	return error;
+}
+
+/* The kernel knows nothing of a device on DPDK. */
+int address_source_for(const struct in6_addr *destination, json_object *device,
+		       struct in6_addr *source)
+{
+	return flag_of(device, "dpdk") ? nearest_gid(destination, device, source) :
+					 ask_routes(destination, text_of(device, "netdev"), source);
 }

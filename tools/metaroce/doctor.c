@@ -328,7 +328,6 @@ static void check_peer(struct exam *exam, json_object *device, struct echo *echo
 
 static void check_device(struct exam *exam, json_object *device, const struct in6_addr *peer)
 {
-	const char *netdev = text_of(device, "netdev");
 	struct echo echo = { .device = device, .timeout_ms = 300 };
 	char text[INET6_ADDRSTRLEN];
 	int unroutable = 0;
@@ -337,13 +336,13 @@ static void check_device(struct exam *exam, json_object *device, const struct in
 
 	exam->device = text_of(device, "device");
 	check_planes(exam, device);
-	if (flag_of(device, "in_process"))
-		check_buffers(exam);
-	else if (!ask_verbs(exam, device))
+	if (!flag_of(device, "in_process") && !ask_verbs(exam, device))
 		return;
+	if (flag_of(device, "in_process") && !flag_of(device, "dpdk"))
+		check_buffers(exam);
 	if (peer) {
 		echo.destination = *peer;
-		unroutable = address_source_for(peer, netdev, &echo.source);
+		unroutable = address_source_for(peer, device, &echo.source);
 	}
 	mtu = check_port(exam, device);
 	ours = check_gids(exam, device, peer ? &echo.source : NULL);

@@ -87,7 +87,7 @@ const char *hub_error(int error);
 /* address.c */
 bool address_parse(const char *text, struct in6_addr *address);
 const char *address_format(const struct in6_addr *address, char text[INET6_ADDRSTRLEN]);
-int address_source_for(const struct in6_addr *destination, const char *netdev,
+int address_source_for(const struct in6_addr *destination, json_object *device,
 		       struct in6_addr *source);
 
 /* value.c */

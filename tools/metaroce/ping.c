@@ -85,7 +85,7 @@ static void find_addresses(const struct options *options, json_object *device, s
 			errx(EXIT_USAGE, "--source: '%s' is not an IP address", options->source);
 		return;
 	}
-	error = address_source_for(&echo->destination, text_of(device, "netdev"), &echo->source);
+	error = address_source_for(&echo->destination, device, &echo->source);
 	if (error)
 		errx(EXIT_FAILURE, "%s: %s", options->argv[0], strerror(error));
 }

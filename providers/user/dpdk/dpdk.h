@@ -10,8 +10,10 @@
 struct dpdk_port {
 	uint16_t id;
 	bool is_memif;
+	bool is_packet_socket;
 	bool started;
 	bool sums_udp;		/* in hardware */
+	uint32_t checks_down;	/* in a row */
 };
 
 extern struct dpdk_port dpdk_ports[MRU_DRIVER_PORTS];

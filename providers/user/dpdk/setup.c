@@ -3,8 +3,10 @@
 #include <stdarg.h>
 #include <unistd.h>
 
+#include <rte_devargs.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
+#include <rte_kvargs.h>
 #include <rte_string_fns.h>
 
 #include "dpdk.h"
@@ -15,6 +17,7 @@
 #define SPARE_MBUFS	2048
 #define THREAD_CACHE	128
 #define MEMIF_MTU	4200
+#define MEMIF_PATIENCE	5		/* checks of its link */
 #define LINK_WAIT_MS	10000
 
 /*
@@ -39,6 +42,17 @@ complain(struct mru_driver_setup *setup, const char *format, ...)
 	return false;
 }
 
+/* A memif spoils frames that span several of its buffers, whenever its ring runs full. */
+static char *widen_memif(char *word, uint32_t mtu)
+{
+	char *wider;
+
+	if (!strstr(word, "net_memif") || strstr(word, "bsize=") ||
+	    asprintf(&wider, "%s,bsize=%u", word, RTE_ALIGN(RTE_ETHER_HDR_LEN + mtu, 256)) < 0)
+		return word;
+	return wider;
+}
+
 /* The EAL keeps pointers into its arguments. */
 static bool start_eal(const char *arguments, struct mru_driver_setup *setup)
 {
@@ -53,7 +67,7 @@ static bool start_eal(const char *arguments, struct mru_driver_setup *setup)
 	     word = strtok_r(NULL, " \t\r\n", &rest)) {
 		if (count == MAX_ARGUMENTS)
 			return complain(setup, "DPDK has more than %d arguments", MAX_ARGUMENTS);
-		words[count++] = word;
+		words[count++] = widen_memif(word, setup->mtu ?: MEMIF_MTU);
 	}
 	rte_openlog_stream(stderr);
 	switch (rte_eal_init(count, words) < 0 ? rte_errno : 0) {
@@ -68,9 +82,9 @@ static bool start_eal(const char *arguments, struct mru_driver_setup *setup)
 }
 
 /* These two carry any frame that fits their buffers, but refuse to be told of a larger MTU. */
-static bool ignores_mtu(const struct rte_eth_dev_info *info)
+static bool ignores_mtu(const struct dpdk_port *port)
 {
-	return !strcmp(info->driver_name, "net_memif") || !strcmp(info->driver_name, "net_af_packet");
+	return port->is_memif || port->is_packet_socket;
 }
 
 static uint32_t own_mtu(const struct dpdk_port *port)
@@ -96,7 +110,10 @@ static bool find_ports(struct mru_driver_setup *setup)
 					MRU_DRIVER_PORTS);
 		if (rte_eth_dev_info_get(id, &info) || rte_eth_dev_get_name_by_port(id, name))
 			return complain(setup, "DPDK cannot describe its port %u", id);
-		*port = (struct dpdk_port){ id, .is_memif = !strcmp(info.driver_name, "net_memif") };
+		*port = (struct dpdk_port){
+			id, !strcmp(info.driver_name, "net_memif"),
+			!strcmp(info.driver_name, "net_af_packet"),
+		};
 		rte_strscpy(setup->ports[num_ports++].name, name, sizeof(setup->ports->name));
 		setup->may_fault |= port->is_memif;
 		least_mtu = RTE_MIN(least_mtu, own_mtu(port));
@@ -109,11 +126,14 @@ static bool find_ports(struct mru_driver_setup *setup)
 
 static bool create_pool(struct mru_driver_setup *setup)
 {
-	uint32_t room = RTE_PKTMBUF_HEADROOM + MRU_DRIVER_HEADROOM + setup->mtu;
+	uint32_t room = RTE_MAX(MRU_DRIVER_HEADROOM + setup->mtu, RTE_MBUF_DEFAULT_DATAROOM);
 
+	/* A packet socket insists on room for a whole frame of its ring, which is a power of two. */
+	for (uint32_t i = 0; i < num_ports; i++)
+		if (dpdk_ports[i].is_packet_socket)
+			room = rte_align32pow2(room);
 	dpdk_pool = rte_pktmbuf_pool_create("metaroce", num_ports * MBUFS_A_PORT + SPARE_MBUFS,
-					    THREAD_CACHE, 0,
-					    RTE_MAX(RTE_ALIGN(room, 64), RTE_MBUF_DEFAULT_BUF_SIZE),
+					    THREAD_CACHE, 0, RTE_PKTMBUF_HEADROOM + RTE_ALIGN(room, 64),
 					    rte_eth_dev_socket_id(dpdk_ports[0].id));
 	return dpdk_pool ||
 	       complain(setup, "DPDK has no memory for packets (%s); give it more huge pages",
@@ -130,14 +150,14 @@ static int configure_port(struct dpdk_port *port, uint32_t mtu)
 
 	if (err)
 		return err;
-	conf.rxmode.mtu = ignores_mtu(&info) ? 0 : mtu;
+	conf.rxmode.mtu = ignores_mtu(port) ? 0 : mtu;
 	conf.rxmode.offloads = info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_IPV4_CKSUM;
 	conf.txmode.offloads = info.tx_offload_capa &
 			       (RTE_ETH_TX_OFFLOAD_UDP_CKSUM | RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE);
 	port->sums_udp = conf.txmode.offloads & RTE_ETH_TX_OFFLOAD_UDP_CKSUM;
 	err = rte_eth_dev_configure(port->id, 1, 1, &conf);
 	/* A virtual port passes only this on to its netdev. */
-	if (!err && !ignores_mtu(&info) && mtu != RTE_ETHER_MTU)
+	if (!err && !ignores_mtu(port) && mtu != RTE_ETHER_MTU)
 		rte_eth_dev_set_mtu(port->id, mtu);
 	return err ?: rte_eth_dev_adjust_nb_rx_tx_desc(port->id, &rx, &tx) ?:
 	       rte_eth_rx_queue_setup(port->id, 0, rx, node, NULL, dpdk_pool) ?:
@@ -193,13 +213,59 @@ bool dpdk_open(const char *arguments, struct mru_driver_setup *setup)
 	return true;
 }
 
+static const char *arguments_of(const struct dpdk_port *port)
+{
+	const struct rte_devargs *arguments;
+	struct rte_eth_dev_info info;
+
+	arguments = rte_eth_dev_info_get(port->id, &info) ? NULL : rte_dev_devargs(info.device);
+	return arguments && arguments->args ? arguments->args : "";
+}
+
+static bool is_memif_server(const struct dpdk_port *port)
+{
+	return strstr(arguments_of(port), "role=server");
+}
+
+/*
+ * To close a memif while its peer hangs up would free its channel twice. The end of the
+ * process does all that it would, but for removing the server's socket.
+ */
+static void remove_memif_socket(const struct dpdk_port *port)
+{
+	struct rte_kvargs *list = rte_kvargs_parse(arguments_of(port), NULL);
+
+	if (is_memif_server(port) && strstr(arguments_of(port), "socket-abstract=no"))
+		unlink(rte_kvargs_get(list, "socket") ?: "/run/memif.sock");
+	rte_kvargs_free(list);
+}
+
 void dpdk_close(void)
 {
-	for (uint32_t i = 0; i < num_ports; i++) {
-		if (dpdk_ports[i].started)
-			rte_eth_dev_stop(dpdk_ports[i].id);
-		rte_eth_dev_close(dpdk_ports[i].id);
+	for (const struct dpdk_port *port = dpdk_ports; port < dpdk_ports + num_ports; port++) {
+		if (port->is_memif) {
+			remove_memif_socket(port);
+			continue;
+		}
+		if (port->started)
+			rte_eth_dev_stop(port->id);
+		rte_eth_dev_close(port->id);
 	}
+}
+
+/* A client tries only once to reach its server, which may not be ready yet, or be a later one. */
+static void keep_memif_connected(struct dpdk_port *port, bool connected)
+{
+	port->checks_down = connected ? 0 : port->checks_down + 1;
+	if (port->started && port->checks_down > MEMIF_PATIENCE && !is_memif_server(port) &&
+	    !rte_eth_dev_stop(port->id))
+		__atomic_store_n(&port->started, false, __ATOMIC_RELEASE);
+	if (port->started)
+		return;
+	port->checks_down = 0;
+	/* It is enough to say once that there is no server. */
+	if (start_port(port))
+		rte_log_set_level_pattern("pmd.net.memif", RTE_LOG_CRIT);
 }
 
 /*
@@ -212,13 +278,12 @@ bool dpdk_check_link(uint32_t index, uint32_t *mbps)
 	struct rte_eth_link link;
 
 	*mbps = 0;
-	if (port->is_memif) {
-		if (!port->started)
-			start_port(port);
-		return true;
-	}
 	if (rte_eth_link_get_nowait(port->id, &link))
 		return false;
+	if (port->is_memif) {
+		keep_memif_connected(port, link.link_status == RTE_ETH_LINK_UP);
+		return true;
+	}
 	if (link.link_speed != RTE_ETH_SPEED_NUM_UNKNOWN)
 		*mbps = link.link_speed;
 	return link.link_status == RTE_ETH_LINK_UP;

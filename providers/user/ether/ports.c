@@ -8,6 +8,9 @@
 
 #define UPKEEP_NS (100 * NSEC_PER_MSEC)
 
+/* Closing a port drops what its ring still has. */
+#define LAST_FRAMES_MS 20
+
 static_assert(MRU_DRIVER_PORTS <= MRT_MAX_PORTS, "each port is a plane");
 
 struct opening {
@@ -193,6 +196,7 @@ void ether_upkeep(struct mru_ether *ether, u64 now)
 /* Other threads may go on calling the device, and then find the ports gone. */
 void mru_ether_close(struct mru_ether *ether)
 {
+	msleep(LAST_FRAMES_MS);
 	pthread_mutex_lock(&ether->member->progress.lock);
 	for (u32 i = 0; i < ether->num_planes; i++)
 		spin_lock(&ether->planes[i].lock);

@@ -100,6 +100,7 @@ static void put_description(struct report *report, struct mru_device *dev)
 	put_number(report, "udp_port", dev->udp_port);
 	put_text(report, "algorithm", mrt_algorithms[dev->nic.config.algorithm]->name);
 	put_flag(report, "in_process", true);
+	put_flag(report, "dpdk", port->planes[0].ifindex == MRU_FIRST_DPDK_PORT);
 	put_flag(report, "impaired", dev->impaired);
 	put_opening(report, "listeners", '"');
 	dev->role->list_listeners(dev, report->file);

@@ -85,7 +85,8 @@ static void drop_client(struct hub_client *client)
 			;
 		keep_totals(client->device, &client->totals);
 		members[client->slot] = NULL;
-		client->device->owner = NULL;
+		if (client->device->owner == client)
+			hub_relay_lose_owner(client->device);
 		hub_ports_reclaim(client->slot);
 		hub_unwatch(&client->notices);
 		hub_device_put(client->device);

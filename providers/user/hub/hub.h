@@ -91,6 +91,7 @@ int hub_relay_source(const struct hub_device *device, const union mru_sockaddr *
 		     union mru_sockaddr *source);
 void hub_relay_init(struct hub_device *device);
 int hub_relay_set_port(struct hub_device *device, struct mru_port *port);
+void hub_relay_lose_owner(struct hub_device *device);
 void hub_relay_notice(struct hub_client *owner, struct mru_message *notice);
 
 /* ports.c */

@@ -43,6 +43,16 @@ int hub_relay_set_port(struct hub_device *device, struct mru_port *port)
 	return hub_device_set_port(device, port);
 }
 
+void hub_relay_lose_owner(struct hub_device *device)
+{
+	struct mru_port port = device->port;
+
+	device->owner = NULL;
+	for (u32 i = 0; i < port.num_planes; i++)
+		port.planes[i].up = false;
+	hub_device_set_port(device, &port);
+}
+
 void hub_relay_notice(struct hub_client *owner, struct mru_message *notice)
 {
 	const struct mru_packet *packet = &notice->packet;
@@ -78,11 +88,11 @@ int hub_relay_source(const struct hub_device *device, const union mru_sockaddr *
 	const struct mru_ether_config *config = &device->config.ether;
 	const struct in6_addr *own = mru_source_for(config, &dst);
 
-	if (IN6_IS_ADDR_LINKLOCAL(&dst) && !(own && IN6_IS_ADDR_LINKLOCAL(own)))
+	if (mru_is_multicast(&dst) && ipv6_addr_v4mapped(&dst))
+		own = ipv6_addr_v4mapped(&device->port.gids[0].addr) ? &device->port.gids[0].addr :
+								       NULL;
+	else if (mru_is_multicast(&dst) || IN6_IS_ADDR_LINKLOCAL(&dst))
 		own = &device->port.gids[config->num_addresses].addr;
-	if (mru_is_multicast(&dst))
-		own = ipv6_addr_v4mapped(&dst) == ipv6_addr_v4mapped(&device->port.gids[0].addr) ?
-		      &device->port.gids[0].addr : NULL;
 	if (!own)
 		return -ENETUNREACH;
 	if (mru_port_find(&device->port, &given, 0) < 0)

@@ -88,6 +88,28 @@ bool lab_in_process(void)
 	return getenv("SELFTEST_IN_PROCESS");
 }
 
+bool host_is_on_dpdk(const struct host *host)
+{
+	const char *name = getenv("SELFTEST_DPDK");
+
+	return name && (!strcmp(name, host->name) || getenv("SELFTEST_ONE_HOST"));
+}
+
+static void choose_ports(const struct host *host)
+{
+	static const char *const names[][2] = {
+		{ "METAROCE_DPDK", "DPDK_EAL" }, { "METAROCE_ADDRESSES", "DPDK_ADDRESSES" },
+		{ "METAROCE_GATEWAYS", "DPDK_GATEWAYS" }, { "METAROCE_MTU", "DPDK_MTU" },
+	};
+	bool dpdk = host_is_on_dpdk(host);
+
+	if (!getenv("SELFTEST_DPDK"))
+		return;
+	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++)
+		require(!setenv(names[i][0], dpdk ? variable(names[i][1]) : "", true));
+	require(!setenv("METAROCE_NETDEVS", dpdk ? "" : "eth0", true));
+}
+
 /* A device in the process takes its netdev from the environment when it is first listed. */
 struct ibv_device *host_device(const struct host *host)
 {
@@ -96,7 +118,11 @@ struct ibv_device *host_device(const struct host *host)
 
 	if (host->device)
 		return host->device;
+	/* A program that is only one end has been started on its host. */
+	if (getenv("SELFTEST_STAY"))
+		return find_device("mru0");
 	home = host_enter(host);
+	choose_ports(host);
 	device = find_device("mru0");
 	host_leave(home);
 	return device;

@@ -33,6 +33,7 @@ void lab_remove_device(const struct host *host);
 int host_enter(const struct host *host);
 void host_leave(int home);
 
+bool host_is_on_dpdk(const struct host *host);
 struct ibv_device *host_device(const struct host *host);
 int host_socket(const struct host *host, int domain, int type);
 uint64_t host_counter(const struct host *host, const char *name);

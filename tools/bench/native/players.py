@@ -18,7 +18,6 @@ from perftest import Endpoint, Perftest
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[2] / "build"
 METAROCE = str(BUILD / "bin/metaroce")
-MEMIF = "bsize=4352,rsize=8"
 
 # Gives the words that go before a program, from its netdev.
 Wrapper = Callable[[str], list[str]]
@@ -71,7 +70,7 @@ def on_sockets(hosts: Hosts, case: Case, setting: Setting) -> float:
 
 def memif(directory: str, role: str) -> str:
     return (f"--no-huge --no-pci --vdev=net_memif0,role={role},socket={directory}/memif,"
-            f"socket-abstract=no,{MEMIF}")
+            "socket-abstract=no,rsize=8")
 
 
 def on_dpdk(hosts: Hosts, case: Case, setting: Setting) -> float:
