@@ -13,6 +13,12 @@
 #define TIMER_SLACK_NS	(50 * NSEC_PER_USEC)
 #define DISTANT_NS	(200 * NSEC_PER_MSEC)
 
+#define LONG_BURST	SZ_16K
+#define LONG_STREAK	8
+
+/* Between two bursts a busy CPU takes acks, and with both ends on one host the data too. */
+#define PAUSE_IN_BURSTS	4
+
 static void conn_sends_posted(struct mrn_qp *qp)
 {
 	mrt_tag_wake(&qp->tag);
@@ -43,6 +49,35 @@ static void start_timer(struct mrn_conn *conn)
 	mrn_host_set_timer(&conn->engine, deadline, lax ? DISTANT_NS / 8 : TIMER_SLACK_NS);
 }
 
+static void note_long_burst(struct mrn_conn *conn, u64 began)
+{
+	struct mrn_streak *streak = &conn->streak;
+	u64 now = conn->engine.now;
+
+	if (streak->cpu != mrn_host_scratch() || began > streak->next_by)
+		streak->bursts = 0;
+	streak->cpu = mrn_host_scratch();
+	streak->next_by = now + PAUSE_IN_BURSTS * (now - began);
+	streak->bursts++;
+}
+
+/*
+ * Whichever CPU gets an ack sends that flow's next burst. A card that spreads flows over its
+ * queues so spreads the work too, but a single queue or a veth leaves all of it to one CPU.
+ * Once that is saturated, a burst now and then goes to a poller, which starts on an idle one.
+ */
+bool mrn_conn_needs_help(struct mrn_conn *conn)
+{
+	struct mrn_streak *streak = &conn->streak;
+
+	if (likely(streak->bursts < LONG_STREAK) || streak->cpu != mrn_host_scratch() ||
+	    conn->engine.now > streak->next_by || !mrt_can_transmit(&conn->transport) ||
+	    !mrn_host_is_responsive(&conn->engine))
+		return false;
+	streak->bursts = 0;
+	return true;
+}
+
 static bool conn_work(struct mrn_engine *engine)
 {
 	struct mrn_conn *conn = mrn_conn(engine);
@@ -54,11 +89,17 @@ static bool conn_work(struct mrn_engine *engine)
 		mrn_drain(conn);
 	mrt_unpark(transport);
 	while (spent < MRN_BUDGET && mrt_can_transmit(transport)) {
+		u64 began, sent = transport->counters[MRT_C_TX_BYTES];
+
 		/* Round trips are measured from this. */
 		if (!fresh)
 			engine->now = mrn_host_now();
+		began = engine->now;
 		spent += max(mrt_transmit(transport, MRT_MAX_BURST, engine->now), 1U);
+		sent = transport->counters[MRT_C_TX_BYTES] - sent;
 		fresh = mrn_outbox_send_burst(conn);
+		if (sent >= LONG_BURST)
+			note_long_burst(conn, began);
 		/* Another CPU may have wanted that flow during the pause. */
 		if (fresh)
 			mrt_unpark(transport);

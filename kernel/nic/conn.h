@@ -5,6 +5,13 @@
 
 #include "qp.h"
 
+/* Long bursts that one CPU has sent back to back: see mrn_conn_needs_help(). */
+struct mrn_streak {
+	const void *cpu;	/* its scratch area, which is only compared */
+	u64 next_by;		/* a burst that starts later shows that the CPU has time to spare */
+	u32 bursts;
+};
+
 struct mrn_conn {
 	struct mrn_engine engine;
 	struct mrn_paths *paths;
@@ -25,6 +32,7 @@ struct mrn_conn {
 	u8 **copy;		/* while a packet is handed over: its copy for the store */
 	bool placed;		/* likewise: its payload is where it belongs */
 
+	struct mrn_streak streak;
 	struct mrt_conn transport;
 
 	/* Under the device's mutex */
@@ -81,6 +89,7 @@ struct mrn_conn *mrn_conn_create(struct mrn_device *dev, struct mrn_tuning *tuni
 struct mrn_conn *mrn_conn_find(struct mrn_device *dev, u32 qpn);
 int mrn_conn_open(struct mrn_conn *conn, struct mrn_paths *paths, const struct mrn_av *av,
 		  u32 peer_qpn, u32 mtu);
+bool mrn_conn_needs_help(struct mrn_conn *conn);
 void mrn_conn_expire(struct mrn_engine *engine);
 void mrn_conn_reset(struct mrn_conn *conn);
 void mrn_conn_release(struct mrn_conn *conn);

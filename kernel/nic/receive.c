@@ -31,7 +31,12 @@ static void leave_conn(struct batch *batch)
 	mrt_receive_done(&conn->transport);
 	conn->back = NULL;
 	__acquire(&conn->engine.lock);
-	mrn_engine_unlock(&conn->engine);
+	if (unlikely(mrn_conn_needs_help(conn))) {
+		mrn_host_schedule(&conn->engine);
+		mrn_engine_unlock_idle(&conn->engine);
+	} else {
+		mrn_engine_unlock(&conn->engine);
+	}
 	batch->conn = NULL;
 }
 
