@@ -134,6 +134,7 @@ clean:
 help:
 	@echo 'make all         build the module, the provider and the tools into $(BUILD)/'
 	@echo 'make module      build only the module'
+	@echo 'make dpdk        build what "metaroce run --dpdk" loads; install-dpdk installs it'
 	@echo 'make install     install them on this host; DESTDIR, PREFIX and KDIR apply'
 	@echo 'make uninstall   remove what that installed'
 	@echo 'make deb         build Debian packages into $(BUILD)/deb/'

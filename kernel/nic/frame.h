@@ -12,6 +12,7 @@ static inline void mrn_frame_init(struct mrn_frame *frame, struct mrn_device *de
 	frame->count = 0;
 	frame->len = 0;
 	frame->marks = 0;
+	frame->draft = NULL;
 	frame->route = *route;
 	frame->qpn = 0;
 	frame->entropy = entropy;

@@ -46,6 +46,7 @@ struct mrn_frame {
 	u32 len;
 	u8 *crc;		/* the last four bytes */
 	u8 marks;		/* a bit for each piece, for the host's own use */
+	void *draft;		/* the host's too */
 
 	struct mrn_device *dev;
 	struct mrn_route route;

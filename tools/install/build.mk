@@ -8,7 +8,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 PLACE = BUILD='$(BUILD)' RELEASE='$(RELEASE)' DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' \
 	LIBDIR='$(LIBDIR)' SYSCONFDIR='$(SYSCONFDIR)' KDIR='$(KDIR)' tools/install/place
 
-.PHONY: install install-user install-module installable uninstall deb
+.PHONY: install install-user install-module install-dpdk installable uninstall deb
 
 # Both parts are built before either is placed.  Another compiler may warn where ours does not.
 install: PARTS = module user
@@ -19,6 +19,11 @@ install install-user install-module:
 		tools/setup/packages $(PARTS:%=install-%)
 	@$(if $(filter user,$(PARTS)),$(MAKE) -s WERROR= installable)
 	@$(PLACE) $(PARTS)
+
+# It goes with install-user, and is apart only because DPDK is so many packages.
+install-dpdk:
+	@$(MAKE) -s WERROR= $(DPDK_DRIVER)
+	@$(PLACE) dpdk
 
 installable: $(METAROCEDV) $(BUILD)/bin/metaroce
 

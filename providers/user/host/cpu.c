@@ -42,7 +42,6 @@ static void create_cpu(void)
 	while (!(cpu = calloc(1, sizeof(*cpu))))
 		usleep(1000);
 	mrn_scratch_init(&cpu->scratch);
-	cpu->drafts.end = cpu->drafts.arena;
 	mru_guard_thread();
 	pthread_setspecific(at_exit, cpu);
 }

@@ -44,6 +44,7 @@ struct mru_role {
 struct mru_draft {
 	u8 *start;
 	u32 room;
+	u32 len;
 	u32 summed;		/* the bytes that @crc covers */
 	u32 crc;
 	void *buffer;		/* the outlet's, until that takes it back */
@@ -90,7 +91,7 @@ struct mru_device {
 struct mru_drafts {
 	struct mru_draft of[MRN_OUTBOX_SIZE + 1];
 	u32 lent;		/* how many of them have an outlet's buffer */
-	u8 *end;		/* of what is in use of @arena */
+	const struct mru_draft *last; /* of those in @arena, or NULL */
 	u8 datagram[MRU_MAX_PACKET];
 	u8 arena[(MRN_OUTBOX_SIZE + 1) * MRU_MAX_PACKET];
 };
@@ -160,7 +161,6 @@ struct mru_drafts *mru_thread_drafts(void);
 struct mru_batch *mru_thread_batch(void);
 
 /* frame.c */
-struct mru_draft *mru_draft_of(const struct mrn_frame *frame);
 void *mru_draft_take_buffer(struct mru_draft *draft);
 void mru_frame_seal(struct mrn_frame *frame, struct mru_draft *draft);
 void mru_drafts_recycle(struct mru_device *dev);

@@ -11,57 +11,49 @@
 /* A shorter payload gets its CRC sooner in one go with its headers. */
 #define LEAST_FUSED 512
 
-struct mru_draft *mru_draft_of(const struct mrn_frame *frame)
+static bool begin_draft(struct mrn_frame *frame)
 {
 	const struct mrn_outgoing *entries = mrn_host_scratch()->outbox.entries;
 	size_t index = ((uintptr_t)frame - (uintptr_t)entries) / sizeof(*entries);
-
-	return &mru_thread_drafts()->of[min_t(size_t, index, MRN_OUTBOX_SIZE)];
-}
-
-static bool begin_draft(struct mru_draft *draft, const struct mrn_frame *frame)
-{
 	struct mru_drafts *drafts = mru_thread_drafts();
+	struct mru_draft *draft = &drafts->of[min_t(size_t, index, MRN_OUTBOX_SIZE)];
 	struct mru_device *dev = mru_device(frame->dev);
 
+	frame->draft = draft;
 	draft->summed = 0;
 	draft->crc = 0;
-	if (draft == &drafts->of[MRN_OUTBOX_SIZE]) {
+	if (index >= MRN_OUTBOX_SIZE) {
 		draft->start = drafts->datagram;
 		draft->room = sizeof(drafts->datagram);
 	} else if (!dev->outlet->lend_room) {
-		draft->start = drafts->end;
-		draft->room = min_t(size_t, drafts->arena + sizeof(drafts->arena) - drafts->end,
+		/* No frame is begun while another is still being built. */
+		draft->start = drafts->last ? drafts->last->start + drafts->last->len : drafts->arena;
+		draft->room = min_t(size_t, drafts->arena + sizeof(drafts->arena) - draft->start,
 				    MRU_MAX_PACKET);
+		drafts->last = draft;
 	} else if (!draft->buffer) {
 		if (!dev->outlet->lend_room(dev, draft))
 			return false;
 		drafts->lent++;
 	}
+	draft->len = 0;
 	return true;
-}
-
-static u8 *extend_draft(struct mru_draft *draft, struct mrn_frame *frame, u32 len)
-{
-	if (unlikely(frame->failed || (!frame->len && !begin_draft(draft, frame)) ||
-		     len > draft->room - frame->len)) {
-		frame->failed = true;
-		return NULL;
-	}
-	frame->len += len;
-	return draft->start + frame->len - len;
 }
 
 u8 *mrn_host_frame_put(struct mrn_frame *frame, u32 len)
 {
-	struct mru_drafts *drafts = mru_thread_drafts();
-	struct mru_draft *draft = mru_draft_of(frame);
-	u8 *at = extend_draft(draft, frame, len);
+	struct mru_draft *draft;
 
-	/* No other frame is begun before this one's trailer has been put. */
-	if (at && !draft->buffer && draft->start != drafts->datagram)
-		drafts->end = at + len;
-	return at;
+	if (!frame->len && !frame->failed && unlikely(!begin_draft(frame)))
+		frame->failed = true;
+	draft = frame->draft;
+	if (unlikely(frame->failed || len > draft->room - frame->len)) {
+		frame->failed = true;
+		return NULL;
+	}
+	frame->len += len;
+	draft->len = frame->len;
+	return draft->start + frame->len - len;
 }
 
 static void sum_up_to(struct mru_draft *draft, const u8 *end)
@@ -72,8 +64,8 @@ static void sum_up_to(struct mru_draft *draft, const u8 *end)
 
 void mrn_host_frame_copy(struct mrn_frame *frame, const void *data, u32 len)
 {
-	struct mru_draft *draft = mru_draft_of(frame);
-	u8 *to = extend_draft(draft, frame, len);
+	u8 *to = mrn_host_frame_put(frame, len);
+	struct mru_draft *draft = frame->draft;
 
 	if (unlikely(!to))
 		return;
@@ -119,7 +111,7 @@ void mru_drafts_recycle(struct mru_device *dev)
 	for (u32 i = 0; i < outbox->count; i++)
 		if (outbox->entries[i].state == MRN_OUT_BUILT)
 			return;
-	drafts->end = drafts->arena;
+	drafts->last = NULL;
 	for (struct mru_draft *draft = drafts->of; drafts->lent; draft++)
 		if (draft->buffer)
 			dev->outlet->reclaim_room(dev, mru_draft_take_buffer(draft));

@@ -51,7 +51,7 @@ static bool divert_frame(struct mru_device *dev, const struct mrn_frame *frame, 
 
 void mrn_host_send(struct mrn_device *nic, struct mrn_frame *frame)
 {
-	struct mru_draft *draft = mru_draft_of(frame);
+	struct mru_draft *draft = frame->draft;
 	struct mru_device *dev = mru_device(nic);
 
 	mru_frame_seal(frame, draft);
@@ -72,9 +72,10 @@ void mrn_host_flush(struct mrn_device *nic)
 
 void mrn_host_send_datagram(struct mrn_device *nic, struct mrn_frame *frame)
 {
+	const struct mru_draft *draft = frame->draft;
 	struct mru_way way = mru_way_of(frame);
 
 	way.datagram = true;
 	way.stray = false;
-	mru_send(mru_device(nic), &way, mru_draft_of(frame)->start, frame->len);
+	mru_send(mru_device(nic), &way, draft->start, frame->len);
 }

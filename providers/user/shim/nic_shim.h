@@ -295,7 +295,7 @@ void xa_destroy(struct xarray *xa);
 static inline u32 mrn_host_place_words(unsigned long *to, const unsigned long *from, u32 count)
 {
 	unsigned long pair __attribute__((vector_size(16)));
-	u32 i = 0;
+	size_t i = 0;
 
 	if (!count || !__builtin_cpu_supports("avx"))
 		return 0;
@@ -304,7 +304,7 @@ static inline u32 mrn_host_place_words(unsigned long *to, const unsigned long *f
 		i++;
 	}
 #pragma GCC unroll 8
-	for (; i + 1 < count; i += 2) {
+	for (size_t left = (count - i) / 2; left; left--, i += 2) {
 		memcpy(&pair, (const u8 *)from + i * sizeof(*from), sizeof(pair));
 		*(volatile typeof(pair) *)&to[i] = pair;
 	}
