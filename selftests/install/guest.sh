@@ -34,7 +34,7 @@ prepare_packages()
 
 install_packages()
 {
-	dpkg --install "$TOP"/metaroce*.deb
+	dpkg --install "$TOP"/metaroce{,-dkms}_*.deb
 }
 
 remove_packages()

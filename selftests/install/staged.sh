@@ -120,6 +120,10 @@ packages()
 	expect_match "$user" '\./usr/share/man/man8/metaroce.8.gz$'
 	expect_match "$user" '\./usr/lib/metaroce/libmetaroce-user.so$'
 	expect_match "$user" '\./usr/lib/metaroce/metaroce-hub$'
+	expect_match "$(dpkg-deb --contents "$SCRATCH"/build/deb/metaroce-dpdk_*.deb)" \
+		'\./usr/lib/metaroce/libmetaroce-dpdk.so$'
+	! dpkg-deb --field "$SCRATCH"/build/deb/metaroce_*.deb Depends | grep librte ||
+		fail "the main package needs DPDK"
 	expect_match "$dkms" '\./usr/src/metaroce-[0-9.]+/dkms.conf$'
 	expect_match "$(dpkg-deb --field "$SCRATCH"/build/deb/metaroce_*.deb Depends)" \
 		'libibverbs1 \(<< '
@@ -161,5 +165,5 @@ check "a missing kernel option is named" \
 check "a newer rdma-core is named" refused "is rdma-core 66" rdma_core 66 65
 check "an older rdma-core is named" refused "is rdma-core 38" rdma_core 38 34
 check "an unexpected provider ABI is named" refused "has IBVERBS_PRIVATE_35" rdma_core 44 35
-check "make deb builds both packages" packages
+check "make deb builds the packages" packages
 finish

@@ -40,6 +40,15 @@ $(eval $(call on_dpdk,conformance,h0,selftests/conformance/guest.sh))
 $(eval $(call on_dpdk,verbs,h0,selftests/verbs/run.sh))
 $(eval $(call in_process,dpdk,selftests/user/dpdk.sh,$(DPDK_DRIVER) $(BUILD)/selftests/hosts/verify))
 
+CRC_TEST := $(IN_PROCESS)/crc
+
+NATIVE_TESTS += $(CRC_TEST)
+TIDY_SOURCES += selftests/user/crc/crc.c
+tidy/selftests/user/crc/crc.c: TIDY_FLAGS = $(KSELFTEST_CFLAGS)
+$(CRC_TEST): selftests/user/crc/crc.c providers/user/crc.c | $(KSELFTEST_DEPS)
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) $(SANITIZE) $(KSELFTEST_CFLAGS) $(LDFLAGS) -o $@ $^ -lisal
+
 # Under ASan, a driver that plays frames from a file stands in for DPDK's.
 REPLAY_DRIVER := $(BUILD)/asan/lib/metaroce/libmetaroce-dpdk.so
 
