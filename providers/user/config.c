@@ -129,7 +129,8 @@ static bool read_impairment(struct mru_config *config, char *name, struct mru_co
 		return read_delay(&impairment->delay_us, value, complaint);
 	if (!chance)
 		return mru_complain(complaint,
-				    "'%s' is none of loss, delay, reorder, duplicate and corrupt", name);
+				    "'%s' is none of loss, delay, reorder, duplicate and corrupt",
+				    name);
 	unit = read_millionths(value, &number);
 	if ((*unit && strcmp(unit, "%") != 0) || number / 100 > MRU_CERTAIN)
 		return mru_complain(complaint, "%s must be a percentage from 0 to 100", name);

@@ -84,10 +84,11 @@ fold(uint32_t crc, uint8_t *to, const uint8_t *from, size_t len)
 	for (int i = 0; i < LANES; i++, at += 32)
 		sums[i] = take_block(to, from, at);
 	sums[0] ^= _mm256_set_epi64x(0, 0, 0, ~crc);
-	while (at + STRIDE <= len)
+	while (at + STRIDE <= len) {
 #pragma GCC unroll 4
 		for (int i = 0; i < LANES; i++, at += 32)
 			sums[i] = fold_onto(sums[i], factors, take_block(to, from, at));
+	}
 #pragma GCC unroll 4
 	for (int i = 1; i < LANES; i++)
 		sums[0] = fold_onto(sums[0], by_32, sums[i]);

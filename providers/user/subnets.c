@@ -119,9 +119,12 @@ bool mru_config_read_ether(struct mru_config *config, struct mru_complaint *comp
 	    !mru_config_read_list(config, getenv(MRU_ENV_ADDRESSES), read_address, complaint) ||
 	    !mru_config_read_list(config, getenv(MRU_ENV_GATEWAYS), read_gateway, complaint))
 		return false;
+	if (!mru_is_on_dpdk(config) &&
+	    (ether->num_addresses || ether->mtu || *(getenv(MRU_ENV_GATEWAYS) ?: "")))
+		return mru_complain(complaint,
+				    "--address, --gateway and --mtu are only for --dpdk");
 	if (!mru_is_on_dpdk(config))
-		return (!ether->num_addresses && !ether->mtu && !*(getenv(MRU_ENV_GATEWAYS) ?: "")) ||
-		       mru_complain(complaint, "--address, --gateway and --mtu are only for --dpdk");
+		return true;
 	if (config->netdevs[0][0])
 		return mru_complain(complaint, "a device has either --netdev or --dpdk");
 	return ether->num_addresses || mru_complain(complaint, "--dpdk needs an --address");

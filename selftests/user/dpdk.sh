@@ -11,6 +11,7 @@ EAL="--no-huge --no-pci"
 GROUP=239.1.2.3
 
 # Each host's options of "metaroce run", and the words before those.
+# shellcheck disable=SC2034 # launch takes them by name
 declare -a of_h0 of_h1 rights
 
 # launch NAME HOST COMMAND...: as start, with that host's device.
@@ -56,6 +57,7 @@ use_memifs()
 use_port()
 {
 	of_h0=(--dpdk "$EAL --vdev=$1" --address "10.9.0.1/24,fd00:9::1/64" "${@:2}")
+	# shellcheck disable=SC2034
 	of_h1=(--netdev cable)
 	rights=()
 }

@@ -128,12 +128,13 @@ static bool create_pool(struct mru_driver_setup *setup)
 {
 	uint32_t room = RTE_MAX(MRU_DRIVER_HEADROOM + setup->mtu, RTE_MBUF_DEFAULT_DATAROOM);
 
-	/* A packet socket insists on room for a whole frame of its ring, which is a power of two. */
+	/* A packet socket insists on room for a frame of its ring, which is a power of two. */
 	for (uint32_t i = 0; i < num_ports; i++)
 		if (dpdk_ports[i].is_packet_socket)
 			room = rte_align32pow2(room);
 	dpdk_pool = rte_pktmbuf_pool_create("metaroce", num_ports * MBUFS_A_PORT + SPARE_MBUFS,
-					    THREAD_CACHE, 0, RTE_PKTMBUF_HEADROOM + RTE_ALIGN(room, 64),
+					    THREAD_CACHE, 0,
+					    RTE_PKTMBUF_HEADROOM + RTE_ALIGN(room, 64),
 					    rte_eth_dev_socket_id(dpdk_ports[0].id));
 	return dpdk_pool ||
 	       complain(setup, "DPDK has no memory for packets (%s); give it more huge pages",

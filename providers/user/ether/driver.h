@@ -59,7 +59,7 @@ struct mru_driver {
 	/* Sets the handle, and the data, which has room for the MTU. */
 	bool (*allocate)(struct mru_buffer *buffer);
 	void (*release)(const struct mru_buffer *buffers, uint32_t count);
-	/* Each returns for how many buffers it has succeeded. A received one that is bad is empty. */
+	/* Each returns how many buffers it has done. A received frame that is bad is empty. */
 	uint32_t (*receive)(uint32_t port, struct mru_buffer *buffers, uint32_t room);
 	uint32_t (*transmit)(uint32_t port, const struct mru_buffer *buffers, uint32_t count);
 };

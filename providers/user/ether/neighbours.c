@@ -35,8 +35,8 @@ static struct ether_neighbour **bucket_of(struct ether_plane *plane, const struc
 	return &plane->neighbours[(ipv6_addr_hash(addr) * 0x9e3779b1ULL >> 22) % ETHER_BUCKETS];
 }
 
-static struct ether_neighbour *find_neighbour(struct ether_plane *plane, const struct in6_addr *addr,
-					      bool create, u64 now)
+static struct ether_neighbour *find_neighbour(struct ether_plane *plane,
+					      const struct in6_addr *addr, bool create, u64 now)
 {
 	struct ether_neighbour **bucket = bucket_of(plane, addr), *neighbour = *bucket;
 
@@ -47,7 +47,9 @@ static struct ether_neighbour *find_neighbour(struct ether_plane *plane, const s
 	neighbour = malloc(sizeof(*neighbour));
 	if (!neighbour)
 		return NULL;
-	*neighbour = (struct ether_neighbour){ *bucket, *addr, .used_at = now, .confirmed_at = now };
+	*neighbour = (struct ether_neighbour){
+		*bucket, *addr, .used_at = now, .confirmed_at = now,
+	};
 	*bucket = neighbour;
 	plane->num_neighbours++;
 	return neighbour;
@@ -64,7 +66,8 @@ static void put_out_for(struct ether_plane *plane, const u8 mac[ETH_ALEN],
 static void hold_frames(struct ether_plane *plane, struct ether_neighbour *neighbour,
 			const struct mru_buffer *buffers, u32 count)
 {
-	u32 kept = min(MOST_WAITING - neighbour->num_waiting, MOST_WAITING_IN_ALL - plane->num_waiting);
+	u32 kept = min(MOST_WAITING - neighbour->num_waiting,
+		       MOST_WAITING_IN_ALL - plane->num_waiting);
 
 	if (!neighbour->waiting)
 		neighbour->waiting = calloc(MOST_WAITING, sizeof(*buffers));

@@ -74,7 +74,7 @@ static void add_gids(struct mru_port *port, const struct mru_ether_config *confi
 	} };
 	u32 count = 0;
 
-	/* Programs take GID 0 unless they are told otherwise, and so it is IPv4's, as on sockets. */
+	/* Programs take GID 0 unless they are told otherwise, so it is IPv4's, as on sockets. */
 	for (int ipv4 = true; ipv4 >= 0; ipv4--)
 		for (u32 i = 0; i < config->num_addresses; i++)
 			if (ipv6_addr_v4mapped(&config->addresses[i].addr) == ipv4)

@@ -54,17 +54,19 @@ u32 ether_queue_take(struct ether_queue *queue, struct mru_buffer *buffers)
 static void call_transmit(void *argument)
 {
 	struct transfer *transfer = argument;
+	const struct ether_plane *plane = transfer->plane;
 
-	transfer->done = transfer->plane->ether->driver.transmit(transfer->plane->index,
-								 transfer->buffers, transfer->count);
+	transfer->done = plane->ether->driver.transmit(plane->index, transfer->buffers,
+						       transfer->count);
 }
 
 static void call_receive(void *argument)
 {
 	struct transfer *transfer = argument;
+	const struct ether_plane *plane = transfer->plane;
 
-	transfer->done = transfer->plane->ether->driver.receive(transfer->plane->index,
-								transfer->buffers, transfer->count);
+	transfer->done = plane->ether->driver.receive(plane->index, transfer->buffers,
+						      transfer->count);
 }
 
 /*

@@ -63,8 +63,8 @@ static void take_ipv4(struct mru_train *train, struct mru_envelope *envelope, co
 	take_udp(train, envelope, at + sizeof(ip), ntohs(ip.tot_len) - sizeof(ip));
 }
 
-static void take_ipv6(struct mru_train *train, struct ether_plane *plane, struct mru_envelope *envelope,
-		      const u8 *at, u32 len)
+static void take_ipv6(struct mru_train *train, struct ether_plane *plane,
+		      struct mru_envelope *envelope, const u8 *at, u32 len)
 {
 	struct ip6_hdr ip;
 

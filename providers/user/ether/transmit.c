@@ -155,7 +155,8 @@ static void add_to_burst(struct mru_device *dev, const struct mrn_frame *frame,
 		mrn_count(&dev->nic, MRT_C_TX_DROPPED);
 		return;
 	}
-	if (!batch->packets || batch->packets == MRT_MAX_BURST || !mru_goes_by(frame, &batch->way)) {
+	if (!batch->packets || batch->packets == MRT_MAX_BURST ||
+	    !mru_goes_by(frame, &batch->way)) {
 		flush_burst(dev);
 		batch->way = mru_way_of(frame);
 	}

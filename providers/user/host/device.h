@@ -56,7 +56,8 @@ struct mru_outlet {
 	bool (*lend_room)(struct mru_device *dev, struct mru_draft *draft);
 	void (*reclaim_room)(struct mru_device *dev, void *buffer);
 	/* Takes a frame that has its mCRC, and may hold it until a flush. */
-	void (*send)(struct mru_device *dev, const struct mrn_frame *frame, struct mru_draft *draft);
+	void (*send)(struct mru_device *dev, const struct mrn_frame *frame,
+		     struct mru_draft *draft);
 	void (*flush)(struct mru_device *dev); /* optional */
 	/* Sends one packet at once, after mru_finish_packet(). */
 	void (*transmit)(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len,

@@ -27,7 +27,8 @@ static bool begin_draft(struct mrn_frame *frame)
 		draft->room = sizeof(drafts->datagram);
 	} else if (!dev->outlet->lend_room) {
 		/* No frame is begun while another is still being built. */
-		draft->start = drafts->last ? drafts->last->start + drafts->last->len : drafts->arena;
+		draft->start = drafts->last ? drafts->last->start + drafts->last->len :
+					      drafts->arena;
 		draft->room = min_t(size_t, drafts->arena + sizeof(drafts->arena) - draft->start,
 				    MRU_MAX_PACKET);
 		drafts->last = draft;

@@ -84,7 +84,8 @@ int hub_relay_room(const struct hub_device *device, const struct mrn_route *rout
 int hub_relay_source(const struct hub_device *device, const union mru_sockaddr *destination,
 		     union mru_sockaddr *source)
 {
-	const struct in6_addr dst = mru_sockaddr_addr(destination), given = mru_sockaddr_addr(source);
+	const struct in6_addr dst = mru_sockaddr_addr(destination);
+	const struct in6_addr given = mru_sockaddr_addr(source);
 	const struct mru_ether_config *config = &device->config.ether;
 	const struct in6_addr *own = mru_source_for(config, &dst);
 

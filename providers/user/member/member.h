@@ -107,7 +107,7 @@ struct mru_held_ack {
 	spinlock_t lock;	/* held while it is kept or sent */
 	struct mru_way way;
 	u8 packet[MRT_MAX_HEADER + MRT_CRC_LEN];
-	u32 len;		/* 0 if none is held; this and the next two are also read unlocked */
+	u32 len;		/* 0 if none is held; this and the next are also read unlocked */
 	u64 made_at;		/* the last ack that could have been held; 0 once it is answered */
 	int credit;
 };

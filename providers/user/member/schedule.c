@@ -126,15 +126,16 @@ static void give_turn(struct mru_schedule *schedule, struct mrn_engine *engine)
 /* Returns whether any engine still waits. */
 static bool share_room(struct mru_device *dev, struct mru_schedule *schedule)
 {
+	struct mrn_host_engine *host;
 	bool waits = false;
 
 	for (u32 plane = 0; dev->outlet->is_full && plane < mru_port(dev)->num_planes; plane++) {
 		struct list_head *line = &schedule->waiting[plane];
 
-		for (u32 left = TURNS; left && !list_empty(line) && !dev->outlet->is_full(dev, plane);
-		     left--) {
-			struct mrn_host_engine *host = list_first_entry(line, typeof(*host), waiting);
-
+		for (u32 left = TURNS; left && !list_empty(line); left--) {
+			if (dev->outlet->is_full(dev, plane))
+				break;
+			host = list_first_entry(line, typeof(*host), waiting);
 			list_del_init(&host->waiting);
 			give_turn(schedule, host->engine);
 		}
@@ -146,9 +147,11 @@ static bool share_room(struct mru_device *dev, struct mru_schedule *schedule)
 /* No engine gets more than one turn, or a ring that is watched would keep packets waiting. */
 static void give_turns(struct mru_schedule *schedule)
 {
-	for (u32 left = min_t(u32, schedule->num_turns, TURNS); left && schedule->num_turns; left--) {
-		struct mrn_host_engine *host = list_first_entry(&schedule->turns, typeof(*host), turn);
+	u32 left = min_t(u32, schedule->num_turns, TURNS);
+	struct mrn_host_engine *host;
 
+	for (; left && schedule->num_turns; left--) {
+		host = list_first_entry(&schedule->turns, typeof(*host), turn);
 		list_del_init(&host->turn);
 		schedule->num_turns--;
 		give_turn(schedule, host->engine);

@@ -31,8 +31,8 @@ static bool can_follow(const struct mru_train *train, const struct mru_packets *
 
 	return next->src_port == first->src_port && next->tos == first->tos &&
 	       next->ifindex == first->ifindex && ipv6_addr_equal(&next->src, &first->src) &&
-	       ipv6_addr_equal(&next->dst, &first->dst) && train->count < ARRAY_SIZE(train->pieces) &&
-	       !(train->len % train->size) &&
+	       ipv6_addr_equal(&next->dst, &first->dst) &&
+	       train->count < ARRAY_SIZE(train->pieces) && !(train->len % train->size) &&
 	       (packets->size == train->size || packets->len < train->size) &&
 	       packets->size >= min(packets->len, train->size);
 }

@@ -59,7 +59,7 @@ static uint32_t replay_receive(uint32_t port, struct mru_buffer *buffers, uint32
 		if (!memory)
 			abort();
 		memcpy(memory, frame, len);
-		buffers[count++] = (struct mru_buffer){ .handle = memory, .data = memory, .len = len };
+		buffers[count++] = (struct mru_buffer){ memory, memory, len, MRU_CHECKSUM_NONE };
 	}
 	return count;
 }

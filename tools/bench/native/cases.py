@@ -22,7 +22,7 @@ class Case(NamedTuple):
     title: str
     operation: str          # write, send, read or all-reduce
     size: int
-    count: int              # messages: about a second's worth
+    messages: int           # about a second's worth
     players: list[str]      # ours first
     unit: Unit = GBITS
     percentile: int = 0     # of the latency
@@ -52,7 +52,7 @@ def lossy(loss: int) -> Case:
 
 def many(player: str) -> Case:
     return stream("write", 64 * KIB, player, f"{player}-1qp")._replace(
-        title=f"64 KiB write on 4,000 QPs, {player}", qps=4000, count=80_000)
+        title=f"64 KiB write on 4,000 QPs, {player}", qps=4000, messages=80_000)
 
 
 CASES = {
@@ -60,8 +60,8 @@ CASES = {
        for operation in ("write", "send", "read")
        for suffix, size in (("", 64 * KIB), ("-1m", MIB))},
     "rate": rate("sockets", *UCX, "loop"),
-    "send-rate": rate("sockets", *UCX, "loop")._replace(title="64 B send, message rate",
-                                                         operation="send"),
+    "send-rate": rate("sockets", *UCX, "loop")._replace(
+        title="64 B send, message rate", operation="send"),
     "send-lat": latency("send", 50, "sockets", "ucx", "libfabric", "ucx-verbs"),
     "send-p99": latency("send", 99, "sockets", "ucx", "ucx-verbs"),
     "write-lat": latency("write", 50, "sockets", "ucx"),

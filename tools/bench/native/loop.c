@@ -38,7 +38,8 @@ void loop_build(struct loop *loop, uint8_t *packet)
 
 	memset(packet, 0, HEADER_LEN);
 	if (loop->payload == MTU) {
-		crc = mru_crc_copy(mru_crc(0, packet, HEADER_LEN), packet + HEADER_LEN, payload, MTU);
+		crc = mru_crc_copy(mru_crc(0, packet, HEADER_LEN), packet + HEADER_LEN, payload,
+				   MTU);
 	} else {
 		memcpy(packet + HEADER_LEN, payload, loop->payload);
 		crc = mru_crc(0, packet, HEADER_LEN + loop->payload);
@@ -111,7 +112,7 @@ int main(int argc, char **argv)
 	bool sends;
 
 	if (size < 1 || size > 1 << 30 || size % loop.payload)
-		errx(2, "usage: bare-loop SIZE PORT SERVER|- [DRIVER EAL-ARGUMENTS], in whole packets");
+		errx(2, "usage: bare-loop SIZE PORT SERVER|- [DRIVER EAL-ARGUMENTS]");
 	sends = !strcmp(argv[3], "-");
 	loop.packet = HEADER_LEN + loop.payload + CRC_LEN;
 	loop.memory = aligned_alloc(MTU, size < MTU ? MTU : size);

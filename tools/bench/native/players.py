@@ -51,7 +51,7 @@ def number_in(pair: Pair, pattern: str) -> float:
 def perftest(hosts: Hosts, case: Case, options: list[list[str]]) -> float:
     """On ordinary memory: perftest asks for relaxed ordering unless it is told not to."""
     command = [f"ib_{case.operation}_{'lat' if case.percentile else 'bw'}", "-s", str(case.size),
-               "-n", str(max(case.count // case.qps, 5)), "--disable_pcie_relaxed"]
+               "-n", str(max(case.messages // case.qps, 5)), "--disable_pcie_relaxed"]
     if not case.percentile:
         command += ["--noPeak", *(["-t", "1024"] if case.size < KIB else []),
                     *(f"-q {case.qps} -t 2 -Q 1".split() if case.qps > 1 else [])]
@@ -65,7 +65,8 @@ def perftest(hosts: Hosts, case: Case, options: list[list[str]]) -> float:
 
 
 def on_sockets(hosts: Hosts, case: Case, setting: Setting) -> float:
-    return perftest(hosts, case, [["--netdev", side.netdev] for side in (hosts.client, hosts.server)])
+    return perftest(hosts, case,
+                    [["--netdev", side.netdev] for side in (hosts.client, hosts.server)])
 
 
 def memif(directory: str, role: str) -> str:
@@ -124,7 +125,7 @@ def ucx_settings(case: Case) -> list[Setting]:
 def ucx_perftest(hosts: Hosts, case: Case, wrapper: Wrapper) -> float:
     kind = "lat" if case.percentile else "bw"
     test = {"write": f"ucp_put_{kind}", "send": f"tag_{kind}", "read": "ucp_get"}[case.operation]
-    count = case.count // (10 if case.size < KIB and not case.percentile else 1)
+    count = case.messages // (10 if case.size < KIB and not case.percentile else 1)
     pair = Pair("ucx_perftest", hosts.server.prefix)
     pair.commands = [[*side.prefix, *wrapper(side.netdev), "ucx_perftest", "-p", str(pair.port)]
                      for side in (hosts.server, hosts.client)]
@@ -159,8 +160,9 @@ def ucx_verbs(hosts: Hosts, case: Case, setting: Setting) -> float:
 def libfabric(hosts: Hosts, case: Case, setting: Setting) -> float:
     """fi_pingpong is the only benchmark that it ships, and gives only a mean."""
     pair = Pair("fi_pingpong", hosts.server.prefix)
-    pair.commands = [[*side.prefix, "env", f"FI_TCP_IFACE={side.netdev}", "fi_pingpong", "-p", "tcp",
-                      "-e", "msg", "-S", str(case.size), "-I", str(case.count), *own]
+    pair.commands = [[*side.prefix, "env", f"FI_TCP_IFACE={side.netdev}", "fi_pingpong",
+                      "-p", "tcp", "-e", "msg", "-S", str(case.size), "-I", str(case.messages),
+                      *own]
                      for side, own in ((hosts.server, ["-B", str(pair.port)]),
                                        (hosts.client, ["-P", str(pair.port), hosts.address]))]
     return number_in(pair, r"^\d+ .* ([\d.]+) +[\d.]+$")
@@ -168,7 +170,7 @@ def libfabric(hosts: Hosts, case: Case, setting: Setting) -> float:
 
 def all_reduce(hosts: Hosts, case: Case, options: str, wrapper: Wrapper) -> float:
     ranks = [[":", "-n", "1", "--host", host, *wrapper(side.netdev),
-              str(BUILD / "tools/bench/collectives"), str(case.size), str(case.count), "timed"]
+              str(BUILD / "tools/bench/collectives"), str(case.size), str(case.messages), "timed"]
              for side, host in ((hosts.client, "localhost"), (hosts.server, hosts.address))]
     command = [*hosts.client.prefix, "mpirun.openmpi", "--allow-run-as-root", "--bind-to", "none",
                "--mca", "plm_rsh_agent", shlex.quote(str(HERE / "rsh")), "--mca", "mtl",
