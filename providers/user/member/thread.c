@@ -267,17 +267,16 @@ static void *serve(void *member)
 			note_arrivals(&server, now, bytes);
 
 		woken = true;
-		if (server.needless >= server.patience) {
+		if (server.needless >= server.patience)
 			stand_by(&server);
-		} else if (bytes < 0) {
+		else if (bytes < 0)
 			await_events(&server, now + LEAST_NAP_NS, false);
-		} else if (now >= server.busy_until && READ_ONCE(progress->due_at) > now) {
+		else if (now >= server.busy_until && READ_ONCE(progress->due_at) > now)
 			sleep_until_needed(&server);
-		} else if (now > server.notices_read_at + TICK_NS) {
+		else if (now > server.notices_read_at + TICK_NS)
 			await_events(&server, 0, false);
-		} else {
+		else
 			woken = false;
-		}
 	}
 	return NULL;
 }
