@@ -37,6 +37,8 @@ FIXTURE_SETUP(malformed)
 {
 	struct sockaddr_in to = { .sin_family = AF_INET, .sin_port = htons(UDP_PORT) };
 
+	if (both_ends_share_a_dpdk_port())
+		SKIP(return, "a socket cannot reach its own host's DPDK port");
 	pair_up(PAIR, (struct config){});
 	self->source = memory_new(A->pd, sizeof(self->packet.payload), 0);
 	self->target = memory_new(B->pd, sizeof(self->packet.payload), ACCESS_ALL);
@@ -54,6 +56,11 @@ FIXTURE_SETUP(malformed)
 	self->fd = host_socket(A->host, AF_INET, SOCK_DGRAM);
 	ASSERT_EQ(1, inet_pton(AF_INET, B->host->ip4, &to.sin_addr));
 	ASSERT_EQ(0, connect(self->fd, (struct sockaddr *)&to, sizeof(to)));
+
+	/* The kernel beside a packet socket hears our packets too, and would refuse them. */
+	if (host_is_on_dpdk(B->host))
+		ASSERT_EQ(0, bind(host_socket(B->host, AF_INET, SOCK_DGRAM),
+				  (struct sockaddr *)&to, sizeof(to)));
 }
 
 FIXTURE_TEARDOWN(malformed)

@@ -107,6 +107,8 @@ static uint8_t opcode_of_first_send(const struct pair *pair)
 
 TEST_F(settings, sends_end_with_send_last_by_default)
 {
+	if (both_ends_share_a_dpdk_port())
+		SKIP(return, "what a DPDK port sends to itself cannot be captured");
 	pair_create_qps(PAIR);
 	pair_connect(PAIR);
 	EXPECT_EQ(OPCODE_SEND_LAST, opcode_of_first_send(PAIR));
@@ -120,6 +122,8 @@ TEST_F(settings, sends_end_without_send_last)
 		{ 8192, 8192 },
 	};
 
+	if (both_ends_share_a_dpdk_port())
+		SKIP(return, "what a DPDK port sends to itself cannot be captured");
 	PAIR->config.setting = (struct metarocedv_setting){ "send_last", 0 };
 	pair_create_qps(PAIR);
 	pair_connect(PAIR);

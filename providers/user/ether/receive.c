@@ -26,7 +26,7 @@ static void take_udp(struct mru_train *train, struct mru_envelope *envelope, con
 	struct mru_packets packets;
 	struct udphdr udp;
 
-	if (len <= sizeof(udp))
+	if (len < sizeof(udp))
 		return;
 	memcpy(&udp, at, sizeof(udp));
 	if (ntohs(udp.len) != len || mru_is_multicast(&envelope->src))

@@ -95,6 +95,11 @@ bool host_is_on_dpdk(const struct host *host)
 	return name && (!strcmp(name, host->name) || getenv("SELFTEST_ONE_HOST"));
 }
 
+bool both_ends_share_a_dpdk_port(void)
+{
+	return getenv("SELFTEST_DPDK") && getenv("SELFTEST_ONE_HOST");
+}
+
 static void choose_ports(const struct host *host)
 {
 	static const char *const names[][2] = {

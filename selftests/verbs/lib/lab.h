@@ -34,6 +34,7 @@ int host_enter(const struct host *host);
 void host_leave(int home);
 
 bool host_is_on_dpdk(const struct host *host);
+bool both_ends_share_a_dpdk_port(void);
 struct ibv_device *host_device(const struct host *host);
 int host_socket(const struct host *host, int domain, int type);
 uint64_t host_counter(const struct host *host, const char *name);
