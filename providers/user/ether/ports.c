@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Opening the ports, following their links, and closing them. */
 #include <dlfcn.h>
-#include <signal.h>
 #include <sys/socket.h>
 
 #include "ether.h"
@@ -30,15 +29,10 @@ static void *open_driver(void *argument)
 /* In a thread of its own, so that the program's keeps its affinity, and gets all its signals. */
 static bool open_aside(struct opening *opening)
 {
-	sigset_t blocked, before;
 	void *opened = NULL;
 	pthread_t thread;
-	int err;
+	int err = mru_thread_create(&thread, open_driver, opening);
 
-	sigfillset(&blocked);
-	pthread_sigmask(SIG_SETMASK, &blocked, &before);
-	err = pthread_create(&thread, NULL, open_driver, opening);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (err)
 		strscpy(opening->setup.complaint, strerror(err), sizeof(opening->setup.complaint));
 	else

@@ -209,6 +209,7 @@ u64 mru_release_ack(struct mru_member *member, u64 now);
 int mru_sockets_start(struct mru_member *member, const int *listeners, u32 count);
 
 /* thread.c */
+int mru_thread_create(pthread_t *thread, void *(*run)(void *argument), void *argument);
 int mru_thread_start(struct mru_member *member);
 void mru_program_polls(struct mru_member *member, bool found);
 void mru_program_posts(struct mru_member *member, struct mrn_qp *qp);

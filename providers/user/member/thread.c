@@ -281,16 +281,22 @@ static void *serve(void *member)
 	return NULL;
 }
 
-/* The program's signals are for its own threads. */
-int mru_thread_start(struct mru_member *member)
+/* As pthread_create(), with all signals blocked: the program's are for its own threads. */
+int mru_thread_create(pthread_t *thread, void *(*run)(void *argument), void *argument)
 {
 	sigset_t blocked, before;
-	pthread_t thread;
 	int err;
 
 	sigfillset(&blocked);
 	pthread_sigmask(SIG_SETMASK, &blocked, &before);
-	err = pthread_create(&thread, NULL, serve, member);
+	err = pthread_create(thread, NULL, run, argument);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return -(err ?: pthread_detach(thread));
+	return err;
+}
+
+int mru_thread_start(struct mru_member *member)
+{
+	pthread_t thread;
+
+	return -(mru_thread_create(&thread, serve, member) ?: pthread_detach(thread));
 }
