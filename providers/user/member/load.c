@@ -132,12 +132,14 @@ void mrn_host_note_load(struct mrn_conn *conn)
 	spin_unlock(&member->loads_lock);
 }
 
-/* For an engine that stops. */
+/* For an engine that stops. Its timer may still be running, but a closed one joins no load. */
 void mru_load_forget(struct mrn_engine *engine)
 {
 	struct mru_member *member = mru_member(engine->dev);
 
+	spin_lock(&engine->lock);
 	spin_lock(&member->loads_lock);
 	leave_load(engine->host);
 	spin_unlock(&member->loads_lock);
+	spin_unlock(&engine->lock);
 }
