@@ -310,7 +310,11 @@ TEST_F(protection, empty_writes_and_reads_need_no_key_or_permission)
 	transfer(PAIR, READ_WITH_IMM, NOTHING, nowhere);
 }
 
-/* Returns the first error, which must strike a request that was already posted. */
+/*
+ * Returns the first error, which must strike a request that was already posted. The transfer
+ * can keep this thread from its CPU until the end, so the last request waits behind a Send
+ * that has no receive yet.
+ */
 static enum ibv_wc_status deregister_under(const struct pair *pair, enum ibv_wr_opcode opcode,
 					   struct span local, struct span remote)
 {
@@ -318,16 +322,21 @@ static enum ibv_wc_status deregister_under(const struct pair *pair, enum ibv_wr_
 	uint64_t received = host_counter(receiver, "rx_packets");
 	enum ibv_wc_status first_error = IBV_WC_SUCCESS;
 
-	post_many(pair->a.qp, request(1, opcode, local, remote), DEFAULT_DEPTH);
+	post_many(pair->a.qp, request(1, opcode, local, remote), DEFAULT_DEPTH - 2);
+	post(pair->a.qp, request(2, IBV_WR_SEND, NOTHING, NOTHING));
+	post(pair->a.qp, request(3, opcode, local, remote));
 	host_await_counter(receiver, "rx_packets", received + 100);
 	memory_deregister(remote);
 	refill(remote);
+	post_recv(pair->b.qp, 4, NOTHING);
 
 	for (int i = 0; i < DEFAULT_DEPTH; i++) {
 		struct ibv_wc wc = await_wc(pair->a.send_cq);
 
 		first_error = first_error ?: wc.status;
 	}
+	must(move_qp(pair->b.qp, IBV_QPS_ERR));
+	await_wc(pair->b.recv_cq);
 	return first_error;
 }
 
