@@ -301,9 +301,10 @@ static void notify(struct mrt_conn *transport, enum mrt_event event,
 	struct mrn_conn *conn = mrn_transport_conn(transport);
 	struct mrn_device *dev = conn->engine.dev;
 
-	if (event != MRT_EVENT_SILENCE)
+	if (flow)
 		mrn_host_trace_path(conn, event, flow, pair);
-	else if (!test_and_set_bit(mrn_conn_plane(conn, pair), &dev->silent_planes))
+	else if (event == MRT_EVENT_SILENCE &&
+		 !test_and_set_bit(mrn_conn_plane(conn, pair), &dev->silent_planes))
 		mrn_host_silence_changed(dev);
 }
 

@@ -74,9 +74,12 @@ static bool was_lost(const struct mrt_packet *packet, u64 echoed)
 	return packet->loss == MRT_LOSS_SACK || echoed >= packet->sent_at;
 }
 
-/* Takes what @ack accounts for off the flow. Returns how many were delivered. */
+/*
+ * Takes what @ack accounts for off the flow. Returns how many were delivered, and
+ * adds the copies that they took to *@resent.
+ */
 static u32 account(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct mrt_ack_hdr *ack,
-		   u64 echoed)
+		   u64 echoed, u32 *resent)
 {
 	u32 unsettled[MRT_MAX_TAGS / 32] = {};
 	struct mrt_packet *packet, *next;
@@ -103,6 +106,8 @@ static u32 account(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct
 			conn->window.counts.repaired += packet->copies;
 			conn->window.pacing.after_silence |= conn->pace.silent;
 		}
+		if (unlikely(packet->copies) && packet->loss != MRT_LOSS_HRNR)
+			*resent += packet->copies;
 		conn->pace.unanswered = false;
 		conn->pace.silent = false;
 		if (refused) {
@@ -166,14 +171,14 @@ static void handle_progress(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 	u32 rtt = conn->now - echoed ?: 1;
 	bool limited = mrt_flow_limited(conn, flow);
 	const struct mrt_ack_hdr *ack = &pkt->ack;
-	u32 acked, lost;
+	u32 acked, lost, resent = 0;
 
 	if (ack->cnp)
 		mrt_count(conn, MRT_C_RX_ACKS_CNP);
 	if (!mrt_before(ack->cum_fsn, flow->peer_nxt))
 		flow->peer_nxt = ack->cum_fsn + 1;
 
-	acked = account(conn, flow, ack, echoed);
+	acked = account(conn, flow, ack, echoed, &resent);
 	lost = find_losses(conn, flow, ack, echoed);
 
 	/* Section 6.3.3: the windows move before the round trip does. */
@@ -182,6 +187,9 @@ static void handle_progress(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 		mrt_window_lost(conn, flow, lost);
 	mrt_flow_measure(conn, flow, rtt);
 	mrt_window_update(conn, pkt->rate);
+	/* The packets of a flow that has moved say nothing of its new pair. */
+	if (conn->ports.count > 1 && flow->path != MRT_PATH_MOVED)
+		mrt_grade_acked(conn, flow->pair, acked, resent, rtt);
 }
 
 static struct mrt_packet *find_packet(struct mrt_tx_flow *flow, u16 fsn)

@@ -77,6 +77,7 @@ struct mrt_config {
 	u32 undeclared_padding;	/* forgive it at the end of a Send: section 5.2.5 */
 	u32 store_timeout_ms;
 	u32 reorder_max_permille; /* of the round trip: see reorder.c */
+	u32 shun_ports;		/* see grade.c */
 };
 
 #define MRT_NUM_SETTINGS (sizeof(struct mrt_config) / sizeof(u32))

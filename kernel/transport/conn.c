@@ -116,6 +116,7 @@ void mrt_conn_reset(struct mrt_conn *conn)
 	mrt_packets_free(conn, &conn->spare_packets);
 	conn->ops->free(conn, conn->flows);
 	conn->ops->free(conn, conn->rx_flows);
+	conn->ops->free(conn, conn->ports.grades);
 	conn->ops->free(conn, conn->spare_inbound);
 	mrt_newcomer_leave(conn);
 	mrt_former_close(conn);

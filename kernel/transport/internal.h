@@ -345,6 +345,11 @@ bool mrt_former_data(const struct mrt_conn *conn, const struct mrt_pkt *pkt);
 bool mrt_former_ack(struct mrt_conn *conn, const struct mrt_tx_flow *flow,
 		    const struct mrt_pkt *pkt, u32 rtt);
 
+/* grade.c */
+void mrt_grade_acked(struct mrt_conn *conn, u32 pair, u32 acked, u32 resent, u32 rtt);
+void mrt_grade_answered(struct mrt_conn *conn, u32 pair, u32 rtt);
+void mrt_grade_try_shunned(struct mrt_conn *conn, u64 interval);
+
 /* pace.c */
 u64 mrt_vary(const struct mrt_conn *conn, u64 time);
 bool mrt_pace_allows(const struct mrt_conn *conn);
@@ -378,6 +383,8 @@ void mrt_reorder_expire(struct mrt_conn *conn, struct mrt_tx_flow *flow);
 
 /* ports.c */
 void mrt_ports_init(struct mrt_conn *conn);
+void mrt_ports_place_flows(struct mrt_conn *conn);
+void mrt_ports_probe(struct mrt_conn *conn, u32 pair);
 void mrt_ports_refresh(struct mrt_conn *conn);
 void mrt_ports_learn(struct mrt_conn *conn, u16 active);
 void mrt_ports_timed_out(struct mrt_conn *conn, struct mrt_tx_flow *flow);

@@ -13,6 +13,8 @@
  * it seem alive. When one flow keeps timing out although others are heard, a
  * probe therefore decides whether the pair is silent.
  *
+ * grade.c also takes a pair out of use that works, but much worse than the others.
+ *
  * A flow that has moved takes no new data until all that it sent the old way is
  * acked. New packets could overtake those, and make them look lost.
  */
@@ -109,7 +111,7 @@ static void place(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 	mrt_flow_schedule(conn, flow);
 }
 
-static void place_flows(struct mrt_conn *conn)
+void mrt_ports_place_flows(struct mrt_conn *conn)
 {
 	struct mrt_ports *ports = &conn->ports;
 	u64 ready = ready_pairs(conn);
@@ -119,6 +121,10 @@ static void place_flows(struct mrt_conn *conn)
 	if (ports->silent == ready)
 		ports->silent = 0;
 	ports->usable = ready & ~ports->silent;
+	ports->shunned &= ports->usable;
+	if (ports->shunned == ports->usable)
+		ports->shunned = 0;
+	ports->usable &= ~ports->shunned;
 	for (i = 0; i < conn->num_flows; i++)
 		place(conn, &conn->flows[i]);
 }
@@ -145,10 +151,10 @@ void mrt_ports_init(struct mrt_conn *conn)
 	ports->refuge = ports->base % ports->count;
 	for (i = 0; i < conn->num_flows; i++)
 		conn->flows[i].pair = home_of(conn, &conn->flows[i]);
-	place_flows(conn);
+	mrt_ports_place_flows(conn);
 }
 
-static void send_probe(struct mrt_conn *conn, u32 pair)
+void mrt_ports_probe(struct mrt_conn *conn, u32 pair)
 {
 	struct mrt_pkt pkt = {
 		.opcode = MRT_OP_CONTROL,
@@ -171,10 +177,15 @@ static void send_probe(struct mrt_conn *conn, u32 pair)
 	conn->ops->send_control(conn, &pkt);
 }
 
+static u64 probe_interval(const struct mrt_conn *conn)
+{
+	return max(mrt_us(conn->cfg.port_probe_us), 2ULL * conn->rtt.srtt);
+}
+
 static void probe_silent_pairs(struct mrt_conn *conn)
 {
 	struct mrt_ports *ports = &conn->ports;
-	u64 interval = max(mrt_us(conn->cfg.port_probe_us), 2ULL * conn->rtt.srtt);
+	u64 interval = probe_interval(conn);
 	u32 i;
 
 	for (i = 0; i < ports->count; i++) {
@@ -183,7 +194,7 @@ static void probe_silent_pairs(struct mrt_conn *conn)
 		/* By now it is the pair that has failed, and not the peer that has stalled. */
 		if (ports->probes == 2 && ports->usable & ~ports->suspect)
 			mrt_notify(conn, MRT_EVENT_SILENCE, NULL, i);
-		send_probe(conn, i);
+		mrt_ports_probe(conn, i);
 	}
 	ports->probe_at = conn->now + (interval << min_t(u32, ports->probes, MAX_PROBE_DOUBLINGS));
 	if (ports->probes <= MAX_PROBE_DOUBLINGS)
@@ -194,10 +205,12 @@ void mrt_ports_refresh(struct mrt_conn *conn)
 {
 	if (mrt_ports_changed(conn)) {
 		read_local_ports(conn);
-		place_flows(conn);
+		mrt_ports_place_flows(conn);
 	}
 	if (conn->ports.silent && conn->now >= conn->ports.probe_at)
 		probe_silent_pairs(conn);
+	if (conn->ports.shunned && conn->now >= conn->ports.trial_at)
+		mrt_grade_try_shunned(conn, probe_interval(conn));
 }
 
 /* Sections 7.5.7 and 8.5.7 */
@@ -212,7 +225,7 @@ void mrt_ports_learn(struct mrt_conn *conn, u16 active)
 	if (active == ports->remote)
 		return;
 	ports->remote = active;
-	place_flows(conn);
+	mrt_ports_place_flows(conn);
 }
 
 /* Section 5.1: @flow has timed out, and a change of entropy may not be enough. */
@@ -233,7 +246,7 @@ void mrt_ports_timed_out(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 	if (flow->failures == conn->cfg.port_migration_limit && !(ports->suspect & bit)) {
 		flow->failures++;
 		ports->unproven |= bit;
-		send_probe(conn, flow->pair);
+		mrt_ports_probe(conn, flow->pair);
 		return;
 	}
 	flow->failures = 0;
@@ -241,10 +254,10 @@ void mrt_ports_timed_out(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 		return;
 
 	/* When the last usable pair fails, the others get another chance. */
-	ports->silent = ports->usable == bit ? bit : ports->silent | bit;
+	ports->silent = (ports->usable | ports->shunned) == bit ? bit : ports->silent | bit;
 	ports->probes = 0;
 	ports->probe_at = conn->now;
-	place_flows(conn);
+	mrt_ports_place_flows(conn);
 }
 
 void mrt_handle_echo(struct mrt_conn *conn, const struct mrt_pkt *pkt)
@@ -253,10 +266,11 @@ void mrt_handle_echo(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 
 	if (pkt->echo.id >= ports->count)
 		return;
+	mrt_grade_answered(conn, pkt->echo.id, (u32)conn->now - pkt->timestamp);
 	ports->unproven &= ~BIT_ULL(pkt->echo.id);
 	if (!(ports->silent & BIT_ULL(pkt->echo.id)))
 		return;
 	ports->silent &= ~BIT_ULL(pkt->echo.id);
 	ports->suspect &= ~BIT_ULL(pkt->echo.id);
-	place_flows(conn);
+	mrt_ports_place_flows(conn);
 }

@@ -384,7 +384,7 @@ u32 mrt_transmit(struct mrt_conn *conn, u32 budget, u64 now)
 
 	mrt_set_time(conn, now);
 	budget = mrt_is_paced(conn) ? 1 : min(budget, conn->cfg.burst);
-	if (unlikely(mrt_ports_changed(conn) || conn->ports.silent))
+	if (unlikely(mrt_ports_changed(conn) || conn->ports.silent || conn->ports.shunned))
 		mrt_ports_refresh(conn);
 	while ((flow = next_to_resend(conn)))
 		if (mrt_flow_take_turn(conn, flow))

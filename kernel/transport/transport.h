@@ -135,6 +135,8 @@ enum mrt_event {
 	MRT_EVENT_ENTROPY,	/* a timeout or a mark has changed the flow's */
 	MRT_EVENT_FAILOVER,	/* the flow has left the pair */
 	MRT_EVENT_SILENCE,	/* the pair stays silent while others work; no flow */
+	MRT_EVENT_DEGRADED,	/* it has proved much worse than the others; no flow */
+	MRT_EVENT_RESTORED,	/* and now as good again; no flow */
 };
 
 struct mrt_conn;
@@ -411,7 +413,10 @@ struct mrt_ports {
 	u64 silent;
 	u64 suspect;		/* a timeout was the last news of them */
 	u64 unproven;		/* a probe has tested them, and has had no answer */
+	u64 shunned;		/* see grade.c */
+	struct mrt_grade *grades; /* of each pair, from the first ack on; or NULL */
 	u64 probe_at;
+	u64 trial_at;
 	u64 steady_at;		/* no remote port becomes ready before this */
 	u16 present;		/* the device's two sets, as last seen */
 	u16 local;
@@ -420,6 +425,8 @@ struct mrt_ports {
 	u8 count;		/* of pairs */
 	u8 refuge;		/* where the last flow that failed over went */
 	u8 probes;
+	u8 trials;		/* that shunned pairs have failed in a row */
+	u8 trial_step;
 };
 
 /* Until a connection's first answer: see peer.c. */

@@ -152,7 +152,7 @@ static void op_send_control(struct mrt_conn *c, const struct mrt_pkt *pkt)
 static void op_notify(struct mrt_conn *c, enum mrt_event event, const struct mrt_tx_flow *flow,
 		      u8 pair)
 {
-	require(!flow == (event == MRT_EVENT_SILENCE) && pair < c->ports.count);
+	require(!flow == (event >= MRT_EVENT_SILENCE) && pair < c->ports.count);
 	host.events[event]++;
 }
 

@@ -64,7 +64,7 @@ struct host {
 	u32 locals;
 	u32 invalidated;	/* the last key */
 	u32 allocs;
-	u32 events[MRT_EVENT_SILENCE + 1];
+	u32 events[MRT_EVENT_RESTORED + 1];
 	struct mrt_pkt probe;	/* the last echo request */
 	size_t bytes_held;
 	enum mrt_status failure[MRT_MAX_TAGS]; /* as told to tag_failed() */
