@@ -3,9 +3,10 @@
  * The generic netlink family behind the metaroce program. It has what neither
  * "rdma" nor devlink can show.
  *
- * A socket sees only the devices of its own network namespace. An address is 16
- * bytes, with IPv4 mapped, so the length of an IPv4 prefix starts at 96. Times
- * are in nanoseconds, and windows in packets.
+ * A socket sees the devices whose netdev is in its own network namespace, and those
+ * that have been moved there. It can look at, but not change, one that has an address
+ * there. An address is 16 bytes, with IPv4 mapped, so the length of an IPv4 prefix
+ * starts at 96. Times are in nanoseconds, and windows in packets.
  */
 #ifndef METAROCE_NETLINK_H
 #define METAROCE_NETLINK_H
@@ -22,6 +23,10 @@ enum metaroce_command {
 	METAROCE_CMD_PROFILE_GET,	/* dump */
 	METAROCE_CMD_PROFILE_SET,	/* replaces it whole; needs CAP_NET_ADMIN */
 	METAROCE_CMD_PROFILE_DEL,	/* needs CAP_NET_ADMIN */
+	METAROCE_CMD_PLANE_ADD,		/* NETDEV, and maybe PLANE and PREFIXES; likewise */
+	METAROCE_CMD_PLANE_DEL,		/* NETDEV; likewise */
+	METAROCE_CMD_SETTINGS_GET,	/* dump: the SETTINGS that differ from their defaults */
+	METAROCE_CMD_SETTINGS_SET,	/* SETTINGS and UDP_PORT, or none; needs CAP_NET_ADMIN */
 };
 
 enum metaroce_attribute {
@@ -75,7 +80,30 @@ enum metaroce_attribute {
 	METAROCE_A_NAME,		/* string */
 	METAROCE_A_VALUE,		/* string */
 
+	/* DEVICE_GET */
+	METAROCE_A_ROUTED,		/* flag: its planes are those of PLANE_ADD */
+	METAROCE_A_SHARED,		/* flag: it is another namespace's, with an address here */
+
+	/* A plane also has its PREFIXES, its RTT, and these */
+	METAROCE_A_PLANE_DEGRADED,	/* flag */
+	METAROCE_A_PLANE_COUNTERS,	/* u64[], by enum metaroce_plane_counter */
+
+	/* A connection has one of these */
+	METAROCE_A_PID,			/* u32 */
+	METAROCE_A_CONSUMER,		/* string: the module, for one of the kernel's */
+
 	METAROCE_A_COUNT
+};
+
+/* Of data packets and their payloads. A mark is ECN's. */
+enum metaroce_plane_counter {
+	METAROCE_PLANE_TX_PACKETS,
+	METAROCE_PLANE_TX_BYTES,
+	METAROCE_PLANE_TX_RETRANSMITS,
+	METAROCE_PLANE_TX_MARKED,
+	METAROCE_PLANE_RX_PACKETS,
+	METAROCE_PLANE_RX_BYTES,
+	METAROCE_PLANE_RX_MARKED,
 };
 
 #define METAROCE_MAX_PING_TIMEOUT_MS	5000

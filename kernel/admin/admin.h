@@ -27,13 +27,12 @@ struct mra_device {
 	struct list_head bindings;
 	u64 in_bound_counters[MRT_NUM_COUNTERS];
 
-	spinlock_t pings_lock;	/* the two below */
-	struct list_head pings;
-	u64 next_ping_at;	/* the next turn for a rationed echo request */
+	u64 next_ping_at;	/* the next turn for a rationed echo request; under pings_lock */
 };
 
 struct mra_ping {
 	struct mrn_route route;	/* only its addresses */
+	const struct net *net;	/* of whoever asks */
 	u32 plane;
 	u32 qpn;
 	u32 len;
@@ -54,6 +53,8 @@ static inline struct mra_device *mra_of_devlink(struct devlink *devlink)
 extern const struct mrv_admin mra_admin;
 int mra_parents_init(void);
 void mra_parents_exit(void);
+bool mra_belongs_to(struct mrv_device *dev, const struct net *net);
+int mra_site_in(struct mrv_device *dev, const struct net *net);
 struct mrv_device *mra_device_get(const struct net *net, const char *name, u32 least_index);
 
 /* params.c */
@@ -63,6 +64,7 @@ void mra_params_unregister(struct devlink *devlink);
 u32 mra_setting_parse(const struct mrt_setting *setting, const char *text);
 void mra_setting_format(const struct mrt_setting *setting, u32 value, char *text, size_t size);
 void mra_setting_refuse(const struct mrt_setting *setting, struct netlink_ext_ack *extack);
+int mra_check_udp_port(u32 port, struct netlink_ext_ack *extack);
 
 /* devlink.c */
 int mra_devlink_create(struct mra_device *mra);

@@ -3,6 +3,7 @@
 #include <linux/rcupdate_wait.h>
 
 #include "../nic/conn.h"
+#include "../verbs/qp.h"
 #include "netlink.h"
 
 static bool put_route(struct sk_buff *skb, const struct mrn_route *route)
@@ -16,6 +17,17 @@ static bool put_state(struct sk_buff *skb, u32 window, u32 in_flight, const stru
 	return nla_put_u32(skb, METAROCE_A_WINDOW, window) ||
 	       nla_put_u32(skb, METAROCE_A_IN_FLIGHT, in_flight) ||
 	       nla_put_u64_64bit(skb, METAROCE_A_RTT, rtt->srtt, METAROCE_A_PAD);
+}
+
+/* A process in a PID namespace that the reader cannot see has no number. */
+static bool put_owner(struct sk_buff *skb, struct mrn_qp *qp)
+{
+	const struct rdma_restrack_entry *res = &container_of(qp, struct mrv_qp, nic)->ibqp.res;
+	pid_t pid = res->task ? task_tgid_vnr(res->task) : 0;
+
+	if (!qp->user && res->kern_name)
+		return nla_put_string(skb, METAROCE_A_CONSUMER, res->kern_name);
+	return pid && nla_put_u32(skb, METAROCE_A_PID, pid);
 }
 
 static int fill_conn(struct mra_dump *dump, struct mrn_conn *conn)
@@ -37,6 +49,7 @@ static int fill_conn(struct mra_dump *dump, struct mrn_conn *conn)
 	       nla_put_string(skb, METAROCE_A_ALGORITHM,
 			      mrt_algorithms[transport->cfg.algorithm]->name) ||
 	       nla_put_string(skb, METAROCE_A_PROFILE, conn->tuning.profile) ||
+	       put_owner(skb, list_first_entry(&conn->engine.qps, struct mrn_qp, link)) ||
 	       put_state(skb, transport->window.qwnd, transport->outstanding, &transport->rtt) ||
 	       nla_put_u32(skb, METAROCE_A_RATE_HINT, transport->window.target_gbps);
 	return mra_dump_end(dump, full);
@@ -69,9 +82,13 @@ static int fill_flow(struct mra_dump *dump, struct mrn_conn *conn, const struct 
 static int fill_parts(struct mra_dump *dump, struct mrn_conn *conn)
 {
 	const struct mrt_conn *transport = &conn->transport;
+	const struct net *net = sock_net(dump->skb->sk);
 	int err;
 
 	if (!transport->open || list_empty(&conn->engine.qps))
+		return 0;
+	/* A container that shares the device sees only its own. */
+	if (!mra_belongs_to(dump->dev, net) && conn->routes->site != mra_site_in(dump->dev, net))
 		return 0;
 	for (; dump->part <= transport->num_flows; dump->part++) {
 		err = dump->part ? fill_flow(dump, conn, &transport->flows[dump->part - 1]) :

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * The health reporter "planes". It is in error while a plane that is not drained
- * has no link, or is silent: a connection gets no answer on it though it does on
- * others, and no peer has answered by it since.
+ * has no link, is degraded (see nic/plane.c), or is silent: a connection gets no answer
+ * on it though it does on others, and no peer has answered by it since.
  */
 #include "admin.h"
 
@@ -10,7 +10,9 @@ static const char *fault_of(const struct mrv_plane_info *info)
 {
 	if (!info->up)
 		return "down";
-	return info->silent ? "silent" : NULL;
+	if (info->totals.silent)
+		return "silent";
+	return info->totals.degraded ? "degraded" : NULL;
 }
 
 /* A message that runs out of memory is cut short, and the caller of diagnose() says so. */

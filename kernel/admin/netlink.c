@@ -61,23 +61,36 @@ struct mrv_device *mra_named_device(struct genl_info *info)
 	return dev ?: ERR_PTR(-ENODEV);
 }
 
-static bool put_plane(struct sk_buff *skb, struct mrv_plane *plane)
+/* Likewise. A container must not change the device that it shares with its host. */
+struct mrv_device *mra_device_to_change(struct genl_info *info)
 {
-	struct mrv_plane_info info;
-	struct nlattr *nest;
+	struct mrv_device *dev = mra_named_device(info);
 
-	if (!mrv_plane_describe(plane, &info))
-		return false;
-	nest = nla_nest_start(skb, METAROCE_A_PLANES);
-	if (!nest || nla_put_u32(skb, METAROCE_A_PLANE, plane->index) ||
-	    nla_put_string(skb, METAROCE_A_NETDEV, info.name) ||
-	    (info.up && nla_put_flag(skb, METAROCE_A_PLANE_UP)) ||
-	    (info.drained && nla_put_flag(skb, METAROCE_A_PLANE_DRAINED)) ||
-	    (info.silent && nla_put_flag(skb, METAROCE_A_PLANE_SILENT)) ||
-	    (info.direct && nla_put_flag(skb, METAROCE_A_PLANE_DIRECT)))
-		return true;
-	nla_nest_end(skb, nest);
-	return false;
+	if (IS_ERR(dev) || mra_belongs_to(dev, genl_info_net(info)))
+		return dev;
+	ib_device_put(&dev->ibdev);
+	GENL_SET_ERR_MSG(info, "the device belongs to another network namespace");
+	return ERR_PTR(-EACCES);
+}
+
+bool mra_put_prefix(struct sk_buff *skb, const struct mrn_prefix *prefix)
+{
+	struct nlattr *nest = nla_nest_start(skb, METAROCE_A_PREFIXES);
+
+	return !nest || nla_put_in6_addr(skb, METAROCE_A_DST, &prefix->addr) ||
+	       nla_put_u32(skb, METAROCE_A_PREFIX_LEN, prefix->len) || !nla_nest_end(skb, nest);
+}
+
+int mra_read_prefix(const struct nlattr *nest, struct mrn_prefix *prefix)
+{
+	const struct nlattr *len = nla_find_nested(nest, METAROCE_A_PREFIX_LEN);
+	const struct nlattr *dst = nla_find_nested(nest, METAROCE_A_DST);
+
+	if (!len || !dst)
+		return -EINVAL;
+	prefix->addr = nla_get_in6_addr(dst);
+	prefix->len = nla_get_u32(len);
+	return 0;
 }
 
 static int fill_device(struct mra_dump *dump)
@@ -93,6 +106,8 @@ static int fill_device(struct mra_dump *dump)
 	full = mra_dump_begin(dump, METAROCE_CMD_DEVICE_GET) ||
 	       nla_put_string(skb, METAROCE_A_DEVLINK, dev_name(&mra->pdev->dev)) ||
 	       nla_put_string(skb, METAROCE_A_NETDEV, dev->netdev->name) ||
+	       (READ_ONCE(dev->routed) && nla_put_flag(skb, METAROCE_A_ROUTED)) ||
+	       (!mra_belongs_to(dev, sock_net(skb->sk)) && nla_put_flag(skb, METAROCE_A_SHARED)) ||
 	       nla_put_u32(skb, METAROCE_A_UDP_PORT, READ_ONCE(dev->udp_port)) ||
 	       nla_put_string(skb, METAROCE_A_ALGORITHM,
 			      mrt_algorithms[READ_ONCE(dev->nic.config.algorithm)]->name) ||
@@ -101,7 +116,7 @@ static int fill_device(struct mra_dump *dump)
 	       nla_put(skb, METAROCE_A_CC_COUNTERS, (MRT_C_CC_3 + 1 - MRT_C_CC_0) * sizeof(u64),
 		       &totals.counters[MRT_C_CC_0]);
 	mrv_for_each_plane(plane, dev)
-		full = full || put_plane(skb, plane);
+		full = full || mra_put_plane(skb, plane);
 	return mra_dump_end(dump, full);
 }
 
@@ -139,6 +154,7 @@ static int reply_to_ping(struct genl_info *info, const struct mra_ping *ping)
 static int ping(struct sk_buff *skb, struct genl_info *info)
 {
 	struct mra_ping ping = {
+		.net = genl_info_net(info),
 		.plane = optional(info, METAROCE_A_PLANE, 0),
 		.qpn = optional(info, METAROCE_A_QPN, 0),
 		.len = optional(info, METAROCE_A_SIZE, 0),
@@ -172,6 +188,8 @@ static int ping(struct sk_buff *skb, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "the source address is not one of the device's");
 	else if (err == -EINVAL)
 		GENL_SET_ERR_MSG(info, "too long for the route's MTU, or mixed IP versions");
+	else if (err == -EADDRINUSE)
+		GENL_SET_ERR_MSG(info, "a program had the device's UDP ports in this namespace");
 	else if (err == -EBUSY)
 		GENL_SET_ERR_MSG(info, "too many echo requests of unprivileged users are waiting");
 	return err ?: reply_to_ping(info, &ping);
@@ -189,6 +207,8 @@ static const struct nla_policy setting_policy[METAROCE_A_COUNT] = {
 
 static const struct nla_policy policy[METAROCE_A_COUNT] = {
 	[METAROCE_A_DEVICE] = { .type = NLA_NUL_STRING, .len = IB_DEVICE_NAME_MAX - 1 },
+	[METAROCE_A_NETDEV] = { .type = NLA_NUL_STRING, .len = ALTIFNAMSIZ - 1 },
+	[METAROCE_A_UDP_PORT] = { .type = NLA_U32 },
 	[METAROCE_A_QPN] = { .type = NLA_U32 },
 	[METAROCE_A_SRC] = ADDRESS_POLICY,
 	[METAROCE_A_DST] = ADDRESS_POLICY,
@@ -208,6 +228,10 @@ static const struct genl_small_ops ops[] = {
 	{ .cmd = METAROCE_CMD_PROFILE_GET, .dumpit = mra_profile_dump },
 	{ .cmd = METAROCE_CMD_PROFILE_SET, .doit = mra_profile_set, .flags = GENL_ADMIN_PERM },
 	{ .cmd = METAROCE_CMD_PROFILE_DEL, .doit = mra_profile_del, .flags = GENL_ADMIN_PERM },
+	{ .cmd = METAROCE_CMD_PLANE_ADD, .doit = mra_plane_add, .flags = GENL_ADMIN_PERM },
+	{ .cmd = METAROCE_CMD_PLANE_DEL, .doit = mra_plane_del, .flags = GENL_ADMIN_PERM },
+	{ .cmd = METAROCE_CMD_SETTINGS_GET, .dumpit = mra_settings_dump },
+	{ .cmd = METAROCE_CMD_SETTINGS_SET, .doit = mra_settings_set, .flags = GENL_ADMIN_PERM },
 };
 
 static struct genl_family family = {

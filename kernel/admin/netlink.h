@@ -23,6 +23,20 @@ int mra_dump_begin(struct mra_dump *dump, u8 command);
 int mra_dump_end(struct mra_dump *dump, bool overflowed);
 int mra_dump(struct sk_buff *skb, struct netlink_callback *cb, int (*fill)(struct mra_dump *dump));
 struct mrv_device *mra_named_device(struct genl_info *info);
+struct mrv_device *mra_device_to_change(struct genl_info *info);
+bool mra_put_prefix(struct sk_buff *skb, const struct mrn_prefix *prefix);
+int mra_read_prefix(const struct nlattr *nest, struct mrn_prefix *prefix);
+
+/* planes.c */
+bool mra_put_plane(struct sk_buff *skb, struct mrv_plane *plane);
+int mra_plane_add(struct sk_buff *skb, struct genl_info *info);
+int mra_plane_del(struct sk_buff *skb, struct genl_info *info);
+
+/* settings.c */
+bool mra_put_setting(struct sk_buff *skb, const struct mrt_setting *setting,
+		     const struct mrt_config *values);
+int mra_settings_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int mra_settings_set(struct sk_buff *skb, struct genl_info *info);
 
 /* connections.c */
 int mra_conn_dump(struct sk_buff *skb, struct netlink_callback *cb);

@@ -102,15 +102,18 @@ static int set_port(struct devlink *devlink, u32 id, COMPAT_PARAM_SET_ARGS(ctx))
 	return mrv_set_udp_port(device_of(devlink), ctx->val.vu32);
 }
 
-static int validate_port(struct devlink *devlink, u32 id, COMPAT_PARAM_VALUE(value),
-			 struct netlink_ext_ack *extack)
+int mra_check_udp_port(u32 port, struct netlink_ext_ack *extack)
 {
-	u32 port = compat_param_value(value)->vu32;
-
 	if (port && port <= U16_MAX && port != ROCE_V2_UDP_DPORT)
 		return 0;
 	NL_SET_ERR_MSG_MOD(extack, "udp_port must be from 1 to 65535, and not RoCEv2's 4791");
 	return -ERANGE;
+}
+
+static int validate_port(struct devlink *devlink, u32 id, COMPAT_PARAM_VALUE(value),
+			 struct netlink_ext_ack *extack)
+{
+	return mra_check_udp_port(compat_param_value(value)->vu32, extack);
 }
 
 static void write_refusal(char *text, size_t size, const struct mrt_setting *setting)

@@ -28,9 +28,33 @@ void mra_parents_exit(void)
 	platform_driver_unregister(&driver);
 }
 
+/* Is @net where its netdev is, or where it has been moved to in exclusive mode? */
+bool mra_belongs_to(struct mrv_device *dev, const struct net *net)
+{
+	return net_eq(dev->net, net) || (rdma_dev_access_netns(&dev->ibdev, net) &&
+					 !rdma_dev_access_netns(&dev->ibdev, dev->net));
+}
+
+/* The site of the routes that @net has on the device, or a negative errno. */
+int mra_site_in(struct mrv_device *dev, const struct net *net)
+{
+	int site;
+
+	rcu_read_lock();
+	site = dev->backend->site_in(dev, net);
+	rcu_read_unlock();
+	return site;
+}
+
+static bool is_visible(struct mrv_device *dev, const struct net *net)
+{
+	return mra_belongs_to(dev, net) ||
+	       (rdma_dev_access_netns(&dev->ibdev, net) && mra_site_in(dev, net) >= 0);
+}
+
 /**
  * mra_device_get() - Find a registered device
- * @net: the namespace of its netdev
+ * @net: a namespace that it belongs to, or has an address in
  * @name: its name, or NULL for any
  * @least_index: of those that are left, the one with the lowest index from this
  *
@@ -45,7 +69,7 @@ struct mrv_device *mra_device_get(const struct net *net, const char *name, u32 l
 	list_for_each_entry(mra, &devices, link) {
 		ibdev = &mra->dev->ibdev;
 		/* Users who take turns holding it could put off its removal for ever. */
-		if (!net_eq(mra->dev->net, net) || READ_ONCE(mra->dev->leaving) ||
+		if (!is_visible(mra->dev, net) || READ_ONCE(mra->dev->leaving) ||
 		    !ib_device_try_get(ibdev))
 			continue;
 		if (ibdev->index >= least_index && (!best || ibdev->index < best->index) &&
@@ -102,8 +126,6 @@ static int attach(struct mrv_device *dev, const char *name)
 	mra->dev = dev;
 	mutex_init(&mra->bindings_lock);
 	INIT_LIST_HEAD(&mra->bindings);
-	spin_lock_init(&mra->pings_lock);
-	INIT_LIST_HEAD(&mra->pings);
 	mutex_lock(&devices_lock);
 	list_add_tail(&mra->link, &devices);
 	mutex_unlock(&devices_lock);

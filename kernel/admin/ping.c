@@ -18,13 +18,16 @@ struct waiter {
 	u64 sent_at;
 };
 
+/* Of all devices: an answer can come to another that has the same address. */
+static DEFINE_SPINLOCK(pings_lock);
+static LIST_HEAD(pings);
+
 void mrn_host_echo_answered(struct mrn_device *nic, const struct mrt_pkt *pkt)
 {
-	struct mra_device *mra = mrv_device_of(nic)->admin;
 	struct waiter *waiter;
 
-	spin_lock(&mra->pings_lock);
-	list_for_each_entry(waiter, &mra->pings, link) {
+	spin_lock(&pings_lock);
+	list_for_each_entry(waiter, &pings, link) {
 		const struct mrt_pkt *request = waiter->request;
 
 		if (pkt->echo.id != request->echo.id || pkt->timestamp != request->timestamp ||
@@ -36,7 +39,7 @@ void mrn_host_echo_answered(struct mrn_device *nic, const struct mrt_pkt *pkt)
 		complete(&waiter->answered);
 		break;
 	}
-	spin_unlock(&mra->pings_lock);
+	spin_unlock(&pings_lock);
 }
 
 static int exchange(struct mrv_device *dev, struct mra_ping *ping, struct mrt_payload *payload)
@@ -44,26 +47,26 @@ static int exchange(struct mrv_device *dev, struct mra_ping *ping, struct mrt_pa
 	struct waiter waiter = { .ping = ping, .sent_at = ktime_get_ns() };
 	const struct mrt_pkt request = mrn_echo_request(&dev->nic, ping->qpn, ping->len,
 							ping->entropy, waiter.sent_at);
-	struct mra_device *mra = dev->admin;
 	long left;
 
 	waiter.request = &request;
 	init_completion(&waiter.answered);
 	mrn_host_enter();
-	spin_lock(&mra->pings_lock);
-	list_add(&waiter.link, &mra->pings);
-	spin_unlock(&mra->pings_lock);
+	spin_lock(&pings_lock);
+	list_add(&waiter.link, &pings);
+	spin_unlock(&pings_lock);
 	mrn_send_alone(&dev->nic, ping->plane, &ping->route, &request, payload);
 	mrn_outbox_send_control(&dev->nic);
 	mrn_host_leave();
 
 	left = wait_for_completion_interruptible_timeout(&waiter.answered,
 							 msecs_to_jiffies(ping->timeout_ms));
-	spin_lock_bh(&mra->pings_lock);
+	spin_lock_bh(&pings_lock);
 	list_del(&waiter.link);
-	spin_unlock_bh(&mra->pings_lock);
+	spin_unlock_bh(&pings_lock);
 	if (left < 0)
 		return -EINTR;
+	mrn_plane_echoed(&dev->nic, ping->plane, left ? ping->rtt : 0);
 	return left ? 0 : -ETIMEDOUT;
 }
 
@@ -73,12 +76,12 @@ static int await_turn(struct mra_device *mra)
 	ktime_t turn;
 	bool refused;
 
-	spin_lock_bh(&mra->pings_lock);
+	spin_lock_bh(&pings_lock);
 	turn = max(mra->next_ping_at, now);
 	refused = turn - now > MAX_WAIT_NS;
 	if (!refused)
 		mra->next_ping_at = turn + RATION_NS;
-	spin_unlock_bh(&mra->pings_lock);
+	spin_unlock_bh(&pings_lock);
 	if (refused)
 		return -EBUSY;
 
@@ -86,22 +89,32 @@ static int await_turn(struct mra_device *mra)
 	return schedule_hrtimeout(&turn, HRTIMER_MODE_ABS);
 }
 
-/* A VLAN can have the same link-local address as the device's own netdev, which wins. */
-static int find_source(struct mrv_device *dev, struct mrn_route *route)
+static bool is_in(const struct ib_gid_attr *attr, const struct net *net)
 {
-	const enum ib_gid_type type = IB_GID_TYPE_ROCE_UDP_ENCAP;
-	const struct ib_gid_attr *attr;
-	union ib_gid gid;
-	int err;
+	const struct net_device *netdev;
+	bool found;
 
-	memcpy(&gid, &route->src, sizeof(gid));
-	attr = rdma_find_gid_by_port(&dev->ibdev, &gid, type, MRV_PORT, dev->netdev);
-	if (IS_ERR(attr))
-		attr = rdma_find_gid_by_port(&dev->ibdev, &gid, type, MRV_PORT, NULL);
-	if (IS_ERR(attr))
-		return PTR_ERR(attr);
-	err = mrv_route_set_source(dev, route, attr);
-	rdma_put_gid_attr(attr);
+	rcu_read_lock();
+	netdev = rdma_read_gid_attr_ndev_rcu(attr);
+	found = !IS_ERR(netdev) && net_eq(dev_net(netdev), net);
+	rcu_read_unlock();
+	return found;
+}
+
+/* A VLAN can have the same link-local address as the device's own netdev, which comes first. */
+static int find_source(struct mrv_device *dev, const struct net *net, struct mrn_route *route)
+{
+	const struct ib_gid_attr *attr;
+	int i, err = -EADDRNOTAVAIL;
+
+	for (i = 0; i < MRV_MAX_GIDS && err; i++) {
+		attr = rdma_get_gid_attr(&dev->ibdev, MRV_PORT, i);
+		if (IS_ERR(attr))
+			continue;
+		if (!memcmp(&attr->gid, &route->src, sizeof(attr->gid)) && is_in(attr, net))
+			err = mrv_route_set_source(dev, route, attr, false);
+		rdma_put_gid_attr(attr);
+	}
 	return err;
 }
 
@@ -118,10 +131,11 @@ int mra_ping(struct mrv_device *dev, struct mra_ping *ping)
 	if (!info.up)
 		return -ENETDOWN;
 
-	if (find_source(dev, &ping->route))
+	if (find_source(dev, ping->net, &ping->route) &&
+	    (!mra_belongs_to(dev, ping->net) || find_source(dev, dev->net, &ping->route)))
 		return -EADDRNOTAVAIL;
-	room = mrn_host_route_room(&dev->nic, &ping->route,
-				   mrn_tos(READ_ONCE(dev->nic.config.ack_dscp)));
+	room = dev->backend->route_room(&dev->planes[ping->plane], &ping->route,
+					mrn_tos(READ_ONCE(dev->nic.config.ack_dscp)));
 	if (room < 0)
 		return room;
 	if (room < MRT_DATA_LEN + ping->len)

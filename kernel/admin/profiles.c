@@ -3,25 +3,6 @@
 #include "../nic/profile.h"
 #include "netlink.h"
 
-static bool put_prefix(struct sk_buff *skb, const struct mrn_prefix *prefix)
-{
-	struct nlattr *nest = nla_nest_start(skb, METAROCE_A_PREFIXES);
-
-	return !nest || nla_put_in6_addr(skb, METAROCE_A_DST, &prefix->addr) ||
-	       nla_put_u32(skb, METAROCE_A_PREFIX_LEN, prefix->len) || !nla_nest_end(skb, nest);
-}
-
-static bool put_setting(struct sk_buff *skb, const struct mrt_setting *setting,
-			const struct mrt_config *values)
-{
-	struct nlattr *nest = nla_nest_start(skb, METAROCE_A_SETTINGS);
-	char text[32];
-
-	mra_setting_format(setting, mrt_config_get(values, setting), text, sizeof(text));
-	return !nest || nla_put_string(skb, METAROCE_A_NAME, setting->name) ||
-	       nla_put_string(skb, METAROCE_A_VALUE, text) || !nla_nest_end(skb, nest);
-}
-
 static int fill_profile(struct mra_dump *dump, const struct mrn_profile *profile)
 {
 	unsigned int i;
@@ -30,9 +11,10 @@ static int fill_profile(struct mra_dump *dump, const struct mrn_profile *profile
 	full = mra_dump_begin(dump, METAROCE_CMD_PROFILE_GET) ||
 	       nla_put_string(dump->skb, METAROCE_A_PROFILE, profile->name);
 	for (i = 0; i < profile->num_prefixes; i++)
-		full = full || put_prefix(dump->skb, &profile->prefixes[i]);
+		full = full || mra_put_prefix(dump->skb, &profile->prefixes[i]);
 	for_each_set_bit(i, profile->settings.given, MRT_NUM_SETTINGS)
-		full = full || put_setting(dump->skb, &mrt_settings[i], &profile->settings.values);
+		full = full ||
+		       mra_put_setting(dump->skb, &mrt_settings[i], &profile->settings.values);
 	return mra_dump_end(dump, full);
 }
 
@@ -57,22 +39,18 @@ int mra_profile_dump(struct sk_buff *skb, struct netlink_callback *cb)
 static int read_prefix(struct mrn_profile *profile, const struct nlattr *nest,
 		       struct netlink_ext_ack *extack)
 {
-	const struct nlattr *len = nla_find_nested(nest, METAROCE_A_PREFIX_LEN);
-	const struct nlattr *dst = nla_find_nested(nest, METAROCE_A_DST);
-	struct mrn_prefix *prefix;
-	struct in6_addr addr;
+	struct mrn_prefix *prefix, given;
 
-	if (!len || !dst)
+	if (mra_read_prefix(nest, &given))
 		return -EINVAL;
 	if (profile->num_prefixes == MRN_MAX_PREFIXES) {
 		NL_SET_ERR_MSG(extack, "a profile has at most " __stringify(MRN_MAX_PREFIXES)
 			       " prefixes");
 		return -ENOSPC;
 	}
-	addr = nla_get_in6_addr(dst);
 	prefix = &profile->prefixes[profile->num_prefixes++];
-	prefix->len = nla_get_u32(len);
-	ipv6_addr_prefix(&prefix->addr, &addr, prefix->len);
+	prefix->len = given.len;
+	ipv6_addr_prefix(&prefix->addr, &given.addr, prefix->len);
 	return 0;
 }
 
@@ -123,7 +101,7 @@ static int read_profile(struct mrn_profile *profile, struct genl_info *info)
 
 static int install(struct mrn_profile *profile, struct genl_info *info)
 {
-	struct mrv_device *dev = mra_named_device(info);
+	struct mrv_device *dev = mra_device_to_change(info);
 	int err;
 
 	if (IS_ERR(dev))
@@ -158,7 +136,7 @@ int mra_profile_del(struct sk_buff *skb, struct genl_info *info)
 
 	if (GENL_REQ_ATTR_CHECK(info, METAROCE_A_PROFILE))
 		return -EINVAL;
-	dev = mra_named_device(info);
+	dev = mra_device_to_change(info);
 	if (IS_ERR(dev))
 		return PTR_ERR(dev);
 	err = mrn_profile_del(&dev->nic, nla_data(info->attrs[METAROCE_A_PROFILE]));

@@ -104,7 +104,8 @@ struct mrd_packet {
 /* Meta-RoCE packets of one flow. All but the last have @size bytes. */
 struct mrd_batch {
 	struct mrv_plane *plane;	/* NULL while there are none */
-	struct mrn_arrival arrival;
+	struct mrn_arrival arrival; /* as the headers say */
+	struct mrn_route back;	/* as the NIC is to see it */
 	u32 size;
 	u32 len;
 	u32 count;

@@ -104,18 +104,16 @@ static bool extends(const struct mrd_batch *batch, const struct mrv_plane *plane
 static bool begin(struct mrd_channel *ch, struct mrv_plane *plane,
 		  const struct mrn_arrival *arrival, u32 len)
 {
-	struct mrv_device *dev = plane->dev;
 	struct mrd_batch *batch = &ch->batch;
-	const struct mrs_address *address;
+	struct mrn_arrival accepted = *arrival;
 
-	address = mrs_address_find(dev->net, &arrival->back.src, dev->netdev->ifindex);
-	if (!address || address->dev != dev || address->vlan_id != arrival->vlan_id)
+	if (!mrs_plane_accepts(plane, &accepted))
 		return false;
 
 	mrd_steer_flush(ch);
 	batch->plane = plane;
 	batch->arrival = *arrival;
-	batch->arrival.back.ifindex = address->ifindex;
+	batch->back = accepted.back;
 	batch->size = len;
 	batch->len = 0;
 	batch->count = 0;
@@ -158,6 +156,7 @@ void mrd_steer_flush(struct mrd_channel *ch)
 
 	if (!batch->plane)
 		return;
+	batch->arrival.back = batch->back;
 	mrv_plane_receive(batch->plane, &batch->arrival, (struct mrt_payload){ batch->pieces },
 			  batch->len, batch->size);
 	batch->plane = NULL;

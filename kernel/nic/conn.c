@@ -78,6 +78,35 @@ bool mrn_conn_needs_help(struct mrn_conn *conn)
 	return true;
 }
 
+static u64 losses_of(const struct mrt_conn *transport)
+{
+	return transport->counters[MRT_C_TX_RETRANSMITS_SACK] +
+	       transport->counters[MRT_C_TX_RETRANSMITS_TIMEOUT] +
+	       transport->counters[MRT_C_TX_RETRANSMITS_TAIL];
+}
+
+/* Has the transport choose one burst, and counts it for its plane. Returns its packets. */
+static u32 choose_burst(struct mrn_conn *conn, u64 *bytes)
+{
+	struct mrt_conn *transport = &conn->transport;
+	u64 resent = transport->counters[MRT_C_TX_RETRANSMITS], lost = losses_of(transport);
+	u64 before = transport->counters[MRT_C_TX_BYTES];
+	u32 packets = mrt_transmit(transport, MRT_MAX_BURST, conn->engine.now);
+	struct mrn_device *dev = conn->engine.dev;
+	struct mrn_plane *plane = &dev->planes[conn->burst_plane];
+
+	*bytes = transport->counters[MRT_C_TX_BYTES] - before;
+	mrn_plane_count(plane, MRN_P_TX_PACKETS, packets);
+	mrn_plane_count(plane, MRN_P_TX_BYTES, *bytes);
+	mrn_plane_count(plane, MRN_P_TX_RETRANSMITS,
+			transport->counters[MRT_C_TX_RETRANSMITS] - resent);
+	/* A peer that is gone is not the plane's fault. */
+	if (packets && mrn_conn_is_confirmed(conn, conn->burst_plane))
+		mrn_plane_judge(dev, conn->burst_plane, packets, losses_of(transport) - lost,
+				conn->engine.now);
+	return packets;
+}
+
 static bool conn_work(struct mrn_engine *engine)
 {
 	struct mrn_conn *conn = mrn_conn(engine);
@@ -89,14 +118,13 @@ static bool conn_work(struct mrn_engine *engine)
 		mrn_drain(conn);
 	mrt_unpark(transport);
 	while (spent < MRN_BUDGET && mrt_can_transmit(transport)) {
-		u64 began, sent = transport->counters[MRT_C_TX_BYTES];
+		u64 began, sent;
 
 		/* Round trips are measured from this. */
 		if (!fresh)
 			engine->now = mrn_host_now();
 		began = engine->now;
-		spent += max(mrt_transmit(transport, MRT_MAX_BURST, engine->now), 1U);
-		sent = transport->counters[MRT_C_TX_BYTES] - sent;
+		spent += max(choose_burst(conn, &sent), 1U);
 		fresh = mrn_outbox_send_burst(conn);
 		if (sent >= LONG_BURST)
 			note_long_burst(conn, began);
@@ -210,7 +238,7 @@ void mrn_conn_reset(struct mrn_conn *conn)
 	mrt_conn_reset(&conn->transport);
 	mrn_pool_empty(&conn->engine);
 	conn->engine.pool.packet_len = 0;
-	conn->confirmed_at = 0;
+	memset(conn->confirmed_at, 0, sizeof(conn->confirmed_at));
 	mrn_paths_close(conn);
 	kfree(conn->paths);
 	conn->paths = NULL;

@@ -20,8 +20,9 @@ struct mrn_conn {
 	const struct mrn_route *back; /* for answers to what is being received, or NULL */
 	struct mrn_tuning tuning;
 	u64 timer_at;
-	u64 confirmed_at;	/* when the peer last showed that it hears us, or 0 */
+	u32 confirmed_at[MRT_MAX_PORTS]; /* when the peer last showed that it hears us there */
 	u8 data_tos;
+	u8 burst_plane;		/* that the last burst has taken */
 	u8 last_plane;		/* that data came by */
 	bool established;	/* a request has arrived since the last reset */
 
@@ -75,6 +76,18 @@ static inline u8 mrn_conn_plane(const struct mrn_conn *conn, u8 pair)
 static inline struct mrn_route *mrn_conn_route(const struct mrn_conn *conn, u8 pair)
 {
 	return &conn->routes[conn->transport.pairs ? pair : 0];
+}
+
+/* About milliseconds, and never 0. */
+static inline u32 mrn_conn_ticks(const struct mrn_conn *conn)
+{
+	return conn->engine.now >> 20 | 1;
+}
+
+/* A sign of life from the peer vouches for the way to it for a tenth of a second. */
+static inline bool mrn_conn_is_confirmed(const struct mrn_conn *conn, u8 plane)
+{
+	return conn->confirmed_at[plane] && mrn_conn_ticks(conn) - conn->confirmed_at[plane] < 100;
 }
 
 /* With ECT(0): we react to ECN marks. */

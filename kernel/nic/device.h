@@ -16,7 +16,7 @@
 #ifndef MRN_DEVICE_H
 #define MRN_DEVICE_H
 
-#include "host.h"
+#include "plane.h"
 
 #define MRN_MAX_QP	SZ_64K
 #define MRN_MAX_WR	SZ_16K
@@ -76,6 +76,8 @@ struct mrn_device {
 	atomic64_t counters[MRN_NUM_COUNTERS]; /* of what no connection counts */
 	atomic64_t strangers_until;	/* see may_answer_stranger() */
 	unsigned long silent_planes;	/* to some connection, with no answer by them since */
+	unsigned long degraded_planes;
+	struct mrn_plane planes[MRT_MAX_PORTS];
 
 	/* Each is allocated cyclically, so that a number is not soon reused. */
 	struct xarray engines;		/* by QP number, under RCU */

@@ -143,7 +143,7 @@ void mrn_host_cq_notify(struct mrn_cq *cq);
 
 /* For the operator */
 
-void mrn_host_silence_changed(struct mrn_device *dev);
+void mrn_host_health_changed(struct mrn_device *dev);
 void mrn_host_echo_answered(struct mrn_device *dev, const struct mrt_pkt *pkt);
 void mrn_host_trace_failure(const struct mrn_qp *qp, const char *reason);
 void mrn_host_trace_retransmit(const struct mrn_conn *conn, const struct mrt_pkt *pkt);

@@ -17,6 +17,13 @@ struct mrn_route {
 	struct in6_addr dst;
 	int ifindex;		/* of the interface that has @src */
 	u8 hop_limit;		/* 0 for the host's choice */
+	u16 site;		/* the host's number for the network namespace of @ifindex, or 0 */
+};
+
+/* IPv4 is mapped, so its lengths start at 96. */
+struct mrn_prefix {
+	struct in6_addr addr;
+	u32 len;
 };
 
 static inline bool mrn_route_is_ipv4(const struct mrn_route *route)
@@ -26,7 +33,7 @@ static inline bool mrn_route_is_ipv4(const struct mrn_route *route)
 
 static inline bool mrn_same_ends(const struct mrn_route *a, const struct mrn_route *b)
 {
-	return a->ifindex == b->ifindex && ipv6_addr_equal(&a->dst, &b->dst) &&
+	return a->ifindex == b->ifindex && a->site == b->site && ipv6_addr_equal(&a->dst, &b->dst) &&
 	       ipv6_addr_equal(&a->src, &b->src);
 }
 

@@ -27,7 +27,7 @@ static bool has_end(const struct mrn_paths *paths, const struct mrn_route *route
 
 	for (i = 0; i < count; i++) {
 		const struct mrn_route *end = &paths->ends[i];
-		bool src = end->ifindex == route->ifindex &&
+		bool src = end->ifindex == route->ifindex && end->site == route->site &&
 			   ipv6_addr_equal(&end->src, &route->src);
 		bool dst = ipv6_addr_equal(&end->dst, &route->dst);
 
@@ -55,6 +55,7 @@ static int append(struct mrn_paths *paths, const struct mrn_route *route, u8 kin
 	if (src) {
 		paths->ends[paths->sources].src = route->src;
 		paths->ends[paths->sources].ifindex = route->ifindex;
+		paths->ends[paths->sources].site = route->site;
 	}
 	if (dst)
 		paths->ends[paths->destinations].dst = route->dst;
@@ -105,6 +106,7 @@ static void describe_pair(struct mrn_paths *paths, u32 n, u32 planes, struct mrn
 
 	route->src = paths->ends[src].src;
 	route->ifindex = paths->ends[src].ifindex;
+	route->site = paths->ends[src].site;
 	route->dst = paths->ends[dst].dst;
 	paths->pairs[n].local = src % planes;
 	paths->pairs[n].remote = planes > 1 ? dst % planes : dst;

@@ -8,12 +8,6 @@
 #define MRN_MAX_PROFILES	32
 #define MRN_MAX_PREFIXES	32	/* of a profile */
 
-/* IPv4 is mapped, so its lengths start at 96. */
-struct mrn_prefix {
-	struct in6_addr addr;
-	u8 len;
-};
-
 /* Some settings of a struct mrt_config. */
 struct mrn_settings {
 	DECLARE_BITMAP(given, MRT_NUM_SETTINGS);

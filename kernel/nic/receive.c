@@ -167,7 +167,7 @@ static void end_silence(struct batch *batch, const struct mrt_pkt *pkt)
 
 	if ((echo || pkt->opcode == MRT_OP_ACK) &&
 	    test_and_clear_bit(batch->arrival->plane, &batch->dev->silent_planes))
-		mrn_host_silence_changed(batch->dev);
+		mrn_host_health_changed(batch->dev);
 }
 
 /* An ack shows that our packets arrive. So does new data from a flow whose UNA has moved. */
@@ -180,7 +180,7 @@ static bool confirms_route(const struct mrt_pkt *pkt)
 static void note_peer(struct batch *batch, struct mrn_conn *conn, const struct mrt_pkt *pkt)
 {
 	if (confirms_route(pkt))
-		conn->confirmed_at = conn->engine.now;
+		conn->confirmed_at[batch->arrival->plane] = mrn_conn_ticks(conn);
 	if (pkt->opcode == MRT_OP_ACK)
 		return;
 	conn->last_plane = batch->arrival->plane;
@@ -189,6 +189,25 @@ static void note_peer(struct batch *batch, struct mrn_conn *conn, const struct m
 				 pkt->opcode != MRT_OP_ATOMIC_RESPONSE;
 	if (unlikely(!conn->established))
 		establish(conn);
+}
+
+/* What an ack says is about its flow's plane, whichever it has come by. */
+static void deliver_ack(struct mrn_conn *conn, const struct mrt_pkt *pkt)
+{
+	struct mrt_conn *transport = &conn->transport;
+	u64 with_marks = transport->counters[MRT_C_RX_ACKS_CNP];
+	const struct mrt_tx_flow *flow;
+	struct mrn_plane *plane;
+
+	mrt_receive(transport, pkt, NULL, conn->engine.now);
+	if (pkt->flow >= transport->num_flows || pkt->src_qp != transport->peer_qpn)
+		return;
+	flow = &transport->flows[pkt->flow];
+	plane = &conn->engine.dev->planes[mrn_conn_plane(conn, flow->sent_pair)];
+	if (flow->rtt.last)
+		mrn_plane_measure(plane, flow->rtt.last);
+	if (transport->counters[MRT_C_RX_ACKS_CNP] != with_marks)
+		mrn_plane_count(plane, MRN_P_TX_MARKED, pkt->ack.cnp);
 }
 
 static void deliver_packet(struct batch *batch, struct mrn_conn *conn, u32 index)
@@ -214,8 +233,10 @@ static void deliver_packet(struct batch *batch, struct mrn_conn *conn, u32 index
 	} else if (likely(pkt->src_qp == conn->transport.peer_qpn)) {
 		note_peer(batch, conn, pkt);
 	}
-	if (unlikely(!list_empty(&conn->claims)) && mrt_opcode_is_data(pkt->opcode) &&
-	    mrn_is_claimed(conn, pkt, 1))
+	if (pkt->opcode == MRT_OP_ACK)
+		deliver_ack(conn, pkt);
+	else if (unlikely(!list_empty(&conn->claims)) && mrt_opcode_is_data(pkt->opcode) &&
+		 mrn_is_claimed(conn, pkt, 1))
 		conn->transport.counters[MRT_C_RX_DUPLICATE]++;
 	else
 		mrt_receive(&conn->transport, pkt, payload, conn->engine.now);
@@ -347,6 +368,23 @@ static void admit_packet(struct batch *batch, struct mrt_payload *at, u32 len)
 	inbox->count++;
 }
 
+static void count_for_plane(const struct batch *batch)
+{
+	struct mrn_plane *plane = &batch->dev->planes[batch->arrival->plane];
+	const struct mrn_inbox *inbox = batch->inbox;
+	u32 i, packets = 0, bytes = 0;
+
+	for (i = 0; i < inbox->count; i++) {
+		if (mrt_opcode_is_data(inbox->packets[i].opcode)) {
+			packets++;
+			bytes += inbox->packets[i].len;
+		}
+	}
+	mrn_plane_count(plane, MRN_P_RX_PACKETS, packets);
+	mrn_plane_count(plane, MRN_P_RX_BYTES, bytes);
+	mrn_plane_count(plane, MRN_P_RX_MARKED, batch->arrival->ce ? packets : 0);
+}
+
 void mrn_receive(struct mrn_device *dev, const struct mrn_arrival *arrival,
 		 struct mrt_payload packets, u32 len, u32 size)
 {
@@ -363,6 +401,7 @@ void mrn_receive(struct mrn_device *dev, const struct mrn_arrival *arrival,
 			n = min(len, size);
 			admit_packet(&batch, &packets, n);
 		}
+		count_for_plane(&batch);
 		find_runs(batch.inbox);
 		deliver_inbox(&batch);
 	}

@@ -13,16 +13,12 @@
 /* A request that lends its memory needs a buffer of its own, and a short one is not worth it. */
 #define LEAST_LENDER SZ_16K
 
-/* How long a sign of life from the peer vouches for the way to it. */
-#define CONFIRMED_NS (100 * NSEC_PER_MSEC)
-
 static void address_frame(struct mrn_conn *conn, struct mrn_frame *frame,
 			  const struct mrn_route *route, u8 plane, u16 entropy, u8 tos)
 {
 	mrn_frame_init(frame, conn->engine.dev, route, plane, entropy, tos);
 	frame->qpn = conn->engine.qpn;
-	frame->confirmed = conn->confirmed_at &&
-			   conn->engine.now < conn->confirmed_at + CONFIRMED_NS;
+	frame->confirmed = mrn_conn_is_confirmed(conn, plane);
 	frame->vital = !conn->engine.for_process;
 }
 
@@ -160,6 +156,7 @@ enum mrt_status mrn_send_data(struct mrt_conn *transport, const struct mrt_pkt *
 		mrn_request(msg)->transmissions++;
 	address_as_data(conn, &out->frame, pkt);
 	out->frame.sequence = pkt->data.fsn;
+	conn->burst_plane = out->frame.plane;
 	if (pkt->len < min_t(u32, transport->mtu, LEAST_DEFERRED) ||
 	    !find_source(out, pkt, msg, offset))
 		return build_at_once(out, pkt, msg, offset);

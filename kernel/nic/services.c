@@ -300,12 +300,14 @@ static void notify(struct mrt_conn *transport, enum mrt_event event,
 {
 	struct mrn_conn *conn = mrn_transport_conn(transport);
 	struct mrn_device *dev = conn->engine.dev;
+	u8 plane = mrn_conn_plane(conn, pair);
 
 	if (flow)
 		mrn_host_trace_path(conn, event, flow, pair);
-	else if (event == MRT_EVENT_SILENCE &&
-		 !test_and_set_bit(mrn_conn_plane(conn, pair), &dev->silent_planes))
-		mrn_host_silence_changed(dev);
+	else if (event != MRT_EVENT_SILENCE)
+		mrn_plane_set_degraded(dev, plane, event == MRT_EVENT_DEGRADED);
+	else if (!test_and_set_bit(plane, &dev->silent_planes))
+		mrn_host_health_changed(dev);
 }
 
 const struct mrt_ops mrn_transport_ops = {

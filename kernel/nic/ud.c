@@ -15,6 +15,11 @@
 #define MAD_LEN		256
 #define GRH_LEN		40
 
+/* Offsets in IP headers */
+#define IPV4_CHECKSUM	10
+#define IPV4_ADDRESSES	12
+#define IPV6_ADDRESSES	8
+
 #define OP_SEND		0x64
 #define OP_SEND_IMM	0x65
 
@@ -220,11 +225,33 @@ void mrn_ud_destroy(struct mrn_engine *engine)
 	kfree_rcu(ud, engine.rcu);
 }
 
+/* An IPv4 header takes the second half. Its addresses are the named ones: see subnet.c. */
+static void make_grh(u8 *grh, const struct mrn_arrival *arrival)
+{
+	const struct mrn_route *back = &arrival->back;
+	u8 *ip = grh + GRH_LEN - MRN_IPV4_LEN;
+	u32 i, sum = 0;
+
+	if (!mrn_route_is_ipv4(back)) {
+		memcpy(grh, arrival->ip_header, IPV6_ADDRESSES);
+		memcpy(grh + IPV6_ADDRESSES, &back->dst, sizeof(back->dst));
+		memcpy(grh + IPV6_ADDRESSES + sizeof(back->dst), &back->src, sizeof(back->src));
+		return;
+	}
+	memcpy(ip, arrival->ip_header, IPV4_CHECKSUM);
+	memcpy(ip + IPV4_ADDRESSES, &back->dst.s6_addr32[3], sizeof(__be32));
+	memcpy(ip + IPV4_ADDRESSES + sizeof(__be32), &back->src.s6_addr32[3], sizeof(__be32));
+	for (i = 0; i < MRN_IPV4_LEN; i += 2)
+		sum += ip[i] << 8 | ip[i + 1];
+	sum = (sum & 0xffff) + (sum >> 16);
+	sum = ~(sum + (sum >> 16));
+	ip[IPV4_CHECKSUM] = sum >> 8;
+	ip[IPV4_CHECKSUM + 1] = sum;
+}
+
 static enum mrt_status place_datagram(struct mrn_qp *qp, struct mrn_recv *recv,
 				      const struct datagram *dgram)
 {
-	const struct mrn_arrival *arrival = dgram->arrival;
-	u32 ip_len = mrn_route_overhead(&arrival->back) - MRN_UDP_LEN;
 	u8 grh[GRH_LEN] = {};
 	struct mrt_piece piece = { grh, sizeof(grh) };
 	struct mrt_payload from = { .piece = &piece };
@@ -235,8 +262,7 @@ static enum mrt_status place_datagram(struct mrn_qp *qp, struct mrn_recv *recv,
 	if (sizeof(grh) + dgram->len > recv->recv.capacity)
 		return MRT_LOCAL_LENGTH;
 
-	/* An IPv4 header takes the second half. */
-	memcpy(grh + GRH_LEN - ip_len, arrival->ip_header, ip_len);
+	make_grh(grh, dgram->arrival);
 	return mrn_sges_scatter(qp, mrn_recv_pd(qp), recv->sge, recv->num_sge, 0, &from,
 				sizeof(grh)) ?:
 	       mrn_sges_scatter(qp, mrn_recv_pd(qp), recv->sge, recv->num_sge, sizeof(grh),

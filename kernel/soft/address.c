@@ -1,15 +1,244 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Which device a destination address belongs to. */
+/*
+ * The addresses that links answer to, and which link a packet is for.
+ *
+ * ib_core gives a device the addresses of all netdevs above its own, and so those of containers
+ * with a macvlan or an ipvlan. A link therefore has a site in each namespace where it has an
+ * address. Packets of that address go by the routes and the firewall of that namespace.
+ *
+ * Each address keeps sockets open in its namespace and VRF. Nothing here keeps a namespace
+ * alive: mrs_addresses_evict() clears one that ends.
+ */
 #include <linux/hashtable.h>
+#include <net/l3mdev.h>
+#include <net/netns/hash.h>
 #include <net/sock.h>
 #include <rdma/ib_addr.h>
 
 #include "soft.h"
 
-static DEFINE_SPINLOCK(addresses_lock);	/* for writers */
+#define GSI_QPN		1
+#define QPN_OFFSET	4	/* in a packet of Meta-RoCE, and of RoCEv2 */
+#define QPN_MASK	0xffffff
+
+struct mrs_address {
+	struct hlist_node node;
+	struct mrs_link *link;
+	struct mrs_site *site;	/* NULL once it is withdrawn */
+	const struct net *net;
+	struct in6_addr addr;
+	int ifindex;
+	int vrf;
+	u16 site_id;
+	u16 vlan_id;
+	bool remembered;	/* see mrs_address_del() */
+	struct mrs_ears ears;
+	struct socket *member;	/* holds the membership of a multicast group */
+	struct rcu_head rcu;
+};
+
+/* For writers, and for the links' sites and ears. It nests inside RTNL and the NIC's mutex. */
+static DEFINE_MUTEX(addresses_lock);
 static DEFINE_HASHTABLE(addresses, 8);
 
-static int join_group(struct mrs_address *address)
+/* An address has the same key on every plane: see nic/subnet.c. */
+static u32 key_of(const struct net *net, const struct in6_addr *addr)
+{
+	return net_hash_mix(net) + addr->s6_addr[15];
+}
+
+static void close_ears(struct mrs_ears *ears)
+{
+	u32 i;
+
+	for (i = 0; i < ARRAY_SIZE(ears->sockets); i++) {
+		if (!IS_ERR_OR_NULL(ears->sockets[i]))
+			mrs_sockets_put(ears->sockets[i]);
+		WRITE_ONCE(ears->sockets[i], NULL);
+	}
+}
+
+/* On failure, @ears stay as they were. */
+static int move_ears(struct mrs_ears *ears, struct net *net, int vrf, u16 port)
+{
+	struct mrs_ears old = *ears, new = {};
+	int err;
+
+	new.sockets[0] = mrs_sockets_get(net, vrf, ROCE_V2_UDP_DPORT);
+	if (!IS_ERR(new.sockets[0]))
+		new.sockets[1] = mrs_sockets_get(net, vrf, port);
+	err = PTR_ERR_OR_ZERO(new.sockets[0]) ?: PTR_ERR_OR_ZERO(new.sockets[1]);
+	if (!err) {
+		WRITE_ONCE(ears->sockets[0], new.sockets[0]);
+		WRITE_ONCE(ears->sockets[1], new.sockets[1]);
+	}
+	close_ears(err ? &new : &old);
+	return err;
+}
+
+/* A program may have the ports of a container. The address is then of no use, and no harm. */
+static int tune_in(struct mrs_address *address)
+{
+	struct net *net = address->site->net;
+	int err, vrf = l3mdev_master_ifindex_by_index(net, address->ifindex);
+
+	WRITE_ONCE(address->vrf, vrf);
+	err = move_ears(&address->ears, net, vrf, address->link->port);
+	if (err)
+		close_ears(&address->ears);
+	return err == -EADDRINUSE ? 0 : err;
+}
+
+static struct mrs_site *find_site(struct mrs_link *link, const struct net *net)
+{
+	struct mrs_site *site;
+	unsigned long id;
+
+	xa_for_each(&link->sites, id, site)
+		if (net_eq(site->net, net))
+			return site;
+	return NULL;
+}
+
+int mrs_site_in(struct mrv_device *dev, const struct net *net)
+{
+	const struct mrs_site *site = find_site(mrs_link(dev), net);
+
+	return site ? site->id : -EADDRNOTAVAIL;
+}
+
+/* Ids go round, so that the routes of a container that has gone lead nowhere. */
+static struct mrs_site *get_site(struct mrs_link *link, struct net *net)
+{
+	struct xa_limit ids = net_eq(net, link->dev.net) ? XA_LIMIT(0, 0) : XA_LIMIT(1, U16_MAX);
+	struct mrs_site *site = find_site(link, net);
+
+	if (site) {
+		site->users++;
+		return site;
+	}
+	site = kzalloc(sizeof(*site), GFP_KERNEL);
+	if (!site)
+		return NULL;
+	site->net = net;
+	site->users = 1;
+	site->routes = mrs_routes_create();
+	if (site->routes &&
+	    xa_alloc_cyclic(&link->sites, &site->id, site, ids, &link->next_site, GFP_KERNEL) >= 0)
+		return site;
+	mrs_routes_destroy(site->routes);
+	kfree(site);
+	return NULL;
+}
+
+static void put_site(struct mrs_link *link, struct mrs_site *site)
+{
+	if (--site->users)
+		return;
+	xa_erase(&link->sites, site->id);
+	synchronize_net();
+	mrs_routes_destroy(site->routes);
+	kfree(site);
+}
+
+static void withdraw(struct mrs_address *address)
+{
+	if (!address->site)
+		return;
+	hash_del_rcu(&address->node);
+	close_ears(&address->ears);
+	put_site(address->link, address->site);
+	address->site = NULL;
+}
+
+/* Those that are @addr, or with NULL all. */
+static void forget_remembered(struct mrs_link *link, const struct in6_addr *addr)
+{
+	struct mrs_address *address;
+	struct hlist_node *next;
+	unsigned int bucket;
+
+	hash_for_each_safe(addresses, bucket, next, address, node) {
+		if (address->link == link && address->remembered &&
+		    (!addr || ipv6_addr_equal(addr, &address->addr))) {
+			withdraw(address);
+			kfree_rcu(address, rcu);
+		}
+	}
+}
+
+int mrs_addresses_open(struct mrs_link *link)
+{
+	int err;
+
+	mutex_lock(&addresses_lock);
+	err = get_site(link, link->dev.net) ? 0 : -ENOMEM;
+	mutex_unlock(&addresses_lock);
+	return err ?: mrs_listen(&link->dev, link->dev.udp_port);
+}
+
+/* Also if mrs_addresses_open() has failed, or was never called. */
+void mrs_addresses_close(struct mrs_link *link)
+{
+	struct mrs_site *own = xa_load(&link->sites, 0);
+
+	mutex_lock(&addresses_lock);
+	forget_remembered(link, NULL);
+	close_ears(&link->ears);
+	if (own)
+		put_site(link, own);
+	mutex_unlock(&addresses_lock);
+	WARN_ON_ONCE(!xa_empty(&link->sites));
+	xa_destroy(&link->sites);
+}
+
+int mrs_listen(struct mrv_device *dev, u16 port)
+{
+	struct mrs_link *link = mrs_link(dev);
+	struct mrs_address *address;
+	unsigned int bucket;
+	int err;
+
+	mutex_lock(&addresses_lock);
+	err = move_ears(&link->ears, dev->net, 0, port);
+	if (!err) {
+		link->port = port;
+		hash_for_each(addresses, bucket, address, node)
+			if (address->link == link)
+				tune_in(address);
+	}
+	mutex_unlock(&addresses_lock);
+	return err;
+}
+
+/* @netdev may have joined a VRF, or left one. */
+void mrs_addresses_follow_vrf(const struct net_device *netdev)
+{
+	struct mrs_address *address;
+	unsigned int bucket;
+
+	mutex_lock(&addresses_lock);
+	hash_for_each(addresses, bucket, address, node)
+		if (net_eq(address->net, dev_net(netdev)) && address->ifindex == netdev->ifindex)
+			tune_in(address);
+	mutex_unlock(&addresses_lock);
+}
+
+/* @net is ending, and its own links are gone. ib_core deletes the other GIDs only later. */
+void mrs_addresses_evict(const struct net *net)
+{
+	struct mrs_address *address;
+	struct hlist_node *next;
+	unsigned int bucket;
+
+	mutex_lock(&addresses_lock);
+	hash_for_each_safe(addresses, bucket, next, address, node)
+		if (net_eq(address->net, net) && address->site_id)
+			withdraw(address);
+	mutex_unlock(&addresses_lock);
+}
+
+static int join_group(struct mrs_address *address, struct net *net)
 {
 	bool ipv4 = ipv6_addr_v4mapped(&address->addr);
 	struct ip_mreqn request4 = {
@@ -20,20 +249,32 @@ static int join_group(struct mrs_address *address)
 	struct socket *sock;
 	int err;
 
-	err = sock_create_kern(address->dev->net, ipv4 ? AF_INET : AF_INET6, SOCK_DGRAM,
-			       IPPROTO_UDP, &sock);
+	err = sock_create_kern(net, ipv4 ? AF_INET : AF_INET6, SOCK_DGRAM, IPPROTO_UDP, &sock);
 	if (err)
 		return err;
+	address->member = sock;
 	if (ipv4)
-		err = sock->ops->setsockopt(sock, SOL_IP, IP_ADD_MEMBERSHIP,
-					    KERNEL_SOCKPTR(&request4), sizeof(request4));
-	else
-		err = sock->ops->setsockopt(sock, SOL_IPV6, IPV6_ADD_MEMBERSHIP,
-					    KERNEL_SOCKPTR(&request6), sizeof(request6));
-	if (err)
-		sock_release(sock);
-	else
-		address->member = sock;
+		return sock->ops->setsockopt(sock, SOL_IP, IP_ADD_MEMBERSHIP,
+					     KERNEL_SOCKPTR(&request4), sizeof(request4));
+	return sock->ops->setsockopt(sock, SOL_IPV6, IPV6_ADD_MEMBERSHIP,
+				     KERNEL_SOCKPTR(&request6), sizeof(request6));
+}
+
+static int publish(struct mrs_address *address, struct net *net)
+{
+	int err = -ENOMEM;
+
+	mutex_lock(&addresses_lock);
+	address->site = get_site(address->link, net);
+	if (address->site) {
+		address->net = net;
+		address->site_id = address->site->id;
+		err = tune_in(address);
+		hash_add_rcu(addresses, &address->node, key_of(net, &address->addr));
+		if (!address->site_id)
+			forget_remembered(address->link, &address->addr);
+	}
+	mutex_unlock(&addresses_lock);
 	return err;
 }
 
@@ -41,54 +282,140 @@ void *mrs_address_add(struct mrv_device *dev, const struct in6_addr *addr,
 		      struct net_device *netdev)
 {
 	struct mrs_address *address = kzalloc(sizeof(*address), GFP_KERNEL_ACCOUNT);
+	struct net *net;
 	int err;
 
 	if (!address)
 		return ERR_PTR(-ENOMEM);
-	address->dev = dev;
+	address->link = mrs_link(dev);
 	address->addr = *addr;
-	address->ifindex = netdev->ifindex;
 	address->vlan_id = rdma_vlan_dev_vlan_id(netdev);
-	err = rdma_is_multicast_addr(&address->addr) ? join_group(address) : 0;
-	if (err) {
-		kfree(address);
-		return ERR_PTR(err);
-	}
+	rcu_read_lock();
+	address->ifindex = netdev->ifindex;
+	net = maybe_get_net(dev_net(netdev));
+	rcu_read_unlock();
+	/* The namespace is ending, and the address will follow. */
+	if (!net)
+		return address;
 
-	spin_lock(&addresses_lock);
-	hash_add_rcu(addresses, &address->link, ipv6_addr_hash(addr));
-	spin_unlock(&addresses_lock);
-	return address;
-}
-
-void mrs_address_del(void *handle)
-{
-	struct mrs_address *address = handle;
-
-	spin_lock(&addresses_lock);
-	hash_del_rcu(&address->link);
-	spin_unlock(&addresses_lock);
-	if (address->member)
-		sock_release(address->member);
-	kfree_rcu(address, rcu);
+	err = rdma_is_multicast_addr(&address->addr) ? join_group(address, net) : 0;
+	err = err ?: publish(address, net);
+	if (err)
+		mrs_address_del(address);
+	put_net(net);
+	return err ? ERR_PTR(err) : address;
 }
 
 /*
- * Under RCU. A packet can come by another netdev than its address's, as it does
- * through loopback, unless that address is link-local.
+ * A netdev that is set down loses its IPv6 addresses. Connections that have named one of them
+ * go on by the other planes, so we remember it until it comes back.
  */
-struct mrs_address *mrs_address_find(const struct net *net, const struct in6_addr *addr,
-				     int ifindex)
+void mrs_address_del(void *handle)
 {
-	struct mrs_address *address, *elsewhere = NULL;
+	struct mrs_address *address = handle;
+	struct mrv_device *dev = &address->link->dev;
+	bool remembered;
 
-	hash_for_each_possible_rcu(addresses, address, link, ipv6_addr_hash(addr)) {
-		if (!net_eq(address->dev->net, net) || !ipv6_addr_equal(&address->addr, addr))
-			continue;
-		if (address->ifindex == ifindex)
-			return address;
-		elsewhere = address;
-	}
-	return ipv6_addr_type(addr) & IPV6_ADDR_LINKLOCAL ? NULL : elsewhere;
+	if (address->member)
+		sock_release(address->member);
+	mutex_lock(&addresses_lock);
+	remembered = address->site && !address->site_id && !address->member &&
+		     !netif_running(dev->netdev) && mrn_subnets_cover(&dev->subnets, &address->addr);
+	address->remembered = remembered;
+	if (!remembered)
+		withdraw(address);
+	mutex_unlock(&addresses_lock);
+	if (!remembered)
+		kfree_rcu(address, rcu);
 }
-EXPORT_SYMBOL_GPL(mrs_address_find);
+
+/* Under RCU, as are those below. Could it not have its ports? */
+bool mrs_address_is_deaf(const struct mrv_device *dev, const struct net *net,
+			 const struct in6_addr *addr)
+{
+	const struct mrs_address *address;
+
+	hash_for_each_possible_rcu(addresses, address, node, key_of(net, addr))
+		if (&address->link->dev == dev && net_eq(address->net, net) &&
+		    ipv6_addr_equal(&address->addr, addr))
+			return !READ_ONCE(address->ears.sockets[0]);
+	return false;
+}
+
+/* Is @arrival, by @plane, for @address? It then gets the named addresses, and our interface. */
+static bool claim_arrival(const struct mrs_address *address, u8 plane, struct mrn_arrival *arrival)
+{
+	const struct mrv_device *dev = &address->link->dev;
+
+	if (!ipv6_addr_equal(&address->addr, &arrival->back.src) &&
+	    (address->site_id ||
+	     !mrn_route_from_plane(&dev->subnets, plane, &address->addr, &arrival->back)))
+		return false;
+	arrival->back.ifindex = address->ifindex;
+	arrival->back.site = address->site_id;
+	arrival->vlan_id = address->vlan_id;
+	arrival->plane = plane;
+	return true;
+}
+
+/* For a plane's own driver. If true, the packet is for the device, in its own namespace. */
+bool mrs_plane_accepts(struct mrv_plane *plane, struct mrn_arrival *arrival)
+{
+	const struct mrv_device *dev = plane->dev;
+	const struct mrs_address *address;
+
+	hash_for_each_possible_rcu(addresses, address, node, key_of(dev->net, &arrival->back.src))
+		if (&address->link->dev == dev && !address->site_id &&
+		    address->vlan_id == arrival->vlan_id &&
+		    claim_arrival(address, plane->index, arrival))
+			return true;
+	return false;
+}
+EXPORT_SYMBOL_GPL(mrs_plane_accepts);
+
+/*
+ * Two links have one address if a container has a link of its own on a macvlan of ours. A packet
+ * is for the one that has its QP. Both have QP 1, and rdma_cm uses the older that it may see.
+ */
+static u64 right_to(const struct mrs_address *address, const struct sk_buff *skb, int ifindex)
+{
+	struct mrv_device *dev = &address->link->dev;
+	__be32 buffer, *field = skb_header_pointer(skb, QPN_OFFSET, sizeof(buffer), &buffer);
+	u32 qpn = field ? get_unaligned_be32(field) & QPN_MASK : 0;
+	bool has_qp = qpn == GSI_QPN ? rdma_dev_access_netns(&dev->ibdev, address->net) :
+				       !!xa_load(&dev->nic.engines, qpn);
+
+	return (u64)has_qp << 33 | (u64)(address->ifindex == ifindex) << 32 | ~dev->ibdev.index;
+}
+
+/**
+ * mrs_addressee() - Find the device that a packet is for
+ * @skb: the packet, from the end of its UDP header
+ * @sk: the socket that has received it
+ * @ifindex: of the netdev that it came by. That need not be its address's, unless the
+ *	address is link-local.
+ * @arrival: has the packet's addresses, and gets all that follows from them
+ *
+ * Return: the device, or NULL.
+ */
+struct mrv_device *mrs_addressee(const struct sk_buff *skb, const struct sock *sk, int ifindex,
+				 struct mrn_arrival *arrival)
+{
+	bool scoped = ipv6_addr_type(&arrival->back.src) & IPV6_ADDR_LINKLOCAL;
+	const struct mrs_address *address, *best = NULL;
+	const struct mrn_arrival given = *arrival;
+	const struct net *net = sock_net(sk);
+
+	hash_for_each_possible_rcu(addresses, address, node, key_of(net, &given.back.src)) {
+		struct mrn_arrival claimed = given;
+
+		if (!net_eq(address->net, net) || READ_ONCE(address->vrf) != sk->sk_bound_dev_if ||
+		    (scoped && address->ifindex != ifindex) ||
+		    !claim_arrival(address, mrs_arrival_plane(&address->link->dev, skb), &claimed) ||
+		    (best && right_to(address, skb, ifindex) <= right_to(best, skb, ifindex)))
+			continue;
+		best = address;
+		*arrival = claimed;
+	}
+	return best ? &best->link->dev : NULL;
+}

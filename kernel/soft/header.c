@@ -9,10 +9,11 @@
 #include "soft.h"
 
 /* Writes the IP header of a batch that starts with @first, without a checksum, and then @udp. */
-void mrs_write_headers(const struct mrn_frame *first, struct dst_entry *dst, void *to,
+void mrs_write_headers(const struct mrn_frame *first, const struct mrs_way *way, void *to,
 		       const struct udphdr *udp)
 {
-	const struct mrn_route *route = &first->route;
+	const struct mrn_route *route = &way->route;
+	u8 hop_limit = first->route.hop_limit;
 	struct ipv6hdr *ip6 = to;
 	struct iphdr *ip = to;
 
@@ -26,7 +27,7 @@ void mrs_write_headers(const struct mrn_frame *first, struct dst_entry *dst, voi
 			.tot_len = htons(sizeof(*ip) + ntohs(udp->len)),
 			.id = htons(first->sequence),
 			.frag_off = htons(IP_DF),
-			.ttl = route->hop_limit ?: ip4_dst_hoplimit(dst),
+			.ttl = hop_limit ?: ip4_dst_hoplimit(way->dst),
 			.protocol = IPPROTO_UDP,
 			.saddr = route->src.s6_addr32[3],
 			.daddr = route->dst.s6_addr32[3],
@@ -37,7 +38,7 @@ void mrs_write_headers(const struct mrn_frame *first, struct dst_entry *dst, voi
 	ip6_flow_hdr(ip6, first->tos, htonl(ntohs(udp->source)));
 	ip6->payload_len = udp->len;
 	ip6->nexthdr = IPPROTO_UDP;
-	ip6->hop_limit = route->hop_limit ?: ip6_dst_hoplimit(dst);
+	ip6->hop_limit = hop_limit ?: ip6_dst_hoplimit(way->dst);
 	ip6->saddr = route->src;
 	ip6->daddr = route->dst;
 }
@@ -52,9 +53,11 @@ void mrs_seed_checksum(const struct mrn_route *route, struct udphdr *udp)
 		udp->check = ~udp_v6_check(ntohs(udp->len), &route->src, &route->dst, 0);
 }
 
-static bool find_next_hop(const struct mrn_frame *frame, struct dst_entry *dst, u8 *mac)
+static bool find_next_hop(struct mrv_plane *plane, const struct mrn_frame *frame,
+			  const struct mrs_way *way, u8 *mac)
 {
-	struct neighbour *neighbour = mrs_route_neighbour(&frame->route, dst);
+	struct neighbour *neighbour = mrs_way_neighbour(way);
+	struct mrs_router router;
 	bool known;
 
 	if (!neighbour)
@@ -66,7 +69,11 @@ static bool find_next_hop(const struct mrn_frame *frame, struct dst_entry *dst, 
 	if (known)
 		neigh_ha_snapshot(mac, neighbour, neighbour->dev);
 	neigh_release(neighbour);
-	return known;
+
+	mrs_router_find(plane, way, frame->confirmed, &router);
+	if (router.known)
+		memcpy(mac, router.mac, ETH_ALEN);
+	return known && !router.must_ask;
 }
 
 /**
@@ -90,34 +97,33 @@ u32 mrs_encapsulate(struct mrv_plane *plane, const struct mrn_frame *frame, u8 *
 		.len = htons(sizeof(udp) + frame->len),
 	};
 	struct vlan_ethhdr *eth = (void *)to;
-	struct net_device *netdev;
-	struct dst_entry *dst;
+	const struct mrs_way *way = mrs_way_get(plane, frame, ntohs(udp.dest));
+	struct net_device *netdev, *base;
 	u32 len;
 
-	dst = mrs_route_get(dev, frame, ntohs(udp.dest));
-	if (!dst || dst_xfrm(dst) || dst->lwtstate)
+	base = READ_ONCE(dev->routed) ? rcu_dereference(plane->netdev) : dev->netdev;
+	if (!base || !way || dst_xfrm(way->dst) || way->dst->lwtstate)
 		return 0;
-	netdev = READ_ONCE(dst->dev);
-	if (netdev != dev->netdev &&
-	    !(is_vlan_dev(netdev) && netdev->lower_level == dev->netdev->lower_level + 1 &&
-	      vlan_dev_real_dev(netdev) == dev->netdev))
+	netdev = READ_ONCE(way->dst->dev);
+	if (netdev != base && !(is_vlan_dev(netdev) && vlan_dev_real_dev(netdev) == base &&
+				netdev->lower_level == base->lower_level + 1))
 		return 0;
-	if (netdev->addr_len != ETH_ALEN || !find_next_hop(frame, dst, eth->h_dest))
+	if (netdev->addr_len != ETH_ALEN || !find_next_hop(plane, frame, way, eth->h_dest))
 		return 0;
 
 	memcpy(eth->h_source, netdev->dev_addr, ETH_ALEN);
 	len = ETH_HLEN;
-	if (netdev != dev->netdev) {
+	if (netdev != base) {
 		eth->h_vlan_proto = vlan_dev_vlan_proto(netdev);
 		eth->h_vlan_TCI = htons(vlan_dev_vlan_id(netdev));
 		len = VLAN_ETH_HLEN;
 	}
 	put_unaligned_be16(mrn_route_is_ipv4(route) ? ETH_P_IP : ETH_P_IPV6, to + len - ETH_TLEN);
-	mrs_write_headers(frame, dst, to + len, &udp);
+	mrs_write_headers(frame, way, to + len, &udp);
 	if (mrn_route_is_ipv4(route))
 		ip_send_check((struct iphdr *)(to + len));
 	len += mrn_route_overhead(route);
-	mrs_seed_checksum(route, (struct udphdr *)(to + len) - 1);
+	mrs_seed_checksum(&way->route, (struct udphdr *)(to + len) - 1);
 	return len;
 }
 EXPORT_SYMBOL_GPL(mrs_encapsulate);

@@ -13,27 +13,33 @@
 
 #include "soft.h"
 
-/* Nests inside RTNL. */
+/* Nests inside RTNL. The list can also be read under RCU. */
 static DEFINE_MUTEX(links_lock);
 static LIST_HEAD(links);
 
-static int listen(struct mrv_device *dev, u16 port)
+/* Under RTNL. The caller may hold links_lock. */
+static bool is_hooked(const struct net_device *netdev)
 {
-	struct mrs_link *link = mrs_link(dev);
-	struct mrs_sockets *sockets = mrs_sockets_get(dev->net, port);
+	const struct mrv_plane *plane;
+	struct mrs_link *link;
+	bool found = false;
 
-	if (IS_ERR(sockets))
-		return PTR_ERR(sockets);
-	if (link->sockets)
-		mrs_sockets_put(link->sockets);
-	link->sockets = sockets;
-	return 0;
+	rcu_read_lock();
+	list_for_each_entry_rcu(link, &links, entry)
+		mrv_for_each_plane(plane, &link->dev)
+			found |= rcu_access_pointer(plane->netdev) == netdev &&
+				 mrs_plane(plane)->num_hooks;
+	rcu_read_unlock();
+	return found;
 }
 
+/* A packet has room for the number of one plane: see member.c. */
 static int add_plane(struct mrv_plane *plane, struct net_device *netdev)
 {
+	if (plane->dev->routed && is_hooked(netdev))
+		return -EBUSY;
 	return mrs_backlog_open(&mrs_plane(plane)->backlog, plane->dev->net) ?:
-	       mrs_bond_hook(plane, netdev);
+	       mrs_member_hook(plane, netdev);
 }
 
 static void release(struct mrv_device *dev)
@@ -43,23 +49,20 @@ static void release(struct mrv_device *dev)
 
 	for (i = 0; i < MRT_MAX_PORTS; i++)
 		mrs_backlog_close(&link->planes[i].backlog);
-	synchronize_net();
-	mrs_routes_destroy(link->routes);
-	if (link->sockets)
-		mrs_sockets_put(link->sockets);
-	if (link->datagram_sockets)
-		mrs_sockets_put(link->datagram_sockets);
 	mutex_lock(&links_lock);
-	list_del(&link->entry);
+	list_del_rcu(&link->entry);
 	mutex_unlock(&links_lock);
+	synchronize_net();
+	mrs_addresses_close(link);
 }
 
 static const struct mrv_backend backend = {
 	.add_plane = add_plane,
-	.del_plane = mrs_bond_unhook,
+	.del_plane = mrs_member_unhook,
 	.add_address = mrs_address_add,
 	.del_address = mrs_address_del,
-	.listen = listen,
+	.site_in = mrs_site_in,
+	.listen = mrs_listen,
 	.route_room = mrs_route_room,
 	.has_room = mrs_has_room,
 	.send = mrs_send,
@@ -125,23 +128,11 @@ static struct mrs_link *create_link(struct net_device *netdev)
 		return ERR_PTR(-ENOMEM);
 	for (i = 0; i < MRT_MAX_PORTS; i++)
 		mrs_backlog_init(&link->planes[i].backlog);
+	xa_init_flags(&link->sites, XA_FLAGS_ALLOC);
 	mrv_device_init(&link->dev, &backend, netdev);
 	link->dev.ibdev.node_guid = choose_guid(netdev);
-	list_add_tail(&link->entry, &links);
+	list_add_tail_rcu(&link->entry, &links);
 	return link;
-}
-
-static int register_link(struct mrs_link *link, const char *name)
-{
-	struct mrs_sockets *sockets = mrs_sockets_get(link->dev.net, ROCE_V2_UDP_DPORT);
-
-	if (IS_ERR(sockets))
-		return PTR_ERR(sockets);
-	link->datagram_sockets = sockets;
-	link->routes = mrs_routes_create();
-	if (!link->routes)
-		return -ENOMEM;
-	return listen(&link->dev, link->dev.udp_port) ?: mrv_device_register(&link->dev, name);
 }
 
 static int newlink(const char *name, struct net_device *netdev)
@@ -162,7 +153,7 @@ static int newlink(const char *name, struct net_device *netdev)
 	/* From the moment that it is registered, another process can delete it. */
 	ibdev = &link->dev.ibdev;
 	get_device(&ibdev->dev);
-	err = register_link(link, name);
+	err = mrs_addresses_open(link) ?: mrv_device_register(&link->dev, name);
 	if (err) {
 		ib_dealloc_device(ibdev);
 		goto out;
@@ -187,16 +178,20 @@ static struct rdma_link_ops link_ops = {
 };
 
 /* A member that has just left its bond no longer leads to it, so every link looks. */
-static void update_planes(const struct net *net, unsigned long event)
+static void update_planes(const struct net_device *netdev, unsigned long event)
 {
+	bool changed = event == NETDEV_UP || event == NETDEV_DOWN || event == NETDEV_CHANGE ||
+		       event == NETDEV_CHANGEUPPER || event == NETDEV_CHANGELOWERSTATE;
 	struct mrs_link *link;
 
-	if (event != NETDEV_UP && event != NETDEV_DOWN && event != NETDEV_CHANGE &&
-	    event != NETDEV_CHANGEUPPER && event != NETDEV_CHANGELOWERSTATE)
-		return;
-	list_for_each_entry(link, &links, entry)
-		if (net_eq(link->dev.net, net))
+	list_for_each_entry(link, &links, entry) {
+		if (!net_eq(link->dev.net, dev_net(netdev)))
+			continue;
+		if (changed)
 			mrv_planes_update(&link->dev);
+		else if (event == NETDEV_UNREGISTER && netdev != link->dev.netdev)
+			mrv_planes_forget(&link->dev, netdev);
+	}
 }
 
 static int netdev_event(struct notifier_block *block, unsigned long event, void *info)
@@ -204,8 +199,10 @@ static int netdev_event(struct notifier_block *block, unsigned long event, void 
 	struct net_device *netdev = netdev_notifier_info_to_dev(info);
 	struct mrs_link *link;
 
+	if (event == NETDEV_CHANGEUPPER)
+		mrs_addresses_follow_vrf(netdev);
 	mutex_lock(&links_lock);
-	update_planes(dev_net(netdev), event);
+	update_planes(netdev, event);
 	link = find_link(netdev);
 	if (link && event == NETDEV_UNREGISTER) {
 		link->orphaned = true;
@@ -253,6 +250,7 @@ static void __net_exit net_pre_exit(struct net *net)
 		ib_unregister_device(ibdev);
 		put_device(&ibdev->dev);
 	}
+	mrs_addresses_evict(net);
 }
 
 static struct pernet_operations pernet_ops = {

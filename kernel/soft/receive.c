@@ -90,11 +90,11 @@ static void receive(struct mrv_device *dev, struct mrn_arrival *arrival, struct 
 }
 
 /* With bottom halves disabled. @skb starts after the UDP header, and stays the caller's. */
-void mrs_receive(const struct net *net, struct sk_buff *skb)
+void mrs_receive(const struct sock *sk, struct sk_buff *skb)
 {
 	struct mrn_arrival arrival = {};
 	int ifindex = describe(skb, &arrival);
-	struct mrs_address *address;
+	struct mrv_device *dev;
 
 	/* IPv6 does not filter these, and they would pass for IPv4. */
 	if (skb->protocol != htons(ETH_P_IP) &&
@@ -102,13 +102,10 @@ void mrs_receive(const struct net *net, struct sk_buff *skb)
 		return;
 
 	rcu_read_lock();
-	address = mrs_address_find(net, &arrival.back.src, ifindex);
-	if (likely(address)) {
-		arrival.back.ifindex = address->ifindex;
-		arrival.vlan_id = address->vlan_id;
-		arrival.plane = mrs_arrival_plane(address->dev, skb);
+	dev = mrs_addressee(skb, sk, ifindex, &arrival);
+	if (likely(dev)) {
 		mrn_host_enter();
-		receive(address->dev, &arrival, skb);
+		receive(dev, &arrival, skb);
 		mrn_host_leave();
 	}
 	rcu_read_unlock();

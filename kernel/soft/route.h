@@ -13,17 +13,6 @@
 
 #define MRS_MAX_ENCAPSULATION (VLAN_ETH_HLEN + sizeof(struct ipv6hdr) + sizeof(struct udphdr))
 
-/* An address that a device answers to. */
-struct mrs_address {
-	struct hlist_node link;
-	struct mrv_device *dev;
-	struct in6_addr addr;
-	int ifindex;
-	u16 vlan_id;
-	struct socket *member;	/* holds the membership of a multicast group */
-	struct rcu_head rcu;
-};
-
 static inline void mrs_arrival_from_ipv4(struct mrn_arrival *arrival, const struct iphdr *ip)
 {
 	ipv6_addr_set_v4mapped(ip->daddr, &arrival->back.src);
@@ -39,8 +28,7 @@ static inline void mrs_arrival_from_ipv6(struct mrn_arrival *arrival, const stru
 }
 
 /* address.c */
-struct mrs_address *mrs_address_find(const struct net *net, const struct in6_addr *addr,
-				     int ifindex);
+bool mrs_plane_accepts(struct mrv_plane *plane, struct mrn_arrival *arrival);
 
 /* header.c */
 u32 mrs_encapsulate(struct mrv_plane *plane, const struct mrn_frame *frame, u8 *to);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The UDP sockets of one port, which the links of a namespace share. They only receive.
+ * The UDP sockets of one port, which the links of a namespace and VRF share. They only receive.
  *
  * They are plain sockets, because the stack splits a batch before it gives it to a
  * tunnel's. Each CPU has its own for each IP version, in one SO_REUSEPORT group, and
@@ -23,6 +23,7 @@ struct listener {
 struct mrs_sockets {
 	struct list_head entry;
 	struct net *net;
+	int vrf;		/* its ifindex, or 0 */
 	unsigned int users;
 	u16 port;
 	unsigned int count;
@@ -43,7 +44,7 @@ static bool receive_one(struct sock *sk)
 	} while (unlikely(!skb) && err != -EAGAIN);
 	if (!skb)
 		return false;
-	mrs_receive(sock_net(sk), skb);
+	mrs_receive(sk, skb);
 	consume_skb(skb);
 	return true;
 }
@@ -95,8 +96,9 @@ static int configure(struct socket *sock, u16 family, u16 port)
 	       mrs_set_option(sock, SOL_UDP, UDP_NO_CHECK6_RX, 1);
 }
 
-static int start_listener(struct listener *listener, struct net *net, u16 family, u16 port)
+static int start_listener(struct listener *listener, const struct mrs_sockets *sockets, u16 family)
 {
+	u16 port = sockets->port;
 	/* With the wildcard address, a sockaddr_in is the start of this. */
 	struct sockaddr_in6 any = {
 		.sin6_family = family,
@@ -106,14 +108,14 @@ static int start_listener(struct listener *listener, struct net *net, u16 family
 	int err;
 
 	INIT_WORK(&listener->work, drain);
-	err = sock_create_kern(net, family, SOCK_DGRAM, IPPROTO_UDP, &sock);
+	err = sock_create_kern(sockets->net, family, SOCK_DGRAM, IPPROTO_UDP, &sock);
 	if (err)
 		return err;
 	listener->sock = sock;
 	rcu_assign_sk_user_data(sock->sk, listener);
 	sock->sk->sk_data_ready = data_ready;
 
-	err = configure(sock, family, port) ?:
+	err = configure(sock, family, port) ?: sock_bindtoindex(sock->sk, sockets->vrf, true) ?:
 	      kernel_bind(sock, (struct COMPAT_SOCKADDR *)&any, sizeof(any));
 	if (err == -EADDRINUSE)
 		pr_err("metaroce: UDP port %u is in use%s\n", port,
@@ -148,8 +150,7 @@ static int start_group(struct mrs_sockets *sockets, u16 family)
 	int cpu, err = 0;
 
 	for (cpu = 0; cpu < nr_cpu_ids && !err; cpu++)
-		err = start_listener(&sockets->listeners[sockets->count++], sockets->net, family,
-				     sockets->port);
+		err = start_listener(&sockets->listeners[sockets->count++], sockets, family);
 	return err ?: steer_by_cpu(first->sock->sk);
 }
 
@@ -173,19 +174,20 @@ static void destroy(struct mrs_sockets *sockets)
 	kvfree(sockets);
 }
 
-static struct mrs_sockets *find_or_create(struct net *net, u16 port)
+static struct mrs_sockets *find_or_create(struct net *net, int vrf, u16 port)
 {
 	struct mrs_sockets *sockets;
 	int err;
 
 	list_for_each_entry(sockets, &all_sockets, entry)
-		if (net_eq(sockets->net, net) && sockets->port == port)
+		if (net_eq(sockets->net, net) && sockets->vrf == vrf && sockets->port == port)
 			return sockets;
 
 	sockets = kvzalloc(struct_size(sockets, listeners, 2 * nr_cpu_ids), GFP_KERNEL);
 	if (!sockets)
 		return ERR_PTR(-ENOMEM);
 	sockets->net = net;
+	sockets->vrf = vrf;
 	sockets->port = port;
 	err = start_group(sockets, AF_INET);
 	if (!err && ipv6_mod_enabled())
@@ -198,12 +200,12 @@ static struct mrs_sockets *find_or_create(struct net *net, u16 port)
 	return sockets;
 }
 
-struct mrs_sockets *mrs_sockets_get(struct net *net, u16 port)
+struct mrs_sockets *mrs_sockets_get(struct net *net, int vrf, u16 port)
 {
 	struct mrs_sockets *sockets;
 
 	mutex_lock(&sockets_lock);
-	sockets = find_or_create(net, port);
+	sockets = find_or_create(net, vrf, port);
 	if (!IS_ERR(sockets))
 		sockets->users++;
 	mutex_unlock(&sockets_lock);

@@ -21,22 +21,47 @@ struct mrs_backlog {
 };
 
 struct mrs_plane {
-	struct nf_hook_ops hooks[2]; /* see bond.c */
-	bool hooked;
+	struct nf_hook_ops hooks[2]; /* see member.c */
+	unsigned int num_hooks;
+	unsigned long asked_at;	/* these two: see router.c */
+	unsigned long answer_is_ours;
 	struct mrs_backlog backlog;
+};
+
+/* A namespace in which a link has addresses: its own, or a container's. See address.c. */
+struct mrs_site {
+	struct net *net;
+	struct mrs_routes __percpu *routes;
+	unsigned int users;
+	u32 id;			/* 0 for the link's own */
+};
+
+/* The sockets for Meta-RoCE and for RoCEv2. Both are NULL if either port is taken. */
+struct mrs_ears {
+	struct mrs_sockets *sockets[2];
 };
 
 struct mrs_link {
 	struct mrv_device dev;
-	struct mrs_sockets *sockets;
-	struct mrs_sockets *datagram_sockets;
-	struct mrs_routes __percpu *routes;
 	struct mrs_plane planes[MRT_MAX_PORTS];
+
+	/* Under addresses_lock */
+	struct mrs_ears ears;	/* keep the ports, also while there is no address */
+	struct xarray sites;	/* by id, also under RCU */
+	u32 next_site;
+	u16 port;
 
 	/* Under links_lock */
 	struct list_head entry;
 	bool registered;
 	bool orphaned;		/* its netdev has left the namespace */
+};
+
+/* How the packets of a route leave by one plane. */
+struct mrs_way {
+	struct dst_entry *dst;
+	struct net *net;
+	struct mrn_route route;	/* with the addresses that they have on the wire */
 };
 
 static inline struct mrs_link *mrs_link(struct mrv_device *dev)
@@ -59,25 +84,36 @@ int mrs_init(void);
 void mrs_exit(void);
 
 /* address.c */
+int mrs_addresses_open(struct mrs_link *link);
+void mrs_addresses_close(struct mrs_link *link);
+void mrs_addresses_evict(const struct net *net);
+void mrs_addresses_follow_vrf(const struct net_device *netdev);
+int mrs_listen(struct mrv_device *dev, u16 port);
+int mrs_site_in(struct mrv_device *dev, const struct net *net);
 void *mrs_address_add(struct mrv_device *dev, const struct in6_addr *addr,
 		      struct net_device *netdev);
 void mrs_address_del(void *handle);
+bool mrs_address_is_deaf(const struct mrv_device *dev, const struct net *net,
+			 const struct in6_addr *addr);
+struct mrv_device *mrs_addressee(const struct sk_buff *skb, const struct sock *sk, int ifindex,
+				 struct mrn_arrival *arrival);
 
 /* route.c */
 struct mrs_routes __percpu *mrs_routes_create(void);
 void mrs_routes_destroy(struct mrs_routes __percpu *routes);
-struct dst_entry *mrs_route_get(struct mrv_device *dev, const struct mrn_frame *frame, u16 dport);
-u32 mrs_route_mtu(const struct mrn_route *route, struct dst_entry *dst);
-int mrs_route_room(struct mrv_device *dev, const struct mrn_route *route, u8 tos);
-struct neighbour *mrs_route_neighbour(const struct mrn_route *route, struct dst_entry *dst);
+const struct mrs_way *mrs_way_get(struct mrv_plane *plane, const struct mrn_frame *frame,
+				  u16 dport);
+u32 mrs_way_mtu(const struct mrs_way *way);
+int mrs_route_room(struct mrv_plane *plane, const struct mrn_route *route, u8 tos);
+struct neighbour *mrs_way_neighbour(const struct mrs_way *way);
 
 /* header.c */
-void mrs_write_headers(const struct mrn_frame *first, struct dst_entry *dst, void *to,
+void mrs_write_headers(const struct mrn_frame *first, const struct mrs_way *way, void *to,
 		       const struct udphdr *udp);
 void mrs_seed_checksum(const struct mrn_route *route, struct udphdr *udp);
 
 /* socket.c */
-struct mrs_sockets *mrs_sockets_get(struct net *net, u16 port);
+struct mrs_sockets *mrs_sockets_get(struct net *net, int vrf, u16 port);
 void mrs_sockets_put(struct mrs_sockets *sockets);
 
 /* backlog.c */
@@ -88,16 +124,29 @@ bool mrs_has_room(struct mrv_plane *plane, struct mrn_engine *engine);
 void mrs_backlog_add(struct mrs_backlog *backlog, struct sk_buff *skb);
 void mrs_backlog_overflowed(struct mrs_backlog *backlog);
 
-/* bond.c */
-int mrs_bond_hook(struct mrv_plane *plane, struct net_device *netdev);
-void mrs_bond_unhook(struct mrv_plane *plane);
+/* member.c */
+int mrs_member_hook(struct mrv_plane *plane, struct net_device *netdev);
+void mrs_member_unhook(struct mrv_plane *plane);
 u8 mrs_arrival_plane(const struct mrv_device *dev, const struct sk_buff *skb);
+
+/* router.c */
+struct mrs_router {
+	u8 mac[ETH_ALEN];
+	bool known;		/* otherwise the bond's own neighbour has to do */
+	bool must_ask;
+};
+
+void mrs_router_find(struct mrv_plane *plane, const struct mrs_way *way, bool confirmed,
+		     struct mrs_router *router);
+void mrs_router_ask(struct mrv_plane *plane, const struct mrs_way *way);
+bool mrs_router_overhear(struct mrv_plane *plane, const struct sk_buff *skb);
 
 /* transmit.c */
 void mrs_send(struct mrv_plane *plane, struct mrn_frame *frame);
 void mrs_send_datagram(struct mrv_plane *plane, struct mrn_frame *frame);
 void mrs_flush(void);
 struct mrv_plane *mrs_transmitting_plane(void);
+const u8 *mrs_transmitting_to(void);
 void mrs_transmit_failed(int err);
 
 /* zerocopy.c */
@@ -106,7 +155,7 @@ void mrs_zerocopy_exit(void);
 void mrs_zerocopy_mark(struct sk_buff *skb);
 
 /* receive.c */
-void mrs_receive(const struct net *net, struct sk_buff *skb);
+void mrs_receive(const struct sock *sk, struct sk_buff *skb);
 
 /* icrc.c */
 __le32 mrs_icrc(const struct sk_buff *skb, struct mrt_payload *at, u32 len);

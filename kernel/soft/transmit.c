@@ -21,6 +21,8 @@ struct batch {
 	struct sk_buff *tail;	/* takes the fragments: @head, or the last of its frag_list */
 	struct mrv_plane *plane;
 	struct mrn_frame first;	/* all but its pieces. Only the last may be shorter. */
+	struct mrs_way way;	/* @head holds its dst */
+	const u8 *router;	/* the MAC address that a bond's member is to send it to, or NULL */
 	u32 count;
 	u32 max_count;
 	u16 port;
@@ -36,6 +38,11 @@ static DEFINE_PER_CPU(struct batch, batches);
 struct mrv_plane *mrs_transmitting_plane(void)
 {
 	return this_cpu_read(batches.transmitter) == current ? this_cpu_read(batches.plane) : NULL;
+}
+
+const u8 *mrs_transmitting_to(void)
+{
+	return this_cpu_read(batches.router);
 }
 
 /* Does @piece start where the last fragment ends, in the same folio? */
@@ -123,13 +130,15 @@ static bool extends(struct batch *batch, struct mrv_plane *plane, const struct m
 
 static bool begin(struct batch *batch, struct mrv_plane *plane, struct mrn_frame *frame, u16 port)
 {
-	struct dst_entry *dst = mrs_route_get(plane->dev, frame, port);
+	const struct mrs_way *way = mrs_way_get(plane, frame, port);
 	struct net_device *netdev;
+	struct dst_entry *dst;
 	u32 headroom, longest;
 	struct sk_buff *skb;
 
-	if (unlikely(!dst))
+	if (unlikely(!way))
 		goto drop;
+	dst = way->dst;
 	netdev = READ_ONCE(dst->dev);
 	headroom = LL_RESERVED_SPACE(netdev) + dst->header_len + mrn_route_overhead(&frame->route);
 	skb = alloc_skb(headroom, mrh_gfp(frame->vital));
@@ -143,6 +152,7 @@ static bool begin(struct batch *batch, struct mrv_plane *plane, struct mrn_frame
 	batch->tail = skb;
 	batch->plane = plane;
 	batch->first = *frame;
+	batch->way = *way;
 	batch->count = 0;
 	/* IPsec does not segment UDP. */
 	batch->max_count = dst_xfrm(dst) ? 1 : min_t(u32, longest / frame->len, MAX_SEGMENTS);
@@ -171,7 +181,7 @@ static void push_headers(const struct batch *batch)
 		.len = htons(sizeof(udp) + skb->len),
 	};
 
-	mrs_write_headers(first, skb_dst(skb), skb_push(skb, overhead), &udp);
+	mrs_write_headers(first, &batch->way, skb_push(skb, overhead), &udp);
 	skb_reset_network_header(skb);
 	skb_set_transport_header(skb, overhead - sizeof(udp));
 	skb->protocol = mrn_route_is_ipv4(&first->route) ? htons(ETH_P_IP) : htons(ETH_P_IPV6);
@@ -181,7 +191,7 @@ static void offload(const struct batch *batch)
 {
 	struct sk_buff *skb = batch->head;
 
-	mrs_seed_checksum(&batch->first.route, udp_hdr(skb));
+	mrs_seed_checksum(&batch->way.route, udp_hdr(skb));
 	skb->ip_summed = CHECKSUM_PARTIAL;
 	skb->csum_start = skb_transport_header(skb) - skb->head;
 	skb->csum_offset = offsetof(struct udphdr, check);
@@ -220,7 +230,10 @@ static bool has_qdisc(const struct net_device *netdev)
 	return netdev && rcu_dereference(netdev_get_tx_queue(netdev, 0)->qdisc)->enqueue;
 }
 
-/* Packets for a dead neighbour wait for seconds, and would keep all others from the plane. */
+/*
+ * Packets for a dead neighbour wait for seconds. They must not keep all others from the plane
+ * meanwhile, nor hold up a completion with borrowed pages.
+ */
 static bool has_neighbour(const struct batch *batch)
 {
 	struct neighbour *neighbour;
@@ -228,7 +241,7 @@ static bool has_neighbour(const struct batch *batch)
 
 	if (batch->first.confirmed)
 		return true;
-	neighbour = mrs_route_neighbour(&batch->first.route, skb_dst(batch->head));
+	neighbour = mrs_way_neighbour(&batch->way);
 	if (!neighbour)
 		return false;
 	valid = READ_ONCE(neighbour->nud_state) & NUD_VALID;
@@ -239,7 +252,7 @@ static bool has_neighbour(const struct batch *batch)
 /*
  * Data that goes to a qdisc belongs to the plane's socket: see backlog.c. So must a
  * packet that exceeds the path MTU that the stack has learnt, which may be another
- * path's (see mrs_route_mtu()), or the stack would drop it. One that exceeds the
+ * path's (see mrs_way_mtu()), or the stack would drop it. One that exceeds the
  * route's own MTU must not.
  */
 static void choose_owner(struct batch *batch)
@@ -252,7 +265,7 @@ static void choose_owner(struct batch *batch)
 	struct dst_entry *dst = skb_dst(skb);
 	bool exceeds = len > dst_mtu(dst);
 
-	if (!netdev || (unlikely(exceeds) && len > mrs_route_mtu(route, dst)))
+	if (!netdev || (unlikely(exceeds) && len > mrs_way_mtu(&batch->way)))
 		return;
 	batch->counted = !batch->first.control && batch->port != ROCE_V2_UDP_DPORT &&
 			 (has_qdisc(netdev) || has_qdisc(READ_ONCE(dst->dev))) &&
@@ -277,20 +290,56 @@ void mrs_transmit_failed(int err)
 		mrn_count_many(&batch->plane->dev->nic, MRT_C_TX_DROPPED, batch->count);
 }
 
+/* The stack's way to this host is by the loopback netdev, which a container may leave down. */
+static int loop_back(const struct batch *batch, struct sk_buff *skb)
+{
+	struct net *net = batch->way.net;
+	bool ipv4 = skb->protocol == htons(ETH_P_IP);
+
+	skb->dev = dev_get_by_index_rcu(net, batch->way.route.ifindex);
+	if (!skb->dev) {
+		kfree_skb(skb);
+		return -ENODEV;
+	}
+	if (ipv4)
+		ip_send_check(ip_hdr(skb));
+	return NF_HOOK(ipv4 ? NFPROTO_IPV4 : NFPROTO_IPV6, NF_INET_LOCAL_OUT, net, skb->sk, skb,
+		       NULL, net->loopback_dev, dev_loopback_xmit);
+}
+
+static int pass_to_stack(const struct batch *batch, struct sk_buff *skb)
+{
+	const struct net_device *netdev = READ_ONCE(batch->way.dst->dev);
+
+	if (unlikely(netdev->flags & IFF_LOOPBACK) && !netif_running(netdev))
+		return loop_back(batch, skb);
+	if (skb->protocol == htons(ETH_P_IP))
+		return ip_local_out(batch->way.net, skb->sk, skb);
+	return ip6_local_out(batch->way.net, skb->sk, skb);
+}
+
 static void transmit(struct batch *batch)
 {
-	struct net *net = batch->plane->dev->net;
 	struct sk_buff *skb = batch->head;
+	struct mrs_router router;
 	int err;
 
 	describe_to_queues(batch);
+	if (skb_has_shared_frag(skb) && unlikely(!has_neighbour(batch)) && skb_linearize(skb)) {
+		batch->head = NULL;
+		kfree_skb(skb);
+		mrs_transmit_failed(-ENOMEM);
+		return;
+	}
 	choose_owner(batch);
+	mrs_router_find(batch->plane, &batch->way, batch->first.confirmed, &router);
 	batch->head = NULL;
 	batch->transmitter = current;
-	if (skb->protocol == htons(ETH_P_IP))
-		err = ip_local_out(net, skb->sk, skb);
-	else
-		err = ip6_local_out(net, skb->sk, skb);
+	if (unlikely(router.must_ask))
+		mrs_router_ask(batch->plane, &batch->way);
+	batch->router = router.known ? router.mac : NULL;
+	err = pass_to_stack(batch, skb);
+	batch->router = NULL;
 	batch->transmitter = NULL;
 	if (unlikely(err))
 		mrs_transmit_failed(err);

@@ -14,24 +14,33 @@ static struct mrn_ah *nic_ah(struct ib_ah *ibah)
 	return &container_of(ibah, struct mrv_ah, ibah)->nic;
 }
 
+/*
+ * The GID table also has the addresses of containers, on macvlans and ipvlans of the netdev.
+ * Only a container's own processes may send from those.
+ */
 int mrv_route_set_source(struct mrv_device *dev, struct mrn_route *route,
-			 const struct ib_gid_attr *gid)
+			 const struct ib_gid_attr *gid, bool for_process)
 {
 	struct net_device *netdev;
-	int err = 0;
+	int site = -EADDRNOTAVAIL;
 
 	memcpy(&route->src, &gid->gid, sizeof(route->src));
 	rcu_read_lock();
 	netdev = rdma_read_gid_attr_ndev_rcu(gid);
-	if (IS_ERR(netdev) || !net_eq(dev_net(netdev), dev->net))
-		err = -EADDRNOTAVAIL;
-	else
+	if (!IS_ERR(netdev)) {
+		const struct net *net = dev_net(netdev);
+
+		if (!for_process || net_eq(net, dev->net) || net_eq(net, current->nsproxy->net_ns))
+			site = dev->backend->site_in(dev, net);
 		route->ifindex = netdev->ifindex;
+		route->site = site;
+	}
 	rcu_read_unlock();
-	return err;
+	return min(site, 0);
 }
 
-int mrv_av_from_attr(struct mrv_device *dev, struct mrn_av *av, const struct rdma_ah_attr *attr)
+int mrv_av_from_attr(struct mrv_device *dev, struct mrn_av *av, const struct rdma_ah_attr *attr,
+		     bool for_process)
 {
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
 	int err;
@@ -48,7 +57,7 @@ int mrv_av_from_attr(struct mrv_device *dev, struct mrn_av *av, const struct rdm
 	};
 	memcpy(av->dmac, attr->roce.dmac, sizeof(av->dmac));
 	memcpy(&av->route.dst, &grh->dgid, sizeof(av->route.dst));
-	err = mrv_route_set_source(dev, &av->route, grh->sgid_attr);
+	err = mrv_route_set_source(dev, &av->route, grh->sgid_attr, for_process);
 	if (!err && ipv6_addr_v4mapped(&av->route.src) != mrn_route_is_ipv4(&av->route))
 		err = -EINVAL;
 	return err;
@@ -87,7 +96,7 @@ static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct 
 	int err;
 
 	ah->pd = mrv_nic_pd(ibah->pd);
-	err = mrv_av_from_attr(mrv_device(ibah->device), &ah->av, init->ah_attr) ?:
+	err = mrv_av_from_attr(mrv_device(ibah->device), &ah->av, init->ah_attr, udata) ?:
 	      mrn_ah_add(ah, init->flags & RDMA_CREATE_AH_SLEEPABLE);
 	if (err)
 		return err;

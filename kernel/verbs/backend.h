@@ -16,7 +16,7 @@
 
 struct mrv_device;
 
-/* A member of the device's bond, or else its netdev. Changes under RTNL. */
+/* See plane.c. It changes under RTNL. */
 struct mrv_plane {
 	struct mrv_device *dev;
 	struct net_device __rcu *netdev; /* NULL while the number is free */
@@ -34,17 +34,20 @@ struct mrv_backend {
 	void (*del_plane)(struct mrv_plane *plane);
 
 	/*
-	 * Deliver what is sent to @addr, a GID of @netdev or a multicast group. Both may
-	 * sleep. The first returns a handle for the second, or an ERR_PTR.
+	 * Deliver what is sent to @addr, a GID of @netdev or a multicast group. @netdev can be
+	 * in any namespace. Both may sleep. The first returns a handle for the second, or an
+	 * ERR_PTR.
 	 */
 	void *(*add_address)(struct mrv_device *dev, const struct in6_addr *addr,
 			     struct net_device *netdev);
 	void (*del_address)(void *address);
+	/* Under RCU: what routes in @net have as their site, or -EADDRNOTAVAIL. */
+	int (*site_in)(struct mrv_device *dev, const struct net *net);
 	/* Receive Meta-RoCE on this UDP port instead. May sleep. */
 	int (*listen)(struct mrv_device *dev, u16 port);
 
 	/* As their namesakes in nic/host.h. A plane may just have lost its netdev. */
-	int (*route_room)(struct mrv_device *dev, const struct mrn_route *route, u8 tos);
+	int (*route_room)(struct mrv_plane *plane, const struct mrn_route *route, u8 tos);
 	bool (*has_room)(struct mrv_plane *plane, struct mrn_engine *engine);
 	void (*send)(struct mrv_plane *plane, struct mrn_frame *frame);
 	void (*send_datagram)(struct mrv_plane *plane, struct mrn_frame *frame);

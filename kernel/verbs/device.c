@@ -35,6 +35,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		return -EOPNOTSUPP;
 
 	*attr = (struct ib_device_attr){
+		.fw_ver = mrv_firmware_version(),
 		.sys_image_guid = ibdev->node_guid,
 		.vendor_id = VENDOR_ID,
 		.max_mr_size = U64_MAX,
@@ -158,7 +159,7 @@ void mrv_device_init(struct mrv_device *dev, const struct mrv_backend *backend,
 {
 	const struct ib_device_ops *const tables[] = {
 		&device_ops, &mrv_port_ops, &mrv_ah_ops, &mrv_cq_ops, &mrv_mr_ops, &mrv_mw_ops,
-		&mrv_qp_ops, &mrv_post_ops, &mrv_srq_ops,
+		&mrv_qp_ops, &mrv_post_ops, &mrv_srq_ops, &mrv_monitor_ops,
 	};
 	struct ib_device *ibdev = &dev->ibdev;
 	unsigned int i;
@@ -172,6 +173,9 @@ void mrv_device_init(struct mrv_device *dev, const struct mrv_backend *backend,
 	INIT_DELAYED_WORK(&dev->reaper, reap);
 	dev->port_caps = IB_PORT_CM_SUP;
 
+	/* In exclusive mode it belongs to the netdev's namespace. ib_core knows only init_net. */
+	if (!rdma_dev_access_netns(ibdev, dev->net))
+		write_pnet(&ibdev->coredev.rdma_net, dev->net);
 	strscpy(ibdev->node_desc, "Meta-RoCE", sizeof(ibdev->node_desc));
 	ibdev->node_type = RDMA_NODE_IB_CA;
 	ibdev->phys_port_cnt = 1;
@@ -182,7 +186,6 @@ void mrv_device_init(struct mrv_device *dev, const struct mrv_backend *backend,
 	for (i = 0; i < ARRAY_SIZE(tables); i++)
 		ib_set_device_ops(ibdev, tables[i]);
 	mrv_planes_init(dev);
-	mrv_port_update(dev);
 }
 
 /* The back end has set the node GUID, and does not hold RTNL. */
@@ -205,8 +208,6 @@ void mrv_netdev_event(struct mrv_device *dev, unsigned long event)
 {
 	if (event == NETDEV_CHANGENAME)
 		admin->netdev_renamed(dev);
-	else if (event == NETDEV_UP || event == NETDEV_DOWN || event == NETDEV_CHANGE)
-		mrv_port_update(dev);
 }
 
 void mrv_planes_changed(struct mrv_device *dev)
@@ -214,7 +215,7 @@ void mrv_planes_changed(struct mrv_device *dev)
 	admin->planes_changed(dev);
 }
 
-void mrn_host_silence_changed(struct mrn_device *nic)
+void mrn_host_health_changed(struct mrn_device *nic)
 {
 	mrv_planes_changed(mrv_device_of(nic));
 }
@@ -233,9 +234,13 @@ int mrv_set_udp_port(struct mrv_device *dev, u16 port)
 	return err;
 }
 
+/* A device that moves to another namespace is removed from its clients, and added again. */
 static int client_add(struct ib_device *ibdev)
 {
-	return ibdev->ops.driver_id == device_ops.driver_id ? 0 : -EOPNOTSUPP;
+	if (ibdev->ops.driver_id != device_ops.driver_id)
+		return -EOPNOTSUPP;
+	WRITE_ONCE(mrv_device(ibdev)->leaving, false);
+	return 0;
 }
 
 static void client_remove(struct ib_device *ibdev, void *data)

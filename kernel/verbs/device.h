@@ -21,10 +21,14 @@
 #include <rdma/ib_verbs.h>
 
 #include "../nic/device.h"
+#include "../nic/subnet.h"
 #include "backend.h"
 
 #define MRV_PORT		1
 #define MRV_MAX_FAST_PAGES	512
+
+/* ib_core makes three sysfs files of each, in every network namespace. */
+#define MRV_MAX_GIDS		128
 
 struct mrv_device {
 	struct ib_device ibdev;
@@ -41,7 +45,11 @@ struct mrv_device {
 
 	/* Under RTNL */
 	bool port_active;		/* as last announced */
+	u32 times_down;
 	bool planes_closed;
+	bool routed;			/* its planes are those that the operator has added */
+	u32 planes_version;		/* changes whenever one comes or goes */
+	struct mrn_subnets subnets;
 	struct work_struct speed_reader;
 	struct mrv_plane planes[MRT_MAX_PORTS];
 };
@@ -54,7 +62,16 @@ struct mrv_plane_info {
 	bool direct;
 	bool up;
 	bool drained;
-	bool silent;
+	struct mrn_prefix prefixes[2];
+	struct mrn_plane_totals totals;
+};
+
+/* What "metaroce plane add" asks for. */
+struct mrv_plane_request {
+	const char *netdev;
+	int index;			/* negative for the lowest that is free */
+	u32 num_prefixes;
+	struct mrn_prefix prefixes[2];
 };
 
 struct mrv_ucontext {
@@ -107,6 +124,10 @@ int mrv_set_udp_port(struct mrv_device *dev, u16 port);
 int mrv_read_command(struct ib_udata *udata, void *cmd, size_t size);
 int mrv_respond(struct ib_udata *udata, const void *resp, size_t size);
 
+/* monitor.c */
+extern const struct ib_device_ops mrv_monitor_ops;
+u64 mrv_firmware_version(void);
+
 /* port.c */
 extern const struct ib_device_ops mrv_port_ops;
 void mrv_port_update(struct mrv_device *dev);
@@ -115,14 +136,19 @@ void mrv_port_update(struct mrv_device *dev);
 void mrv_planes_init(struct mrv_device *dev);
 void mrv_planes_update(struct mrv_device *dev);
 void mrv_planes_close(struct mrv_device *dev);
+int mrv_plane_add(struct mrv_device *dev, const struct mrv_plane_request *request,
+		  struct netlink_ext_ack *extack);
+int mrv_plane_del(struct mrv_device *dev, const char *name, struct netlink_ext_ack *extack);
+void mrv_planes_forget(struct mrv_device *dev, const struct net_device *netdev);
 int mrv_plane_drain(struct mrv_plane *plane, bool drained);
 bool mrv_plane_describe(struct mrv_plane *plane, struct mrv_plane_info *info);
 
 /* ah.c */
 extern const struct ib_device_ops mrv_ah_ops;
 int mrv_route_set_source(struct mrv_device *dev, struct mrn_route *route,
-			 const struct ib_gid_attr *gid);
-int mrv_av_from_attr(struct mrv_device *dev, struct mrn_av *av, const struct rdma_ah_attr *attr);
+			 const struct ib_gid_attr *gid, bool for_process);
+int mrv_av_from_attr(struct mrv_device *dev, struct mrn_av *av, const struct rdma_ah_attr *attr,
+		     bool for_process);
 void mrv_av_to_attr(const struct mrn_av *av, struct rdma_ah_attr *attr);
 u32 mrv_ah_num(struct ib_ah *ibah);
 

@@ -27,7 +27,7 @@ static int resolve(struct mrv_device *dev, const struct metaroce_address *from, 
 	gid = rdma_get_gid_attr(&dev->ibdev, MRV_PORT, min_t(u32, from->sgid_index, INT_MAX));
 	if (IS_ERR(gid))
 		return -EINVAL;
-	err = mrv_route_set_source(dev, &end->route, gid);
+	err = mrv_route_set_source(dev, &end->route, gid, true);
 	rdma_put_gid_attr(gid);
 	return err;
 }
@@ -74,7 +74,7 @@ int mrv_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct 
 	MRN_COPY_QP_ATTR(&wanted, attr);
 	err = udata ? read_addresses(dev, udata, &ends, &count) : 0;
 	if (!err && (mask & IB_QP_AV))
-		err = mrv_av_from_attr(dev, &wanted.av, &attr->ah_attr);
+		err = mrv_av_from_attr(dev, &wanted.av, &attr->ah_attr, udata);
 	if (!err)
 		err = mrn_qp_modify(mrv_nic_qp(ibqp), &wanted, mask, ends, count);
 	kfree(ends);

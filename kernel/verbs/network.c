@@ -58,11 +58,18 @@ void mrn_host_note_load(struct mrn_conn *conn)
 {
 }
 
+/* That of the widest plane that has a route. A connection takes a narrower one for failed. */
 int mrn_host_route_room(struct mrn_device *nic, const struct mrn_route *route, u8 tos)
 {
 	struct mrv_device *dev = mrv_device_of(nic);
+	unsigned long planes = READ_ONCE(dev->routed) ? READ_ONCE(nic->transport.present_ports) : 0;
+	int room = INT_MIN;
+	unsigned int i;
 
-	return dev->backend->route_room(dev, route, tos);
+	planes = planes ?: 1;
+	for_each_set_bit(i, &planes, MRT_MAX_PORTS)
+		room = max(room, dev->backend->route_room(&dev->planes[i], route, tos));
+	return room;
 }
 
 struct mrn_host_group *mrn_host_join(struct mrn_device *nic, const struct in6_addr *group)

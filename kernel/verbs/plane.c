@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Planes: the members of the device's bond, or else its netdev alone.
+ * Planes. A device has one of three kinds:
  *
- * A member takes the lowest free number when it joins, and keeps it until it
- * leaves. Connections notice a change when they next transmit.
+ *  - routed: the netdevs that the operator has added, each with its own routes;
+ *  - without those, the members of its bond;
+ *  - without a bond, its netdev alone.
+ *
+ * A plane keeps its number until it leaves. Connections notice a change when they next
+ * transmit.
  */
 #include <linux/ethtool.h>
 #include <linux/rtnetlink.h>
@@ -34,7 +38,7 @@ static bool is_up(const struct mrv_device *dev, const struct net_device *netdev)
 	if (!netif_running(netdev) || !netif_carrier_ok(netdev))
 		return false;
 	/* A member loses its handler, and with it its state, before it leaves the list. */
-	return netdev == dev->netdev ||
+	return netdev == dev->netdev || dev->routed ||
 	       (rcu_access_pointer(netdev->rx_handler) && net_lag_port_dev_txable(netdev));
 }
 
@@ -95,22 +99,22 @@ static struct mrv_plane *find(struct mrv_device *dev, const struct net_device *n
 	return NULL;
 }
 
-static void add(struct mrv_device *dev, struct net_device *netdev)
+static int occupy(struct mrv_plane *plane, struct net_device *netdev)
 {
-	struct mrv_plane *plane = find(dev, NULL);
+	struct mrv_device *dev = plane->dev;
 	struct mrv_direct *direct;
+	int err;
 
-	if (find(dev, netdev) || !plane)
-		return;
-	if (dev->backend->add_plane(plane, netdev)) {
-		netdev_warn(netdev, "cannot become a Meta-RoCE plane\n");
-		return;
-	}
+	err = dev->backend->add_plane(plane, netdev);
+	if (err)
+		return err;
 	dev_hold(netdev);
 	plane->mbps = 0;
 	WRITE_ONCE(plane->drained, false);
-	clear_bit(plane->index, &dev->nic.silent_planes);
+	mrn_plane_renew(&dev->nic, plane->index);
 	rcu_assign_pointer(plane->netdev, netdev);
+	/* Pairs with soft/route.c, whose cached routes this outdates. */
+	smp_store_release(&dev->planes_version, dev->planes_version + 1);
 
 	list_for_each_entry(direct, &directs, link) {
 		if (direct->claim(plane, netdev)) {
@@ -118,14 +122,26 @@ static void add(struct mrv_device *dev, struct net_device *netdev)
 			break;
 		}
 	}
+	return 0;
 }
 
-static void del(struct mrv_plane *plane)
+static void occupy_lowest(struct mrv_device *dev, struct net_device *netdev)
+{
+	struct mrv_plane *plane = find(dev, NULL);
+
+	if (plane && !find(dev, netdev) && occupy(plane, netdev))
+		netdev_warn(netdev, "cannot become a Meta-RoCE plane\n");
+}
+
+static void vacate(struct mrv_plane *plane)
 {
 	const struct mrv_direct *direct = rtnl_dereference(plane->direct);
 	struct net_device *netdev = rtnl_dereference(plane->netdev);
 
 	RCU_INIT_POINTER(plane->netdev, NULL);
+	mrn_subnets_clear(&plane->dev->subnets, plane->index);
+	/* As in occupy(). */
+	smp_store_release(&plane->dev->planes_version, plane->dev->planes_version + 1);
 	publish(plane->dev);
 	/* Whoever has seen the netdev may still send, and then flush. */
 	synchronize_net();
@@ -139,7 +155,8 @@ static void del(struct mrv_plane *plane)
 static bool belongs(const struct mrv_device *dev, struct net_device *netdev)
 {
 	return !dev->planes_closed &&
-	       (netdev == dev->netdev || netdev_master_upper_dev_get(netdev) == dev->netdev);
+	       (dev->routed || netdev == dev->netdev ||
+		netdev_master_upper_dev_get(netdev) == dev->netdev);
 }
 
 /* Under RTNL: follows whatever has happened to the netdev and its members. */
@@ -152,17 +169,20 @@ void mrv_planes_update(struct mrv_device *dev)
 	mrv_for_each_plane(plane, dev) {
 		netdev = rtnl_dereference(plane->netdev);
 		if (netdev && !belongs(dev, netdev))
-			del(plane);
+			vacate(plane);
 	}
 	if (dev->planes_closed)
 		return;
 
-	if (netif_is_lag_master(dev->netdev))
+	if (dev->routed && !dev->nic.transport.present_ports)
+		WRITE_ONCE(dev->routed, false);
+	if (!dev->routed && netif_is_lag_master(dev->netdev))
 		netdev_for_each_lower_dev(dev->netdev, netdev, iter)
-			add(dev, netdev);
-	else
-		add(dev, dev->netdev);
+			occupy_lowest(dev, netdev);
+	else if (!dev->routed)
+		occupy_lowest(dev, dev->netdev);
 	publish(dev);
+	mrv_port_update(dev);
 	schedule_work(&dev->speed_reader);
 }
 
@@ -183,6 +203,105 @@ void mrv_planes_close(struct mrv_device *dev)
 {
 	dev->planes_closed = true;
 	mrv_planes_update(dev);
+}
+
+/* Under RTNL: @netdev is leaving the namespace. */
+void mrv_planes_forget(struct mrv_device *dev, const struct net_device *netdev)
+{
+	struct mrv_plane *plane = dev->routed ? find(dev, netdev) : NULL;
+
+	if (!plane)
+		return;
+	vacate(plane);
+	mrv_planes_update(dev);
+}
+
+static int refuse(struct netlink_ext_ack *extack, int err, const char *why)
+{
+	if (extack)
+		extack->_msg = why;
+	return err;
+}
+
+static int check_request(struct mrv_device *dev, const struct mrv_plane_request *request,
+			 struct net_device *netdev, struct netlink_ext_ack *extack)
+{
+	const char *why;
+	u32 i;
+
+	if (!netdev || dev->planes_closed)
+		return refuse(extack, -ENODEV, "the device's namespace has no such netdev");
+	if (netif_is_lag_master(dev->netdev))
+		return refuse(extack, -EOPNOTSUPP, "the planes of a device on a bond are its members");
+	if (netif_is_lag_port(netdev) || (netdev->flags & IFF_LOOPBACK))
+		return refuse(extack, -EINVAL, "loopback and the members of a bond have no routes");
+	if (dev->routed && find(dev, netdev))
+		return refuse(extack, -EEXIST, "that netdev is a plane already");
+	if (dev->routed && request->index >= 0 &&
+	    rtnl_dereference(dev->planes[request->index].netdev))
+		return refuse(extack, -EEXIST, "another plane has that number");
+	if (!find(dev, NULL))
+		return refuse(extack, -ENOSPC,
+			      "a device has at most " __stringify(MRT_MAX_PORTS) " planes");
+	for (i = 0; i < request->num_prefixes; i++) {
+		why = mrn_subnets_refuse(&dev->subnets, &request->prefixes[i]);
+		if (why)
+			return refuse(extack, -EINVAL, why);
+	}
+	return 0;
+}
+
+static int add_routed(struct mrv_device *dev, const struct mrv_plane_request *request,
+		      struct net_device *netdev)
+{
+	struct mrv_plane *plane;
+	int err;
+	u32 i;
+
+	/* The first takes the place of the device's own netdev. */
+	if (!dev->routed && rtnl_dereference(dev->planes->netdev))
+		vacate(dev->planes);
+	WRITE_ONCE(dev->routed, true);
+	plane = request->index < 0 ? find(dev, NULL) : &dev->planes[request->index];
+	for (i = 0; i < request->num_prefixes; i++)
+		mrn_subnets_add(&dev->subnets, plane->index, &request->prefixes[i]);
+	err = occupy(plane, netdev);
+	if (err) {
+		mrn_subnets_clear(&dev->subnets, plane->index);
+		synchronize_net();
+	}
+	publish(dev);
+	mrv_planes_update(dev);
+	return err;
+}
+
+int mrv_plane_add(struct mrv_device *dev, const struct mrv_plane_request *request,
+		  struct netlink_ext_ack *extack)
+{
+	struct net_device *netdev;
+	int err;
+
+	rtnl_lock();
+	netdev = __dev_get_by_name(dev->net, request->netdev);
+	err = check_request(dev, request, netdev, extack) ?: add_routed(dev, request, netdev);
+	rtnl_unlock();
+	return err == -EBUSY ? refuse(extack, err, "that netdev is a plane of another device") : err;
+}
+
+/* Without the last, the device's own netdev is its plane again. */
+int mrv_plane_del(struct mrv_device *dev, const char *name, struct netlink_ext_ack *extack)
+{
+	struct net_device *netdev;
+	int err = 0;
+
+	rtnl_lock();
+	netdev = __dev_get_by_name(dev->net, name);
+	if (netdev && dev->routed && find(dev, netdev))
+		mrv_planes_forget(dev, netdev);
+	else
+		err = refuse(extack, -ENOENT, "no such plane has been added");
+	rtnl_unlock();
+	return err;
 }
 
 /* Section 7.5.1: a drained plane still receives. The last one that is ready cannot be. */
@@ -215,7 +334,8 @@ bool mrv_plane_describe(struct mrv_plane *plane, struct mrv_plane_info *info)
 		info->direct = rcu_access_pointer(plane->direct);
 		info->up = READ_ONCE(plane->up);
 		info->drained = READ_ONCE(plane->drained);
-		info->silent = test_bit(plane->index, &plane->dev->nic.silent_planes);
+		memcpy(info->prefixes, plane->dev->subnets.of[plane->index], sizeof(info->prefixes));
+		mrn_plane_read(&plane->dev->nic, plane->index, &info->totals);
 	}
 	rcu_read_unlock();
 	return netdev;

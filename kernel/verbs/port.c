@@ -5,12 +5,18 @@
 
 #include "device.h"
 
-/* ib_core makes three sysfs files of each entry, in every network namespace. */
-#define GID_TABLE_LEN	128
 #define OVERHEAD	(MRN_IPV6_LEN + MRN_UDP_LEN + MRT_MAX_DATA_HEADER + MRT_CRC_LEN)
 
 static bool is_active(const struct mrv_device *dev)
 {
+	const struct mrv_plane *plane;
+
+	if (READ_ONCE(dev->routed)) {
+		mrv_for_each_plane(plane, dev)
+			if (READ_ONCE(plane->up))
+				return true;
+		return false;
+	}
 	return netif_running(dev->netdev) && netif_carrier_ok(dev->netdev);
 }
 
@@ -32,6 +38,7 @@ void mrv_port_update(struct mrv_device *dev)
 	if (dev->port_active == is_active(dev))
 		return;
 	dev->port_active = !dev->port_active;
+	WRITE_ONCE(dev->times_down, dev->times_down + !dev->port_active);
 	if (!ib_device_try_get(&dev->ibdev))
 		return;
 	event.event = dev->port_active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR;
@@ -65,7 +72,7 @@ static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *at
 	attr->max_mtu = IB_MTU_4096;
 	attr->active_mtu = active_mtu(dev);
 	attr->phys_mtu = READ_ONCE(dev->netdev->mtu);
-	attr->gid_tbl_len = GID_TABLE_LEN;
+	attr->gid_tbl_len = MRV_MAX_GIDS;
 	attr->ip_gids = true;
 	attr->port_cap_flags = READ_ONCE(dev->port_caps);
 	attr->max_msg_sz = MRN_MAX_MESSAGE;
@@ -92,7 +99,7 @@ static int get_port_immutable(struct ib_device *ibdev, u32 port,
 			      struct ib_port_immutable *port_attr)
 {
 	port_attr->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
-	port_attr->gid_tbl_len = GID_TABLE_LEN;
+	port_attr->gid_tbl_len = MRV_MAX_GIDS;
 	port_attr->pkey_tbl_len = 1;
 	port_attr->max_mad_size = IB_MGMT_MAD_SIZE;
 	return 0;
@@ -118,11 +125,6 @@ static int add_gid(const struct ib_gid_attr *attr, void **context)
 	struct in6_addr addr;
 	void *address;
 
-	/* An upper device in another namespace has a GID here, but no packets. */
-	*context = NULL;
-	if (!net_eq(dev_net(netdev), dev->net))
-		return 0;
-
 	memcpy(&addr, &attr->gid, sizeof(addr));
 	address = dev->backend->add_address(dev, &addr, netdev);
 	if (IS_ERR(address))
@@ -133,8 +135,7 @@ static int add_gid(const struct ib_gid_attr *attr, void **context)
 
 static int del_gid(const struct ib_gid_attr *attr, void **context)
 {
-	if (*context)
-		mrv_device(attr->device)->backend->del_address(*context);
+	mrv_device(attr->device)->backend->del_address(*context);
 	return 0;
 }
 
