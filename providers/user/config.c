@@ -5,7 +5,7 @@
 
 #include "config.h"
 
-#define MAX_ITEM	64
+#define MAX_ITEM	72
 #define MAX_DELAY_US	10000000
 #define ROCE_PORT	4791
 
@@ -175,5 +175,6 @@ bool mru_config_read(struct mru_config *config, struct mru_complaint *complaint)
 	return mru_config_read_list(config, getenv(MRU_ENV_NETDEVS), read_netdev, complaint) &&
 	       mru_config_set(config, getenv(MRU_ENV_SETTINGS), complaint) &&
 	       mru_config_impair(config, getenv(MRU_ENV_IMPAIR), complaint) &&
-	       mru_config_read_ether(config, complaint);
+	       mru_config_read_ether(config, complaint) &&
+	       mru_config_read_planes(config, complaint);
 }

@@ -6,11 +6,13 @@
 #include <net/if.h>
 
 #include "../../kernel/nic/device.h"
+#include "../../kernel/nic/subnet.h"
 
 #define MRU_DEVICE_NAME		"mru0"
 
 /* Each holds a list with commas between its items. */
 #define MRU_ENV_NETDEVS		"METAROCE_NETDEVS"
+#define MRU_ENV_PLANES		"METAROCE_PLANES"
 #define MRU_ENV_SETTINGS	"METAROCE_SETTINGS"
 #define MRU_ENV_IMPAIR		"METAROCE_IMPAIR"
 #define MRU_ENV_ADDRESSES	"METAROCE_ADDRESSES"
@@ -34,16 +36,10 @@ struct mru_impairment {
 	u32 delay_us;
 };
 
-/* IPv4 is mapped, and @prefix_len then counts the 96 bits of that too. */
-struct mru_address {
-	struct in6_addr addr;
-	u32 prefix_len;
-};
-
 /* For a device on DPDK's ports, which no kernel knows of. */
 struct mru_ether_config {
 	char dpdk[1024];	/* empty for a device on sockets */
-	struct mru_address addresses[MRU_MAX_ADDRESSES];
+	struct mrn_prefix addresses[MRU_MAX_ADDRESSES];
 	u32 num_addresses;
 	struct in6_addr gateways[2]; /* by ipv6_addr_v4mapped(); unspecified for none */
 	u32 mtu;		/* 0 for the ports' own */
@@ -52,6 +48,8 @@ struct mru_ether_config {
 /* It has no padding: processes share a device if theirs are the same, byte for byte. */
 struct mru_config {
 	char netdevs[MRT_MAX_PORTS][IF_NAMESIZE]; /* none for that of the default route */
+	char planes[MRT_MAX_PORTS][IF_NAMESIZE]; /* none if those netdevs are the planes */
+	struct mrn_subnets subnets;
 	struct mrt_config settings;
 	struct mru_impairment impairment;
 	u32 udp_port;
@@ -81,6 +79,10 @@ bool mru_config_set(struct mru_config *config, const char *list, struct mru_comp
 bool mru_config_impair(struct mru_config *config, const char *list,
 		       struct mru_complaint *complaint);
 bool mru_config_read(struct mru_config *config, struct mru_complaint *complaint);
+
+/* planes.c. The second takes an address without a length for a whole one. */
+bool mru_config_read_planes(struct mru_config *config, struct mru_complaint *complaint);
+bool mru_parse_prefix(const char *text, struct mrn_prefix *prefix);
 
 /* subnets.c. The last two return NULL if there is no way to @dst. */
 bool mru_config_read_ether(struct mru_config *config, struct mru_complaint *complaint);

@@ -50,8 +50,13 @@ struct mru_port {
 	__be64 guid;
 	u32 netdev_mtu;
 	u32 gbps;
+	struct mru_plane home;	/* the first netdev that has its addresses */
+	int vrf;		/* the ifindex of that one's VRF, or 0 */
+	bool routed;		/* only @home has its addresses, and need not be a plane */
+	bool lacks_loopback;	/* "lo" is down */
 	u32 num_planes;
 	struct mru_plane planes[MRT_MAX_PORTS];
+	struct mrn_subnets subnets;
 	struct mru_gid gids[MRU_MAX_GIDS];
 };
 
@@ -64,6 +69,7 @@ struct mru_way {
 	bool datagram;		/* RoCEv2, whose last four bytes are to become its ICRC */
 	bool confirmed;
 	bool stray;		/* of no connection: mostly an answer to a stranger */
+	bool by_plane;		/* see mru_way_on_wire() */
 };
 
 /* What the headers of received packets say. */
@@ -107,6 +113,7 @@ struct mru_welcome {
 struct mru_source {
 	int family;
 	u16 port;
+	int ifindex;		/* to bind it to, or 0 */
 };
 
 /* A command of our own: see that the pipe has a byte for each event. */
@@ -165,6 +172,11 @@ struct mru_relayed {
 	u8 bytes[MRU_MAX_PACKET];
 };
 
+struct mru_totals {
+	struct mrn_totals device;
+	struct mrn_plane_totals planes[MRT_MAX_PORTS];
+};
+
 struct mru_message {
 	/* These three keep their places, so that different releases can part politely. */
 	u32 version;
@@ -183,7 +195,7 @@ struct mru_message {
 		struct mru_port port;
 		struct mru_packet packet;
 		struct mru_relayed relayed;
-		struct mrn_totals totals;
+		struct mru_totals totals;
 	};
 
 	/* These travel beside it. */

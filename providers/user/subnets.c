@@ -23,10 +23,10 @@ static const struct in6_addr *own_address_for(const struct mru_ether_config *con
 					      const struct in6_addr *dst, bool any_subnet)
 {
 	for (u32 i = 0; i < config->num_addresses; i++) {
-		const struct mru_address *own = &config->addresses[i];
+		const struct mrn_prefix *own = &config->addresses[i];
 
 		if (ipv6_addr_v4mapped(&own->addr) == ipv6_addr_v4mapped(dst) &&
-		    (any_subnet || ipv6_prefix_equal(&own->addr, dst, own->prefix_len)))
+		    (any_subnet || ipv6_prefix_equal(&own->addr, dst, own->len)))
 			return &own->addr;
 	}
 	return NULL;
@@ -59,7 +59,7 @@ const struct in6_addr *mru_source_for(const struct mru_ether_config *config,
 static bool read_address(struct mru_config *config, char *text, struct mru_complaint *complaint)
 {
 	struct mru_ether_config *ether = &config->ether;
-	struct mru_address own;
+	struct mrn_prefix own;
 	char *prefix = text;
 	u32 unused;
 
@@ -67,10 +67,10 @@ static bool read_address(struct mru_config *config, char *text, struct mru_compl
 	if (!parse_unicast(text, &own.addr))
 		return mru_complain(complaint, "'%s' is not the IP address of a host", text);
 	unused = ipv6_addr_v4mapped(&own.addr) ? MAPPING_BITS : 0;
-	if (!prefix || *mru_read_digits(prefix, &own.prefix_len) || own.prefix_len > 128 - unused)
+	if (!prefix || *mru_read_digits(prefix, &own.len) || own.len > 128 - unused)
 		return mru_complain(complaint, "%s needs a prefix length of up to %u, as in %s/%u",
 				    text, 128 - unused, text, unused ? 24 : 64);
-	own.prefix_len += unused;
+	own.len += unused;
 	for (u32 i = 0; i < ether->num_addresses; i++)
 		if (ipv6_addr_equal(&ether->addresses[i].addr, &own.addr))
 			return mru_complain(complaint, "the address %s is given twice", text);

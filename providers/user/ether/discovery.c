@@ -69,9 +69,9 @@ void ether_take_arp(struct ether_plane *plane, const u8 *message, u32 len)
 	memcpy(&sender.s6_addr32[3], arp.arp_spa, sizeof(arp.arp_spa));
 	memcpy(&target.s6_addr32[3], arp.arp_tpa, sizeof(arp.arp_tpa));
 	/* Another of our planes may be on the same switch. */
-	if (ether_owns(plane->ether, &sender))
+	if (ether_plane_owns(plane, &sender))
 		return;
-	asks_for_us = arp.arp_op == htons(ARPOP_REQUEST) && ether_owns(plane->ether, &target);
+	asks_for_us = arp.arp_op == htons(ARPOP_REQUEST) && ether_plane_owns(plane, &target);
 	if (asks_for_us)
 		send_arp(plane, &target, &sender, arp.arp_sha);
 	if (sender.s6_addr32[3])
@@ -179,7 +179,7 @@ void ether_take_icmpv6(struct ether_plane *plane, const u8 *frame, u32 len)
 
 	if (!solicits && mac) {
 		ether_learn(plane, &nd.nd_na_target, mac, false);
-	} else if (solicits && ether_owns(plane->ether, &nd.nd_na_target)) {
+	} else if (solicits && ether_plane_owns(plane, &nd.nd_na_target)) {
 		/* A host that checks whether the address is free has none of its own yet. */
 		if (IN6_IS_ADDR_UNSPECIFIED(&ip.ip6_src)) {
 			advertise(plane, &nd.nd_na_target, NULL, NULL);

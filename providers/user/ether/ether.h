@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * A device on Ethernet ports of its own, without the kernel. Each port is a plane, and all
- * have the device's addresses. This is as much of an IP stack as that needs: UDP without
- * options or fragments, one gateway for each version of IP, ARP and neighbour discovery.
+ * A device on Ethernet ports of its own, without the kernel. Each port is a plane, and has the
+ * device's addresses and gateways, in its own subnet if it has one. This is as much of an IP
+ * stack as that needs: UDP without options or fragments, one gateway for each version of IP,
+ * ARP and neighbour discovery.
  */
 #ifndef MRU_ETHER_H
 #define MRU_ETHER_H
@@ -25,6 +26,7 @@ struct ether_plane {
 	struct mru_ether *ether;
 	u8 index;
 	u8 mac[ETH_ALEN];
+	struct mru_ether_config config; /* with the addresses that it has on the wire */
 
 	spinlock_t lock;	/* sending by the port, and all below */
 	struct ether_queue backlog; /* for which the port had no room; its count is read unlocked */
@@ -37,7 +39,6 @@ struct ether_plane {
 struct mru_ether {
 	struct mru_member *member;
 	struct mru_driver driver;
-	struct mru_ether_config config;
 	u32 mtu;
 	u32 num_planes;
 	bool may_fault;
@@ -54,7 +55,7 @@ struct mru_ether {
 };
 
 /* ports.c. The first sets @port, and has told the hub of it. */
-int mru_ether_start(struct mru_member *member, const struct mru_ether_config *config,
+int mru_ether_start(struct mru_member *member, const struct mru_config *config,
 		    const char *directory, struct mru_port *port, struct mru_complaint *complaint);
 void mru_ether_close(struct mru_ether *ether);
 void ether_upkeep(struct mru_ether *ether, u64 now);
@@ -93,6 +94,14 @@ static inline bool ether_owns(const struct mru_ether *ether, const struct in6_ad
 {
 	/* No address ever changes. */
 	return mru_port_find(&ether->port, addr, 0) >= 0;
+}
+
+static inline bool ether_plane_owns(const struct ether_plane *plane, const struct in6_addr *addr)
+{
+	for (u32 i = 0; i < plane->config.num_addresses; i++)
+		if (ipv6_addr_equal(&plane->config.addresses[i].addr, addr))
+			return true;
+	return ether_owns(plane->ether, addr);
 }
 
 #endif /* MRU_ETHER_H */

@@ -106,7 +106,7 @@ static void ask_for(struct ether_plane *plane, struct ether_neighbour *neighbour
 void ether_send_to(struct ether_plane *plane, const struct mru_way *way, struct mru_buffer *buffers,
 		   u32 count)
 {
-	const struct in6_addr *hop = mru_next_hop(&plane->ether->config, &way->route.dst);
+	const struct in6_addr *hop = mru_next_hop(&plane->config, &way->route.dst);
 	u64 now = READ_ONCE(plane->ether->passed_at);
 	struct ether_neighbour *neighbour;
 	u8 mac[ETH_ALEN];

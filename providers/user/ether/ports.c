@@ -82,7 +82,10 @@ static void add_gids(struct mru_port *port, const struct mru_ether_config *confi
 static void announce_addresses(struct ether_plane *plane)
 {
 	for (const struct mru_gid *gid = plane->ether->port.gids; gid->ifindex; gid++)
-		ether_announce(plane, &gid->addr);
+		if (IN6_IS_ADDR_LINKLOCAL(&gid->addr))
+			ether_announce(plane, &gid->addr);
+	for (u32 i = 0; i < plane->config.num_addresses; i++)
+		ether_announce(plane, &plane->config.addresses[i].addr);
 }
 
 /* Returns whether any has changed. */
@@ -109,31 +112,56 @@ static bool check_links(struct mru_ether *ether)
 	return changed || port->gbps != gbps;
 }
 
-static void describe_ports(struct mru_ether *ether, const struct mru_driver_setup *setup)
+static void move_into_subnet(const struct mrn_subnets *subnets, u8 plane, struct in6_addr *addr)
+{
+	struct mrn_route route = { *addr, *addr };
+
+	mrn_route_onto_plane(subnets, plane, &route);
+	*addr = route.src;
+}
+
+static void address_plane(struct ether_plane *plane, const struct mru_config *config)
+{
+	struct mru_ether_config *own = &plane->config;
+
+	*own = config->ether;
+	for (u32 i = 0; i < own->num_addresses; i++)
+		move_into_subnet(&config->subnets, plane->index, &own->addresses[i].addr);
+	for (u32 i = 0; i < ARRAY_SIZE(own->gateways); i++)
+		move_into_subnet(&config->subnets, plane->index, &own->gateways[i]);
+}
+
+static void describe_ports(struct mru_ether *ether, const struct mru_config *config,
+			   const struct mru_driver_setup *setup)
 {
 	struct mru_port *port = &ether->port;
 
 	port->guid = mru_guid_of(setup->ports[0].mac);
 	port->netdev_mtu = setup->mtu;
 	port->num_planes = setup->num_ports;
-	add_gids(port, &ether->config, setup->ports[0].mac);
+	port->subnets = config->subnets;
+	for (u32 i = 0; i < MRT_MAX_PORTS; i++)
+		port->routed |= *config->planes[i] != 0;
+	add_gids(port, &config->ether, setup->ports[0].mac);
 	for (u32 i = 0; i < setup->num_ports; i++) {
 		struct ether_plane *plane = &ether->planes[i];
 
 		plane->ether = ether;
 		plane->index = i;
+		address_plane(plane, config);
 		memcpy(plane->mac, setup->ports[i].mac, ETH_ALEN);
 		spin_lock_init(&plane->lock);
 		strscpy(port->planes[i].name, setup->ports[i].name, IF_NAMESIZE);
 		port->planes[i].ifindex = MRU_FIRST_DPDK_PORT + i;
 	}
 	check_links(ether);
+	port->home = port->planes[0];
 }
 
-int mru_ether_start(struct mru_member *member, const struct mru_ether_config *config,
+int mru_ether_start(struct mru_member *member, const struct mru_config *config,
 		    const char *directory, struct mru_port *port, struct mru_complaint *complaint)
 {
-	struct opening opening = { .arguments = config->dpdk, .setup.mtu = config->mtu };
+	struct opening opening = { .arguments = config->ether.dpdk, .setup.mtu = config->ether.mtu };
 	struct mru_message request = { .type = MRU_PORT };
 	struct mru_ether *ether;
 
@@ -144,7 +172,6 @@ int mru_ether_start(struct mru_member *member, const struct mru_ether_config *co
 		return -ENOMEM;
 	ether->member = member;
 	ether->driver = *opening.driver;
-	ether->config = *config;
 	ether->mtu = opening.setup.mtu;
 	ether->num_planes = opening.setup.num_ports;
 	ether->may_fault = opening.setup.may_fault;
@@ -153,7 +180,7 @@ int mru_ether_start(struct mru_member *member, const struct mru_ether_config *co
 	member->dev.ether = ether;
 	member->dev.outlet = &mru_ether_outlet;
 	member->intake = &mru_ether_intake;
-	describe_ports(ether, &opening.setup);
+	describe_ports(ether, config, &opening.setup);
 	*port = ether->port;
 	request.port = ether->port;
 	return mru_member_request(member, &request);

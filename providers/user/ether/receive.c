@@ -23,6 +23,8 @@ static bool has_joined(const struct mru_member *member, const struct in6_addr *a
 static void take_udp(struct mru_train *train, struct mru_envelope *envelope, const u8 *at, u32 len)
 {
 	struct mru_member *member = train->member;
+	const struct ether_plane *plane =
+		&member->dev.ether->planes[envelope->ifindex - MRU_FIRST_DPDK_PORT];
 	struct mru_packets packets;
 	struct udphdr udp;
 
@@ -38,7 +40,7 @@ static void take_udp(struct mru_train *train, struct mru_envelope *envelope, con
 	if (envelope->dst_port != member->dev.udp_port && envelope->dst_port != MRU_ROCE_PORT)
 		return;
 	packets = (struct mru_packets){ *envelope, at, len, len };
-	if (likely(ether_owns(member->dev.ether, &envelope->dst)))
+	if (likely(ether_plane_owns(plane, &envelope->dst)))
 		mru_train_add(train, &packets);
 	else if (has_joined(member, &envelope->dst))
 		mru_deliver(&member->dev, &packets);

@@ -90,6 +90,21 @@ static void route_packets(struct mru_ether *ether, const struct mru_way *way,
 	spin_unlock(&plane->lock);
 }
 
+/* A host outside the planes' subnets can be reached only by the plane that has our source. */
+static struct mru_way way_on_wire(struct mru_device *dev, const struct mru_way *way)
+{
+	const struct mru_port *port = mru_port(dev);
+	struct mru_way wire = mru_way_on_wire(port, way);
+
+	for (u32 i = 0; port->routed && !wire.by_plane && i < port->num_planes; i++) {
+		const struct mrn_prefix *prefix = &port->subnets.of[i][mrn_route_is_ipv4(&way->route)];
+
+		if (prefix->len && ipv6_prefix_equal(&prefix->addr, &way->route.src, prefix->len))
+			wire.plane = i;
+	}
+	return wire;
+}
+
 static bool fits_mtu(struct mru_device *dev, const struct mrn_route *route, u32 len)
 {
 	return len + mrn_route_overhead(route) <= dev->ether->mtu;
@@ -112,8 +127,10 @@ static void transmit_copy(struct mru_device *dev, const struct mru_way *way, con
 static void transmit_packet(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len,
 			    u32 flip)
 {
-	mru_finish_packet(way, way->entropy, packet, len, flip);
-	transmit_copy(dev, way, packet, len, ether_owns(dev->ether, &way->route.dst));
+	const struct mru_way wire = way_on_wire(dev, way);
+
+	mru_finish_packet(&wire, way->entropy, packet, len, flip);
+	transmit_copy(dev, &wire, packet, len, ether_owns(dev->ether, &way->route.dst));
 	if (unlikely(mru_is_multicast(&way->route.dst)))
 		transmit_copy(dev, way, packet, len, true);
 }
@@ -141,6 +158,7 @@ static void flush_burst(struct mru_device *dev)
 
 	if (!batch->packets)
 		return;
+	batch->way = way_on_wire(dev, &batch->way);
 	route_packets(dev->ether, &batch->way, batch->buffers, batch->packets,
 		      ether_owns(dev->ether, &batch->way.route.dst));
 	batch->packets = 0;

@@ -103,7 +103,7 @@ void mrn_host_echo_answered(struct mrn_device *nic, const struct mrt_pkt *pkt)
 
 /* A report reads the state afresh, and there are no tracepoints in a process. */
 
-void mrn_host_silence_changed(struct mrn_device *nic)
+void mrn_host_health_changed(struct mrn_device *nic)
 {
 }
 

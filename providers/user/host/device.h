@@ -26,6 +26,8 @@ struct mru_role {
 	/* Returns a socket, and sets the port that it has instead if the wanted one is taken. */
 	int (*open_source)(struct mru_device *dev, struct mru_source *source);
 	int (*route_room)(struct mru_device *dev, const struct mrn_route *route);
+	/* Has the hub deliver a notice of type MRU_FORWARD, later. */
+	int (*loop_back)(struct mru_device *dev, struct mru_message *notice);
 	/* Optional: mru_impair_release() must be called by @at. */
 	void (*wake_by)(struct mru_device *dev, u64 at);
 	/* Optional: sees each ack or NAK of a connection. True if it has kept a copy to send. */
@@ -173,6 +175,7 @@ bool mru_guard_all(void (*function)(void *context), void *context);
 
 /* transmit.c: after mrn_host_enter(). */
 struct mru_way mru_way_of(const struct mrn_frame *frame);
+struct mru_way mru_way_on_wire(const struct mru_port *port, const struct mru_way *way);
 bool mru_goes_by(const struct mrn_frame *frame, const struct mru_way *way);
 void mru_finish_packet(const struct mru_way *way, u16 src_port, u8 *packet, u32 len, u32 flip);
 void mru_send(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len);
@@ -189,6 +192,8 @@ void mru_ip_header(u8 *to, const struct mru_envelope *envelope, u32 len);
 __le32 mru_icrc(const struct mru_envelope *envelope, const u8 *packet, u32 len);
 
 /* receive.c */
+bool mru_port_accepts(const struct mru_port *port, const struct mru_envelope *envelope,
+		      struct mrn_arrival *arrival);
 void mru_deliver_pieces(struct mru_device *dev, const struct mru_envelope *envelope,
 			const struct mrt_piece *pieces, u32 len, u32 size);
 void mru_deliver(struct mru_device *dev, const struct mru_packets *packets);

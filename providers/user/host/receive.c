@@ -77,11 +77,10 @@ static u8 plane_of(const struct mru_port *port, int ifindex)
 	return 0;
 }
 
-/* Returns whether it is for one of the device's addresses. */
-static bool describe_arrival(const struct mru_device *dev, const struct mru_envelope *envelope,
-			     struct mrn_arrival *arrival)
+/* Returns whether it is for one of the port's addresses, or for what that is on its plane. */
+bool mru_port_accepts(const struct mru_port *port, const struct mru_envelope *envelope,
+		      struct mrn_arrival *arrival)
 {
-	const struct mru_port *port = mru_port(dev);
 	int gid = mru_port_find(port, &envelope->dst, envelope->ifindex);
 
 	*arrival = (struct mrn_arrival){
@@ -94,6 +93,14 @@ static bool describe_arrival(const struct mru_device *dev, const struct mru_enve
 		.plane = plane_of(port, envelope->ifindex),
 		.ce = IPTOS_ECN(envelope->tos) == IPTOS_ECN_CE,
 	};
+	for (u32 i = 0; gid < 0 && port->routed && i < MRU_MAX_GIDS; i++) {
+		if (port->gids[i].ifindex && mrn_route_from_plane(&port->subnets, arrival->plane,
+								  &port->gids[i].addr,
+								  &arrival->back)) {
+			arrival->back.ifindex = port->gids[i].ifindex;
+			return true;
+		}
+	}
 	return gid >= 0;
 }
 
@@ -103,7 +110,7 @@ void mru_deliver_pieces(struct mru_device *dev, const struct mru_envelope *envel
 {
 	struct mrn_arrival arrival;
 
-	if (likely(describe_arrival(dev, envelope, &arrival)))
+	if (likely(mru_port_accepts(mru_port(dev), envelope, &arrival)))
 		mrn_receive(&dev->nic, &arrival, (struct mrt_payload){ pieces }, len, size);
 }
 
@@ -117,7 +124,8 @@ void mru_deliver(struct mru_device *dev, const struct mru_packets *packets)
 	if (likely(envelope->dst_port == dev->udp_port))
 		mru_deliver_pieces(dev, envelope, &piece, packets->len, packets->size);
 	else if (envelope->dst_port == MRU_ROCE_PORT &&
-		 (describe_arrival(dev, envelope, &arrival) || mru_is_multicast(&envelope->dst)))
+		 (mru_port_accepts(mru_port(dev), envelope, &arrival) ||
+		  mru_is_multicast(&envelope->dst)))
 		for (u32 done = 0; done < packets->len; done += packets->size)
 			deliver_datagram(dev, arrival, envelope, packets->bytes + done,
 					 min(packets->size, packets->len - done));

@@ -92,11 +92,45 @@ static void begin_entry(struct report *report, const struct mru_device *dev)
 	put_number(report, "id", dev->id);
 }
 
+static void put_prefixes(struct report *report, const struct mrn_prefix prefixes[2])
+{
+	if (!prefixes[0].len && !prefixes[1].len)
+		return;
+	put_opening(report, "prefixes", '[');
+	for (int ipv4 = true; ipv4 >= 0; ipv4--) {
+		if (!prefixes[ipv4].len)
+			continue;
+		put_opening(report, NULL, '{');
+		put_address(report, "destination", &prefixes[ipv4].addr);
+		put_number(report, "length", prefixes[ipv4].len);
+		put_closing(report, '}');
+	}
+	put_closing(report, ']');
+}
+
+static void put_plane_totals(struct report *report, struct mru_device *dev)
+{
+	struct mrn_plane_totals totals;
+
+	put_opening(report, "plane_totals", '[');
+	for (u32 i = 0; i < dev->port->port.num_planes; i++) {
+		mrn_plane_read(&dev->nic, i, &totals);
+		put_opening(report, NULL, '{');
+		put_numbers(report, "plane_counters", totals.counters, MRN_NUM_PLANE_COUNTERS);
+		put_number(report, "rtt_ns", totals.rtt);
+		put_flag(report, "silent", totals.silent);
+		put_flag(report, "degraded", totals.degraded);
+		put_closing(report, '}');
+	}
+	put_closing(report, ']');
+}
+
 static void put_description(struct report *report, struct mru_device *dev)
 {
 	const struct mru_port *port = &dev->port->port;
 
-	put_text(report, "netdev", port->planes[0].name);
+	put_text(report, "netdev", port->home.name);
+	put_flag(report, "routed", port->routed);
 	put_number(report, "udp_port", dev->udp_port);
 	put_text(report, "algorithm", mrt_algorithms[dev->nic.config.algorithm]->name);
 	put_flag(report, "in_process", true);
@@ -122,6 +156,7 @@ static void put_description(struct report *report, struct mru_device *dev)
 		put_number(report, "plane", i);
 		put_text(report, "netdev", port->planes[i].name);
 		put_flag(report, "up", port->planes[i].up);
+		put_prefixes(report, port->subnets.of[i]);
 		put_closing(report, '}');
 	}
 	put_closing(report, ']');
@@ -141,7 +176,7 @@ static void put_device(struct report *report, struct mru_device *dev, bool descr
 		put_description(report, dev);
 	else
 		put_number(report, "pid", getpid());
-	put_number(report, "silent_planes", READ_ONCE(dev->nic.silent_planes));
+	put_plane_totals(report, dev);
 	mrn_device_totals(&dev->nic, &totals);
 	put_numbers(report, "rtt_histogram", totals.rtt_histogram, MRT_RTT_BUCKETS);
 	put_numbers(report, "cc_counters", &totals.counters[MRT_C_CC_0],

@@ -10,6 +10,22 @@ struct mru_way mru_way_of(const struct mrn_frame *frame)
 	};
 }
 
+/*
+ * If @way is to leave by its plane's netdev, the result is @by_plane, and has that plane's
+ * addresses. Otherwise it is left to the routes, which alone know the way to this host or to
+ * one outside the planes' subnets.
+ */
+struct mru_way mru_way_on_wire(const struct mru_port *port, const struct mru_way *way)
+{
+	const struct in6_addr *dst = &way->route.dst;
+	struct mru_way wire = *way;
+
+	wire.by_plane = (port->routed ? !IN6_IS_ADDR_LINKLOCAL(dst) : port->num_planes > 1) &&
+			!mru_is_multicast(dst) && mru_port_find(port, dst, 0) < 0 &&
+			mrn_route_onto_plane(&port->subnets, way->plane, &wire.route);
+	return wire;
+}
+
 bool mru_goes_by(const struct mrn_frame *frame, const struct mru_way *way)
 {
 	return frame->entropy == way->entropy && frame->plane == way->plane &&

@@ -34,6 +34,29 @@ void hub_forward(void *unused, struct mru_message *notice)
 		});
 }
 
+static void looped_ready(struct hub_watch *watch, u32 events)
+{
+	struct mru_message notice;
+
+	if (!mru_message_receive(watch->fd, &notice, MSG_DONTWAIT))
+		hub_forward(NULL, &notice);
+}
+
+/* By way of a socket, because the sender may be in the middle of handling a packet. */
+int hub_loop_back(struct mru_device *dev, struct mru_message *notice)
+{
+	static int ends[2] = { -1, -1 };
+	static struct hub_watch looped;
+
+	if (ends[0] < 0) {
+		if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+			return -errno;
+		looped = (struct hub_watch){ ends[0], looped_ready };
+		hub_watch(&looped, EPOLLIN);
+	}
+	return mru_message_send(ends[1], notice, MSG_DONTWAIT);
+}
+
 static void tell_port(struct hub_client *member)
 {
 	struct mru_message notice = { .type = MRU_PORT, .port = member->device->port };
@@ -51,14 +74,27 @@ void hub_announce_port(struct hub_device *device)
 			tell_port(client);
 }
 
-static void keep_totals(struct hub_device *device, const struct mrn_totals *totals)
+/* The last process to send by a plane knows best how it is. */
+static void keep_plane(struct mrn_device *nic, u8 plane, const struct mrn_plane_totals *totals)
+{
+	for (u32 i = 0; i < MRN_NUM_PLANE_COUNTERS; i++)
+		mrn_plane_count(&nic->planes[plane], i, totals->counters[i]);
+	if (!totals->counters[MRN_P_TX_PACKETS])
+		return;
+	nic->planes[plane].rtt = totals->rtt ?: nic->planes[plane].rtt;
+	mrn_plane_set_degraded(nic, plane, totals->degraded);
+}
+
+static void keep_totals(struct hub_device *device, const struct mru_totals *totals)
 {
 	struct mrn_totals *retired = &device->dev.nic.retired;
 
 	for (u32 i = 0; i < MRN_NUM_COUNTERS; i++)
-		retired->counters[i] += totals->counters[i];
+		retired->counters[i] += totals->device.counters[i];
 	for (u32 i = 0; i < MRT_RTT_BUCKETS; i++)
-		retired->rtt_histogram[i] += totals->rtt_histogram[i];
+		retired->rtt_histogram[i] += totals->device.rtt_histogram[i];
+	for (u32 i = 0; i < MRT_MAX_PORTS; i++)
+		keep_plane(&device->dev.nic, i, &totals->planes[i]);
 }
 
 static int take_notice(struct hub_client *member)
@@ -169,8 +205,7 @@ static int attach_member(struct hub_client *client, struct mru_message *message)
 		count = claim_ports(device, &message->complaint) ?: open_notices(client, message);
 	else
 		count = open_notices(client, message) ?:
-			hub_ports_lend(slot, device->dev.udp_port, message->fds + 1,
-				       &message->complaint);
+			hub_ports_lend(slot, device, message->fds + 1, &message->complaint);
 	if (count < 0) {
 		hub_unwatch(&client->notices);
 		hub_device_put(device);

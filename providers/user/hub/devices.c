@@ -10,29 +10,39 @@ struct list_head hub_devices = { &hub_devices, &hub_devices };
 static const struct mru_role hub_role = {
 	.open_source = hub_open_source,
 	.route_room = hub_route_room,
+	.loop_back = hub_loop_back,
 	.receive_mad = cm_receive,
 	.list_listeners = cm_list_listeners,
 	.echo_answered = hub_echo_answered,
 };
 
+static int require_netdev(const struct mru_plane *netdev, struct mru_complaint *complaint)
+{
+	return netdev->ifindex || mru_complain(complaint, "there is no netdev %s", netdev->name) ?
+	       0 : -ENODEV;
+}
+
 static int name_planes(struct hub_device *device, struct mru_complaint *complaint)
 {
+	const struct mru_config *config = &device->config;
 	struct mru_port *port = &device->port;
+	const char (*names)[IF_NAMESIZE];
 	int err;
 
-	for (; port->num_planes < MRT_MAX_PORTS && *device->config.netdevs[port->num_planes];
-	     port->num_planes++)
-		strscpy(port->planes[port->num_planes].name,
-			device->config.netdevs[port->num_planes], IF_NAMESIZE);
+	port->routed = *config->planes[0];
+	port->subnets = config->subnets;
+	names = port->routed ? config->planes : config->netdevs;
+	for (; port->num_planes < MRT_MAX_PORTS && *names[port->num_planes]; port->num_planes++)
+		strscpy(port->planes[port->num_planes].name, names[port->num_planes], IF_NAMESIZE);
 	if (!port->num_planes)
 		hub_default_netdev(port->planes[port->num_planes++].name);
-	err = hub_port_read(port);
-	for (u32 i = 0; i < port->num_planes && !err; i++) {
-		if (!port->planes[i].ifindex) {
-			mru_complain(complaint, "there is no netdev %s", port->planes[i].name);
-			return -ENODEV;
-		}
-	}
+	strscpy(port->home.name, *config->netdevs[0] ? config->netdevs[0] : port->planes[0].name,
+		IF_NAMESIZE);
+
+	err = hub_port_read(port) ?: require_netdev(&port->home, complaint);
+	for (u32 i = 0; i < port->num_planes && !err; i++)
+		err = require_netdev(&port->planes[i], complaint);
+	port->vrf = err ? 0 : hub_vrf_of(port->home.ifindex);
 	return err;
 }
 
@@ -169,13 +179,14 @@ void hub_devices_follow_netdevs(void)
 void hub_take_packets(void *unused, const struct mru_packets *packets)
 {
 	const struct mru_envelope *envelope = &packets->envelope;
+	struct mrn_arrival arrival;
 	struct hub_device *device;
 
 	list_for_each_entry(device, &hub_devices, link) {
 		if ((envelope->dst_port != MRU_ROCE_PORT &&
 		     envelope->dst_port != device->dev.udp_port) ||
 		    mru_is_on_dpdk(&device->config) ||
-		    mru_port_find(&device->port, &envelope->dst, envelope->ifindex) < 0)
+		    !mru_port_accepts(&device->port, envelope, &arrival))
 			continue;
 		mrn_host_enter();
 		mru_deliver(&device->dev, packets);

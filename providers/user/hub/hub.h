@@ -50,7 +50,7 @@ struct hub_client {
 	struct hub_device *device;
 	struct hub_watch notices;
 	u32 slot;
-	struct mrn_totals totals; /* as it last told them */
+	struct mru_totals totals; /* as it last told them */
 
 	/* While it waits for an echo */
 	struct mru_ping ping;
@@ -75,6 +75,7 @@ void hub_unwatch(struct hub_watch *watch);
 void hub_accept(struct hub_watch *listener, u32 events);
 void hub_answer(struct hub_client *client, struct mru_message *message);
 void hub_forward(void *unused, struct mru_message *notice);
+int hub_loop_back(struct mru_device *dev, struct mru_message *notice);
 void hub_announce_port(struct hub_device *device);
 
 /* devices.c. hub_devices_run() returns when it is next needed, as do the others of its kind. */
@@ -95,12 +96,13 @@ void hub_relay_lose_owner(struct hub_device *device);
 void hub_relay_notice(struct hub_client *owner, struct mru_message *notice);
 
 /* ports.c */
-int hub_ports_lend(u32 slot, u16 udp_port, int *fds, struct mru_complaint *complaint);
+int hub_ports_lend(u32 slot, const struct hub_device *device, int *fds,
+		   struct mru_complaint *complaint);
 void hub_ports_reclaim(u32 slot);
 void hub_ports_close(u16 udp_port);
 
 /* sockets.c: each returns a socket. */
-int hub_open_listener(int family, u16 port, bool shared);
+int hub_open_listener(int family, u16 port, int vrf, bool shared);
 int hub_open_source(struct mru_device *dev, struct mru_source *source);
 int hub_open_group(const struct hub_device *device, const struct in6_addr *group);
 
@@ -110,6 +112,8 @@ int hub_port_read(struct mru_port *port);
 
 /* routes.c */
 void hub_default_netdev(char name[IF_NAMESIZE]);
+int hub_vrf_of(int ifindex);
+int hub_plane_room(struct hub_device *device, const struct mrn_route *route, u8 plane);
 int hub_route_room(struct mru_device *dev, const struct mrn_route *route);
 int hub_route_source(const struct hub_device *device, const union mru_sockaddr *destination,
 		     union mru_sockaddr *source);

@@ -58,10 +58,11 @@ static u32 read_plane(struct mru_plane *plane, u32 *least_mtu)
 static int ifindex_of(const struct mru_port *port, const char *label)
 {
 	size_t len = strcspn(label, ":");
+	const struct mru_plane *netdevs = port->routed ? &port->home : port->planes;
 
-	for (u32 i = 0; i < port->num_planes; i++)
-		if (!strncmp(port->planes[i].name, label, len) && !port->planes[i].name[len])
-			return port->planes[i].ifindex;
+	for (u32 i = 0; i < (port->routed ? 1 : port->num_planes); i++)
+		if (!strncmp(netdevs[i].name, label, len) && !netdevs[i].name[len])
+			return netdevs[i].ifindex;
 	return 0;
 }
 
@@ -94,13 +95,18 @@ static void add_gid(struct mru_port *port, const struct mru_gid *gid)
 	}
 }
 
-/* An address keeps its index for as long as it lasts. */
+/*
+ * An address keeps its index for as long as it lasts. A netdev that is set down loses those of
+ * IPv6, but they stay ours while other planes carry their packets.
+ */
 static void read_gids(struct mru_port *port, const struct ifaddrs *list)
 {
 	const struct mru_port former = *port;
 	struct mru_gid gid;
 
-	memset(port->gids, 0, sizeof(port->gids));
+	for (u32 i = 0; i < MRU_MAX_GIDS; i++)
+		if (port->home.up || !mrn_subnets_cover(&port->subnets, &port->gids[i].addr))
+			memset(&port->gids[i], 0, sizeof(port->gids[i]));
 	for (const struct ifaddrs *entry = list; entry; entry = entry->ifa_next) {
 		int i = read_gid(port, entry, &gid) ?
 				mru_port_find(&former, &gid.addr, gid.ifindex) :
@@ -121,7 +127,7 @@ static __be64 make_guid(const struct mru_port *port, const struct ifaddrs *entry
 
 	for (; entry; entry = entry->ifa_next)
 		if (entry->ifa_addr && entry->ifa_addr->sa_family == AF_PACKET &&
-		    !strcmp(entry->ifa_name, port->planes[0].name))
+		    !strcmp(entry->ifa_name, port->home.name))
 			memcpy(mac, ((struct sockaddr_ll *)entry->ifa_addr)->sll_addr, sizeof(mac));
 	return mru_guid_of(mac);
 }
@@ -129,11 +135,15 @@ static __be64 make_guid(const struct mru_port *port, const struct ifaddrs *entry
 /* Brings a port up to date, whose planes have their names. */
 int hub_port_read(struct mru_port *port)
 {
+	struct mru_plane loopback = { "lo" };
+	u32 mbps = 0, unused = 0;
 	struct ifaddrs *list;
-	u32 mbps = 0;
 
 	if (getifaddrs(&list))
 		return -errno;
+	read_plane(&port->home, &unused);
+	read_plane(&loopback, &unused);
+	port->lacks_loopback = !loopback.up;
 	port->netdev_mtu = U16_MAX;
 	for (u32 i = 0; i < port->num_planes; i++)
 		mbps += read_plane(&port->planes[i], &port->netdev_mtu);

@@ -5,7 +5,12 @@
 static void finish_ping(struct hub_client *client, int result)
 {
 	struct mru_message answer = { .result = result, .type = MRU_PING, .ping = client->ping };
+	struct hub_device *device;
 
+	list_for_each_entry(device, &hub_devices, link)
+		if (device->dev.id == client->ping.device_id)
+			mrn_plane_echoed(&device->dev.nic, client->ping.plane,
+					 result ? 0 : client->ping.rtt);
 	client->echo_deadline = 0;
 	hub_answer(client, &answer);
 }
@@ -55,7 +60,7 @@ static int check_ping(struct hub_device *device, struct mru_ping *ping,
 	}
 	ping->route.ifindex = device->port.gids[gid].ifindex;
 	room = ipv6_addr_v4mapped(&ping->route.src) == mrn_route_is_ipv4(&ping->route) ?
-	       hub_route_room(&device->dev, &ping->route) : 0;
+	       hub_plane_room(device, &ping->route, ping->plane) : 0;
 	if (room < 0)
 		return room;
 	if (ping->len % 4)

@@ -15,6 +15,7 @@ struct shared_port {
 	struct hub_watch own;
 	struct list_head link;
 	int family;
+	int vrf;
 	u16 number;
 	u32 count;
 	/* In the order of binding, which is how the kernel numbers them. Slot 0 stands for none. */
@@ -56,13 +57,13 @@ static void port_ready(struct hub_watch *watch, u32 events)
 		       take_batch, NULL);
 }
 
-static struct shared_port *open_port(int family, u16 number)
+static struct shared_port *open_port(int family, u16 number, int vrf)
 {
 	struct shared_port *port;
 	int err, alone;
 
 	/* Or we might join a group of the same user's, such as that of the kernel device. */
-	alone = hub_open_listener(family, number, false);
+	alone = hub_open_listener(family, number, vrf, false);
 	if (alone < 0)
 		return ERR_PTR(alone);
 	close(alone);
@@ -71,27 +72,28 @@ static struct shared_port *open_port(int family, u16 number)
 	port = inbox ? calloc(1, sizeof(*port)) : NULL;
 	if (!port)
 		return ERR_PTR(-ENOMEM);
-	port->own = (struct hub_watch){ hub_open_listener(family, number, true), port_ready };
+	port->own = (struct hub_watch){ hub_open_listener(family, number, vrf, true), port_ready };
 	err = port->own.fd < 0 ? port->own.fd : hub_watch(&port->own, EPOLLIN);
 	if (err) {
 		free(port);
 		return ERR_PTR(err);
 	}
 	port->family = family;
+	port->vrf = vrf;
 	port->number = number;
 	port->count = 1;
 	list_add(&port->link, &ports);
 	return port;
 }
 
-static struct shared_port *get_port(int family, u16 number)
+static struct shared_port *get_port(int family, u16 number, int vrf)
 {
 	struct shared_port *port;
 
 	list_for_each_entry(port, &ports, link)
-		if (port->family == family && port->number == number)
+		if (port->family == family && port->number == number && port->vrf == vrf)
 			return port;
-	return open_port(family, number);
+	return open_port(family, number, vrf);
 }
 
 static void drain(int fd)
@@ -101,9 +103,9 @@ static void drain(int fd)
 }
 
 /* Returns a descriptor of the socket. */
-static int lend_socket(u32 slot, int family, u16 number)
+static int lend_socket(u32 slot, int family, u16 number, int vrf)
 {
-	struct shared_port *port = get_port(family, number);
+	struct shared_port *port = get_port(family, number, vrf);
 	u32 i = 1;
 	int fd;
 
@@ -112,7 +114,7 @@ static int lend_socket(u32 slot, int family, u16 number)
 	while (i < port->count && port->sockets[i].slot)
 		i++;
 	if (i == port->count) {
-		fd = hub_open_listener(family, number, true);
+		fd = hub_open_listener(family, number, vrf, true);
 		if (fd < 0)
 			return fd;
 		port->sockets[port->count++].fd = fd;
@@ -135,11 +137,12 @@ static void complain_of_port(struct mru_complaint *complaint, u16 number, int er
 }
 
 /* Fills @fds with Meta-RoCE's socket and RoCEv2's, for IPv4 and then IPv6. Returns how many. */
-int hub_ports_lend(u32 slot, u16 udp_port, int *fds, struct mru_complaint *complaint)
+int hub_ports_lend(u32 slot, const struct hub_device *device, int *fds,
+		   struct mru_complaint *complaint)
 {
 	for (int count = 0; count < MRU_LISTENERS; count++) {
-		u16 number = count % 2 ? MRU_ROCE_PORT : udp_port;
-		int fd = lend_socket(slot, count < 2 ? AF_INET : AF_INET6, number);
+		u16 number = count % 2 ? MRU_ROCE_PORT : device->dev.udp_port;
+		int fd = lend_socket(slot, count < 2 ? AF_INET : AF_INET6, number, device->port.vrf);
 
 		fds[count] = fd;
 		if (fd == -EAFNOSUPPORT && count == 2)

@@ -30,6 +30,7 @@ void hub_relay_init(struct hub_device *device)
 {
 	device->dev.outlet = &relay_outlet;
 	device->port = (struct mru_port){
+		.home = { "dpdk", MRU_FIRST_DPDK_PORT },
 		.num_planes = 1, .planes = { { "dpdk", MRU_FIRST_DPDK_PORT } },
 	};
 }
@@ -40,6 +41,7 @@ int hub_relay_set_port(struct hub_device *device, struct mru_port *port)
 		return -EINVAL;
 	for (u32 i = 0; i < port->num_planes; i++)
 		port->planes[i].name[IF_NAMESIZE - 1] = 0;
+	port->home = port->planes[0];
 	return hub_device_set_port(device, port);
 }
 

@@ -54,7 +54,7 @@ static struct rtmsg *begin_request(struct nlmsghdr *request, int family, u16 fla
 	return header;
 }
 
-static int ask_kernel(const struct nlmsghdr *request, struct found_route *route)
+static int ask_kernel(const struct nlmsghdr *request, mnl_cb_t take, void *data)
 {
 	struct mnl_socket *sock = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
 	static char buffer[SZ_32K] __aligned(4);
@@ -67,7 +67,7 @@ static int ask_kernel(const struct nlmsghdr *request, struct found_route *route)
 	while (result > 0) {
 		result = mnl_socket_recvfrom(sock, buffer, sizeof(buffer));
 		if (result > 0)
-			result = mnl_cb_run(buffer, result, 0, 0, take_route, route);
+			result = mnl_cb_run(buffer, result, 0, 0, take, data);
 	}
 	err = result ? -errno : 0;
 	mnl_socket_close(sock);
@@ -85,34 +85,114 @@ void hub_default_netdev(char name[IF_NAMESIZE])
 		struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
 
 		begin_request(request, families[i], NLM_F_DUMP);
-		ask_kernel(request, &route);
+		ask_kernel(request, take_route, &route);
 	}
 	if (!if_indextoname(route.ifindex, name))
 		strscpy(name, "lo", IF_NAMESIZE);
 }
 
-/* The route as it was configured, without a path MTU that has been learnt. */
-int hub_route_room(struct mru_device *dev, const struct mrn_route *wanted)
+struct found_link {
+	int master;
+	bool in_vrf;
+};
+
+static int take_link_attribute(const struct nlattr *attr, void *data)
 {
-	u32 len = mrn_route_is_ipv4(wanted) ? sizeof(struct in_addr) : sizeof(struct in6_addr);
+	struct found_link *link = data;
+	const struct nlattr *inner;
+
+	if (mnl_attr_get_type(attr) == IFLA_MASTER)
+		link->master = mnl_attr_get_u32(attr);
+	if (mnl_attr_get_type(attr) != IFLA_LINKINFO)
+		return MNL_CB_OK;
+	mnl_attr_for_each_nested(inner, attr)
+		if (mnl_attr_get_type(inner) == IFLA_INFO_SLAVE_KIND)
+			link->in_vrf = !strcmp(mnl_attr_get_str(inner), "vrf");
+	return MNL_CB_OK;
+}
+
+static int take_link(const struct nlmsghdr *message, void *data)
+{
+	mnl_attr_parse(message, sizeof(struct ifinfomsg), take_link_attribute, data);
+	return MNL_CB_STOP;
+}
+
+/* Returns the ifindex of the netdev's VRF, or 0. */
+int hub_vrf_of(int ifindex)
+{
+	char buffer[64] __aligned(4);
+	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
+	struct ifinfomsg *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
+	struct found_link link = {};
+
+	request->nlmsg_type = RTM_GETLINK;
+	request->nlmsg_flags = NLM_F_REQUEST;
+	header->ifi_index = ifindex;
+	ask_kernel(request, take_link, &link);
+	return link.in_vrf ? link.master : 0;
+}
+
+/* The route as it was configured, without a path MTU that has been learnt. */
+int hub_plane_room(struct hub_device *device, const struct mrn_route *named, u8 plane)
+{
+	const struct mru_port *port = &device->port;
+	const struct mru_way way = mru_way_on_wire(port, &(struct mru_way){ *named, .plane = plane });
+	bool ipv4 = mrn_route_is_ipv4(named), by_plane = way.by_plane && port->routed;
+	u32 len = ipv4 ? sizeof(struct in_addr) : sizeof(struct in6_addr);
 	char buffer[128] __aligned(4);
 	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
-	struct rtmsg *header = begin_request(request,
-					     mrn_route_is_ipv4(wanted) ? AF_INET : AF_INET6, 0);
+	struct rtmsg *header = begin_request(request, ipv4 ? AF_INET : AF_INET6, 0);
 	struct found_route route = {};
 
-	if (mru_is_on_dpdk(&hub_device(dev)->config))
-		return hub_relay_room(hub_device(dev), wanted);
+	if (mru_is_on_dpdk(&device->config))
+		return hub_relay_room(device, named);
 	header->rtm_flags = RTM_F_FIB_MATCH;
 	header->rtm_dst_len = 8 * len;
-	header->rtm_src_len = 8 * len;
-	mnl_attr_put(request, RTA_DST, len, wanted->dst.s6_addr + sizeof(wanted->dst) - len);
-	mnl_attr_put(request, RTA_SRC, len, wanted->src.s6_addr + sizeof(wanted->src) - len);
-	if (IN6_IS_ADDR_LINKLOCAL(&wanted->dst))
-		mnl_attr_put_u32(request, RTA_OIF, wanted->ifindex);
-	return ask_kernel(request, &route) ?:
-	       (int)(min(route.mtu ?: U32_MAX, hub_device(dev)->port.netdev_mtu) -
-		     mrn_route_overhead(wanted));
+	mnl_attr_put(request, RTA_DST, len, way.route.dst.s6_addr + sizeof(way.route.dst) - len);
+	mnl_attr_put_u16(request, RTA_DPORT, htons(device->dev.udp_port));
+	/* Given a source, IPv6 would take the netdev only as a wish. */
+	if (ipv4 || !by_plane) {
+		header->rtm_src_len = 8 * len;
+		mnl_attr_put(request, RTA_SRC, len,
+			     way.route.src.s6_addr + sizeof(way.route.src) - len);
+	}
+	if (by_plane)
+		mnl_attr_put_u32(request, RTA_OIF, port->planes[plane].ifindex);
+	else if (port->vrf || IN6_IS_ADDR_LINKLOCAL(&named->dst))
+		mnl_attr_put_u32(request, RTA_OIF, named->ifindex);
+	return ask_kernel(request, take_route, &route) ?:
+	       (int)(min(route.mtu ?: U32_MAX, port->netdev_mtu) - mrn_route_overhead(named));
+}
+
+/* That of the widest plane that has a route. */
+int hub_route_room(struct mru_device *dev, const struct mrn_route *route)
+{
+	struct hub_device *device = hub_device(dev);
+	int room = hub_plane_room(device, route, 0);
+
+	for (u32 i = 1; device->port.routed && i < device->port.num_planes; i++)
+		room = max(room, hub_plane_room(device, route, i));
+	return room;
+}
+
+/* The kernel would take the address of the netdev that one route has, whether ours or not. */
+static int choose_routed_source(const struct mru_port *port, const union mru_sockaddr *destination,
+				union mru_sockaddr *source)
+{
+	const struct in6_addr dst = mru_sockaddr_addr(destination);
+	const struct in6_addr given = mru_sockaddr_addr(source);
+
+	if (mru_port_find(port, &given, 0) >= 0)
+		return 0;
+	for (const struct mru_gid *gid = port->gids; gid < port->gids + MRU_MAX_GIDS; gid++) {
+		if (gid->ifindex && ipv6_addr_v4mapped(&gid->addr) == ipv6_addr_v4mapped(&dst) &&
+		    IN6_IS_ADDR_LINKLOCAL(&gid->addr) == IN6_IS_ADDR_LINKLOCAL(&dst)) {
+			mru_sockaddr_make(source, &gid->addr, ntohs(source->v6.sin6_port),
+					  gid->ifindex);
+			return 0;
+		}
+	}
+	return -ENETUNREACH;
 }
 
 /* Sets @source to what the kernel would choose, unless it has an address. Its port stays. */
@@ -125,12 +205,15 @@ int hub_route_source(const struct hub_device *device, const union mru_sockaddr *
 
 	if (mru_is_on_dpdk(&device->config))
 		return hub_relay_source(device, destination, source);
+	if (device->port.routed)
+		return choose_routed_source(&device->port, destination, source);
 	fd = socket(destination->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	if (fd < 0)
 		return -errno;
 	from.v6.sin6_port = 0;
 	to.v6.sin6_port = htons(MRU_ROCE_PORT);
-	err = bind(fd, &from.any, sizeof(from)) || connect(fd, &to.any, sizeof(to)) ||
+	err = setsockopt(fd, SOL_SOCKET, SO_BINDTOIFINDEX, &device->port.vrf, sizeof(int)) ||
+	      bind(fd, &from.any, sizeof(from)) || connect(fd, &to.any, sizeof(to)) ||
 	      getsockname(fd, &from.any, &len) ? -errno : 0;
 	close(fd);
 	from.v6.sin6_port = source->v6.sin6_port;

@@ -53,7 +53,8 @@ static int close_for_errno(int fd)
 }
 
 /* Only sockets of one user can share a port. */
-static int open_bound(const union mru_sockaddr *address, const struct option *option, int shared)
+static int open_bound(const union mru_sockaddr *address, const struct option *option, int shared,
+		      int ifindex)
 {
 	int family = address->any.sa_family, fd = socket(family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
@@ -64,15 +65,16 @@ static int open_bound(const union mru_sockaddr *address, const struct option *op
 		    setsockopt(fd, option->level, option->name, &option->value, sizeof(int)))
 			return close_for_errno(fd);
 	if (setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &shared, sizeof(shared)) ||
+	    (ifindex && setsockopt(fd, SOL_SOCKET, SO_BINDTOIFINDEX, &ifindex, sizeof(ifindex))) ||
 	    bind(fd, &address->any, sizeof(*address)))
 		return close_for_errno(fd);
 	return fd;
 }
 
-int hub_open_listener(int family, u16 port, bool shared)
+int hub_open_listener(int family, u16 port, int vrf, bool shared)
 {
 	return open_bound(&(union mru_sockaddr){ .v6 = { family, htons(port) } }, for_receiving,
-			  shared);
+			  shared, vrf);
 }
 
 /* An ack leaves from the port that the data came from, so two processes may want the same. */
@@ -88,7 +90,7 @@ int hub_open_source(struct mru_device *dev, struct mru_source *source)
 
 		/* At our own port it would join the group of listeners. */
 		if (port >= MRT_ENTROPY_BASE && port != dev->udp_port)
-			fd = open_bound(&address, for_sending, true);
+			fd = open_bound(&address, for_sending, true, source->ifindex);
 		address.v6.sin6_port = htons(MRT_ENTROPY_BASE | get_random_u32());
 	}
 	if (fd < 0)
@@ -103,13 +105,13 @@ int hub_open_source(struct mru_device *dev, struct mru_source *source)
 /* Every socket that has joined gets a copy, and closing it leaves the group. */
 int hub_open_group(const struct hub_device *device, const struct in6_addr *group)
 {
-	struct group_req request = { device->port.planes[0].ifindex };
+	struct group_req request = { device->port.home.ifindex };
 	union mru_sockaddr address = {};
 	int fd;
 
 	mru_sockaddr_make(&address, group, MRU_ROCE_PORT, request.gr_interface);
 	memcpy(&request.gr_group, &address, sizeof(address));
-	fd = open_bound(&address, for_receiving, true);
+	fd = open_bound(&address, for_receiving, true, device->port.vrf);
 	if (fd >= 0 && setsockopt(fd, ipv6_addr_v4mapped(group) ? IPPROTO_IP : IPPROTO_IPV6,
 				  MCAST_JOIN_GROUP, &request, sizeof(request)))
 		return close_for_errno(fd);

@@ -130,10 +130,11 @@ int hub_sysfs_create(struct hub_device *device, struct mru_complaint *complaint)
 	put_file(root, MRU_DEVICE_NAME "/node_type", "1: CA\n");
 	put_file(root, MRU_DEVICE_NAME "/node_desc", "Meta-RoCE\n");
 	put_file(root, MRU_DEVICE_NAME "/fw_ver", RELEASE "\n");
+	put_file(root, MRU_DEVICE_NAME "/hca_type", "MetaRoCE\n");
 	put_file(root, PORT "link_layer", "Ethernet\n");
 	put_file(root, PORT "lid", "0x0\n");
 	put_file(root, PORT "pkeys/0", "0xffff\n");
-	put_parent(root, device->port.planes[0].name);
+	put_parent(root, device->port.home.name);
 	link_other_devices(root);
 	close(root);
 	hub_sysfs_update(device);

@@ -76,8 +76,13 @@ static void wake_by(struct mru_device *dev, u64 at)
 	mru_progress_need(&mru_member(&dev->nic)->progress, at);
 }
 
+static int pass_to_hub(struct mru_device *dev, struct mru_message *notice)
+{
+	return mru_message_send(mru_member(&dev->nic)->notices, notice, MSG_DONTWAIT);
+}
+
 static const struct mru_role member_role = {
-	request_source, request_room, wake_by, mru_hold_ack,
+	request_source, request_room, pass_to_hub, wake_by, mru_hold_ack,
 };
 
 static void follow_port(struct mru_member *member, const struct mru_port *port)
@@ -165,7 +170,9 @@ void mru_member_send_totals(struct mru_member *member)
 {
 	struct mru_message notice = { .type = MRU_TOTALS };
 
-	mrn_device_totals(&member->dev.nic, &notice.totals);
+	mrn_device_totals(&member->dev.nic, &notice.totals.device);
+	for (u32 i = 0; i < MRT_MAX_PORTS; i++)
+		mrn_plane_read(&member->dev.nic, i, &notice.totals.planes[i]);
 	mru_message_send(member->notices, &notice, MSG_DONTWAIT);
 }
 
@@ -286,8 +293,7 @@ static int start_member(struct mru_member *member, int hub, struct mru_message *
 	if (!mru_is_on_dpdk(&config))
 		err = mru_sockets_start(member, answer->fds + 1, answer->num_fds - 1) ?: err;
 	else if (!err)
-		err = mru_ether_start(member, &config.ether, directory, &welcome->port,
-				      &answer->complaint);
+		err = mru_ether_start(member, &config, directory, &welcome->port, &answer->complaint);
 	err = err ?: mru_device_set_port(&member->dev, &welcome->port) ?: mru_thread_start(member);
 	if (err) {
 		if (!answer->complaint.text[0])

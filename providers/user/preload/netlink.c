@@ -123,8 +123,8 @@ static int describe_ours(struct exchange *exchange, struct mru_member *member)
 				up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN);
 		mnl_attr_put_u8(answer, RDMA_NLDEV_ATTR_PORT_PHYS_STATE,
 				up ? MRU_PHYS_LINK_UP : MRU_PHYS_DISABLED);
-		mnl_attr_put_u32(answer, RDMA_NLDEV_ATTR_NDEV_INDEX, port.planes[0].ifindex);
-		mnl_attr_put_strz(answer, RDMA_NLDEV_ATTR_NDEV_NAME, port.planes[0].name);
+		mnl_attr_put_u32(answer, RDMA_NLDEV_ATTR_NDEV_INDEX, port.home.ifindex);
+		mnl_attr_put_strz(answer, RDMA_NLDEV_ATTR_NDEV_NAME, port.home.name);
 	}
 	return deliver_answers(exchange, answer->nlmsg_len);
 }

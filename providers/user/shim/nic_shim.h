@@ -161,6 +161,7 @@ typedef struct {
 #define atomic64_add(n, a)		((void)atomic64_fetch_add(n, a))
 #define atomic64_inc_return(a)		(atomic64_fetch_add(1, a) + 1)
 #define test_and_set_bit(n, word)	(__atomic_fetch_or(word, BIT(n), __ATOMIC_SEQ_CST) & BIT(n))
+#define clear_bit(n, word)		((void)test_and_clear_bit(n, word))
 #define test_and_clear_bit(n, word) (__atomic_fetch_and(word, ~BIT(n), __ATOMIC_SEQ_CST) & BIT(n))
 
 static inline u64 atomic64_fetch_add(u64 n, atomic64_t *a)

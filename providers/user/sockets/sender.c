@@ -66,10 +66,34 @@ static struct mru_sender *find_spare(struct mru_senders *senders, const struct m
 	return senders->open < MRU_SOURCES ? &senders->senders[senders->open] : NULL;
 }
 
+/* IPv4 obeys the netdev that a packet names. IPv6 keeps to one only if its socket is bound to it. */
+static int binding_for(struct mru_device *dev, const struct mru_way *way)
+{
+	return way->by_plane && !mrn_route_is_ipv4(&way->route) ?
+	       mru_port(dev)->planes[way->plane].ifindex : 0;
+}
+
+static u8 *index_of(struct mru_senders *senders, const struct mru_way *way, int ifindex)
+{
+	return &senders->by_entropy[ifindex ? way->plane : 0][way->entropy];
+}
+
+static struct mru_sender *find_shared(struct mru_senders *senders, u16 entropy, int ifindex)
+{
+	for (u32 i = 0; i < senders->open; i++) {
+		struct mru_sender *sender = &senders->senders[(entropy + i) % senders->open];
+
+		if (sender->ifindex == ifindex)
+			return sender;
+	}
+	return NULL;
+}
+
 static bool reopen(struct mru_device *dev, struct mru_sender *sender, const struct mru_way *way)
 {
 	struct mru_source source = {
 		mrn_route_is_ipv4(&way->route) ? AF_INET : AF_INET6, way->entropy,
+		binding_for(dev, way),
 	};
 	int fd = dev->role->open_source(dev, &source);
 
@@ -78,6 +102,7 @@ static bool reopen(struct mru_device *dev, struct mru_sender *sender, const stru
 	spin_lock(&sender->lock);
 	swap(sender->fd, fd);
 	sender->entropy = way->entropy;
+	sender->ifindex = source.ifindex;
 	sender->port = source.port;
 	spin_unlock(&sender->lock);
 	if (fd >= 0)
@@ -93,10 +118,10 @@ static struct mru_sender *assign_sender(struct mru_device *dev, struct mru_sende
 	spin_lock(&senders->lock);
 	sender = find_spare(senders, way, now);
 	if (sender && reopen(dev, sender, way)) {
-		WRITE_ONCE(senders->by_entropy[way->entropy], sender - senders->senders);
+		WRITE_ONCE(*index_of(senders, way, sender->ifindex), sender - senders->senders);
 		senders->open += sender == &senders->senders[senders->open];
 	} else {
-		sender = senders->open ? &senders->senders[way->entropy % senders->open] : NULL;
+		sender = find_shared(senders, way->entropy, binding_for(dev, way));
 	}
 	if (sender)
 		spin_lock(&sender->lock);
@@ -108,11 +133,13 @@ static struct mru_sender *assign_sender(struct mru_device *dev, struct mru_sende
 struct mru_sender *mru_sender_lock(struct mru_device *dev, const struct mru_way *way)
 {
 	struct mru_senders *senders = &dev->senders[mrn_route_is_ipv4(&way->route)];
-	struct mru_sender *sender = &senders->senders[READ_ONCE(senders->by_entropy[way->entropy])];
+	int ifindex = binding_for(dev, way);
+	struct mru_sender *sender = &senders->senders[READ_ONCE(*index_of(senders, way, ifindex))];
 	u64 now = mrn_host_now();
 
 	spin_lock(&sender->lock);
-	if (unlikely(sender->fd < 0 || sender->entropy != way->entropy)) {
+	if (unlikely(sender->fd < 0 || sender->entropy != way->entropy ||
+		     sender->ifindex != ifindex)) {
 		spin_unlock(&sender->lock);
 		sender = assign_sender(dev, senders, way, now);
 	}

@@ -11,6 +11,7 @@
 struct mru_sender {
 	spinlock_t lock;	/* the fields below; held while it sends */
 	int fd;			/* -1 until it is first used */
+	int ifindex;		/* that it is bound to, or 0 */
 	u16 entropy;		/* that it was opened for */
 	u16 port;
 	u64 used_at;
@@ -21,7 +22,7 @@ struct mru_senders {
 	u32 open;
 	u32 hand;		/* the next to be given to other entropy */
 	bool unsegmented;	/* some netdev has refused a batch; only the first has this */
-	u8 by_entropy[U16_MAX + 1];
+	u8 by_entropy[MRT_MAX_PORTS][U16_MAX + 1]; /* by plane too, for those that are bound */
 	struct mru_sender senders[MRU_SOURCES];
 };
 

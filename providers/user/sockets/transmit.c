@@ -24,16 +24,14 @@ static void add_option(struct parcel *parcel, int level, int type, const void *v
 	parcel->header.msg_controllen += CMSG_SPACE(len);
 }
 
-/* 0 leaves it to the routes, which alone know the way to this host or to a VLAN. */
+/* 0 leaves it to the routes. Only a netdev tells them of a VRF. */
 static int outgoing_ifindex(struct mru_device *dev, const struct mru_way *way)
 {
 	const struct mru_port *port = mru_port(dev);
 
-	if (mru_is_multicast(&way->route.dst))
-		return way->route.ifindex;
-	if (port->num_planes == 1 || mru_port_find(port, &way->route.dst, 0) >= 0)
-		return 0;
-	return port->planes[way->plane].ifindex;
+	if (way->by_plane)
+		return port->planes[way->plane].ifindex;
+	return port->vrf || mru_is_multicast(&way->route.dst) ? way->route.ifindex : 0;
 }
 
 static void address_parcel(struct parcel *parcel, struct mru_device *dev, const struct mru_way *way)
@@ -72,19 +70,51 @@ static bool post_parcel(struct parcel *parcel, struct mru_sender *sender, const 
 	return sendmsg(sender->fd, &parcel->header, flags) >= 0;
 }
 
-static void transmit_alone(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len,
-			   u32 flip)
+/* While "lo" is down, no socket reaches this host. The hub then carries each packet. */
+static bool needs_hub(struct mru_device *dev, const struct mrn_route *route)
+{
+	const struct mru_port *port = mru_port(dev);
+
+	return unlikely(port->lacks_loopback) && mru_port_find(port, &route->dst, 0) >= 0;
+}
+
+static bool post_to_hub(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len,
+			u32 flip)
+{
+	struct mru_message notice = { .type = MRU_FORWARD, .packet.len = len };
+
+	notice.packet.envelope = (struct mru_envelope){
+		way->route.src, way->route.dst, way->route.ifindex, way->entropy,
+		way->datagram ? MRU_ROCE_PORT : dev->udp_port, way->tos, way->route.hop_limit,
+	};
+	mru_finish_packet(way, way->entropy, packet, len, flip);
+	memcpy(notice.packet.bytes, packet, len);
+	return !dev->role->loop_back(dev, &notice);
+}
+
+static bool post_alone(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len,
+		       u32 flip)
 {
 	struct mru_sender *sender = mru_sender_lock(dev, way);
 	struct parcel parcel;
-	bool sent = false;
+	bool sent;
 
-	if (likely(sender)) {
-		mru_finish_packet(way, sender->port, packet, len, flip);
-		address_parcel(&parcel, dev, way);
-		sent = post_parcel(&parcel, sender, way, &(struct iovec){ packet, len }, 1);
-		spin_unlock(&sender->lock);
-	}
+	if (unlikely(!sender))
+		return false;
+	mru_finish_packet(way, sender->port, packet, len, flip);
+	address_parcel(&parcel, dev, way);
+	sent = post_parcel(&parcel, sender, way, &(struct iovec){ packet, len }, 1);
+	spin_unlock(&sender->lock);
+	return sent;
+}
+
+static void transmit_alone(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len,
+			   u32 flip)
+{
+	const struct mru_way wire = mru_way_on_wire(mru_port(dev), way);
+	bool sent = needs_hub(dev, &way->route) ? post_to_hub(dev, way, packet, len, flip) :
+						  post_alone(dev, &wire, packet, len, flip);
+
 	if (unlikely(!sent))
 		mrn_count(&dev->nic, MRT_C_TX_DROPPED);
 }
@@ -99,6 +129,7 @@ static void post_batch(struct mru_device *dev)
 
 	if (!batch->packets)
 		return;
+	batch->way = mru_way_on_wire(mru_port(dev), &batch->way);
 	address_parcel(&parcel, dev, &batch->way);
 	if (batch->packets > 1)
 		add_option(&parcel, SOL_UDP, UDP_SEGMENT, &size, sizeof(size));
@@ -131,6 +162,12 @@ static void add_to_batch(struct mru_device *dev, const struct mrn_frame *frame,
 	struct mru_batch *batch = mru_thread_batch();
 	struct iovec *next;
 
+	if (needs_hub(dev, &frame->route)) {
+		const struct mru_way way = mru_way_of(frame);
+
+		transmit_alone(dev, &way, draft->start, frame->len, MRU_INTACT);
+		return;
+	}
 	if (!batch->packets || !extends(batch, dev, frame)) {
 		post_batch(dev);
 		batch->way = mru_way_of(frame);
