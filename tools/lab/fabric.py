@@ -11,6 +11,7 @@ import subprocess
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import routed
 import topology
 from host import USER_DEVICE, Host, LabError, inside
 from impairment import Impairment
@@ -59,9 +60,12 @@ def ip(namespace: str | None, script: list[str], *options: str, check: bool = Tr
 
 class Fabric:
     def __init__(self, drivers: list[str], paths: int, mtu: int = DEFAULT_MTU,
-                 initial: bool = False, planes: int = 1, spray: bool = False) -> None:
+                 initial: bool = False, planes: int = 1, spray: bool = False,
+                 layout: str = "bond") -> None:
         """Describe a lab with one host for each entry of drivers."""
-        self.hosts = [Host(number, driver, initial) for number, driver in enumerate(drivers)]
+        self.hosts = [Host(number, driver, initial, layout)
+                      for number, driver in enumerate(drivers)]
+        self.layout = layout
         self.paths = [f"p{number}" for number in range(paths)]
         self.switches = [topology.switch(plane) for plane in range(planes)]
         self.mtu = mtu
@@ -79,7 +83,7 @@ class Fabric:
         except FileNotFoundError:
             raise LabError("no lab is up; start with 'tools/lab/lab up'") from None
         fabric = Fabric(state["drivers"], state["paths"], state["mtu"], state["initial"],
-                        state["planes"], state["spray"])
+                        state["planes"], state["spray"], state["layout"])
         fabric.impairments = {target: Impairment(*fields)
                               for target, fields in state["impairments"].items()}
         fabric.black_holes = set(state["black_holes"])
@@ -95,7 +99,8 @@ class Fabric:
                        "initial": self.hosts[0].initial, "planes": len(self.switches),
                        "impairments": self.impairments,
                        "black_holes": sorted(self.black_holes), "cuts": sorted(self.cuts),
-                       "generation": self.generation, "spray": self.spray}, file)
+                       "generation": self.generation, "spray": self.spray,
+                       "layout": self.layout}, file)
 
     def host(self, name: str) -> Host:
         for host in self.hosts:
@@ -114,8 +119,8 @@ class Fabric:
         if self.detoured_hosts() and "METAROCE_GUEST" not in os.environ:
             raise LabError("hosts in the initial namespace change the machine's routing rules, "
                            "so they are built only in a guest of tools/vm/run")
-        if self.detoured_hosts() and len(self.switches) > 1:
-            raise LabError("a host in the initial namespace has only one plane")
+        if self.detoured_hosts() and (len(self.switches) > 1 or self.layout != "bond"):
+            raise LabError("a host in the initial namespace has only one plane, and no layout")
         if os.path.exists(STATE):
             Fabric.load().down()
         for namespace in self.namespaces():
@@ -134,7 +139,7 @@ class Fabric:
 
     def build_switches(self) -> None:
         # Loading it would otherwise add a bond0 to the initial namespace.
-        if len(self.switches) > 1:
+        if len(self.switches) > 1 and self.layout == "bond":
             run(None, "modprobe", "bonding", "max_bonds=0")
         ip(None, [f"netns add {switch}" for switch in self.switches] +
            [line for host in self.hosts
@@ -150,10 +155,17 @@ class Fabric:
 
     def build_hosts(self) -> None:
         for host in self.hosts:
+            if self.layout != "bond":
+                # Or neighbour discovery, and a route's source, would have to wait for it.
+                run(host.namespace, "sh", "-c", "for link in /proc/sys/net/ipv6/conf/*; do "
+                    "echo 0 >$link/accept_dad; done")
             ip(host.namespace, topology.host_side(host, self.mtu, len(self.switches)))
             if host.device:
                 run(host.namespace, "rdma", "link", "add", host.device,
                     "type", host.driver, "netdev", host.netdev)
+            if host.driver == "metaroce" and self.layout != "bond":
+                for command in routed.plane_commands(host, len(self.switches)):
+                    run(host.namespace, *command)
         if detoured := self.detoured_hosts():
             run(None, "sysctl", "-qw",
                 *(f"net.ipv4.conf.{host.netdev}.accept_local=1" for host in detoured))
@@ -174,6 +186,9 @@ class Fabric:
                 name = host.name.upper()
                 device = USER_DEVICE if host.driver == "user" else host.device
                 print(f"{name}_DEVICE={device or ''}", file=file)
+                print(f"{name}_NETDEV={host.netdev}", file=file)
+                if self.layout != "bond":
+                    print(f"{name}_PLANES={routed.plane_list(host, len(self.switches))}", file=file)
                 print(f"{name}_CONTROL={host.control_address}", file=file)
                 for version in (4, 6):
                     print(f"{name}_IP{version}={host.address(version)}", file=file)
@@ -243,7 +258,7 @@ class Fabric:
         for plane, switch in enumerate(self.switches):
             script = [line for link in old ^ new if link.plane == plane for line in (
                 [f"link set {link.name} down"] if link in new
-                else topology.plug_in(self.host(link.name)))]
+                else topology.plug_in(self.host(link.name), plane))]
             if script:
                 ip(switch, script)
         self.cuts = cuts
@@ -253,7 +268,7 @@ class Fabric:
         settings = [word for name in OFFLOADS for word in (name, "on" if enabled else "off")]
         members = [f"plane{plane}" for plane in range(len(self.switches))]
         for host in self.hosts:
-            for netdev in members if len(members) > 1 else [host.netdev]:
+            for netdev in members if len(members) > 1 or self.layout != "bond" else [host.netdev]:
                 run(host.namespace, "ethtool", "-K", netdev, *settings)
 
     def impair(self, impairment: Impairment, targets: list[str] | None = None) -> None:

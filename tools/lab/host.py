@@ -7,6 +7,7 @@ import time
 from typing import NamedTuple
 
 DEVICE_PREFIXES = {"metaroce": "mr", "rxe": "rxe", "siw": "siw", "user": "", "none": ""}
+LAYOUTS = ("bond", "address", "subnets")
 USER_DEVICE = "mru0"
 GID_WAIT_SECONDS = 10
 
@@ -19,6 +20,7 @@ class Host(NamedTuple):
     number: int
     driver: str
     initial: bool = False
+    layout: str = "bond"
 
     @property
     def name(self) -> str:
@@ -31,6 +33,8 @@ class Host(NamedTuple):
 
     @property
     def netdev(self) -> str:
+        if self.layout == "subnets":
+            return "plane0"
         return "eth0" if self.namespace else f"{self.name}-eth0"
 
     @property
@@ -53,10 +57,19 @@ class Host(NamedTuple):
         return f"02:00:00:00:{self.number:02x}:01"
 
     def address(self, version: int) -> str:
+        """The one that programs name."""
+        if self.layout == "subnets":
+            return self.plane_address(version, 0)
         return f"10.0.{self.number}.2" if version == 4 else f"fd00:{self.number}::2"
 
     def gateway(self, version: int) -> str:
         return self.address(version)[:-1] + "1"
+
+    def plane_address(self, version: int, plane: int) -> str:
+        """In a routed layout, that of the cable to one plane."""
+        if version == 4:
+            return f"10.{10 + plane}.{self.number}.2"
+        return f"fd{10 + plane}:{self.number}::2"
 
     def gid_index(self, version: int) -> int:
         """Find the address among the GIDs, which ib_core adds in its own time."""

@@ -28,6 +28,8 @@ class Impairment(NamedTuple):
         Replacing a netem under its own handle would keep some old settings,
         so each generation takes handles of its own.
         """
+        if self == Impairment(loss=100):
+            return [f"qdisc replace dev {link} root pfifo limit 0"]
         netem, tbf, red = (f"{1 + generation % 4096 * 3 + i:x}:" for i in range(3))
         root = (f"qdisc replace dev {link} root handle {netem} netem limit {self.limit} "
                 f"delay {self.delay}us loss {self.loss:f}% reorder {self.reorder:f}% "

@@ -8,9 +8,11 @@ far end the main table leads to the destination's port. Every sender thus has
 its own queue and its own counters on every path.
 
 With several planes there is one such switch for each. All have the same
-addresses, and a host's netdev is a bond of its cables to them.
+addresses, and a host's netdev is a bond of its cables to them, unless the
+layout is one of routed.py.
 """
 
+import routed
 from host import Host
 
 SWITCH = "switch"
@@ -53,9 +55,15 @@ def table(host: Host) -> int:
 def links(host: Host, mtu: int, planes: int) -> list[str]:
     """In the initial namespace: create the host and its cables."""
     place = f"netns {host.namespace}" if host.namespace else ""
-    cables = [f"link add {host.netdev if planes == 1 else f'plane{plane}'} {place} mtu {mtu} "
-              f"address {host.mac} type veth peer name {host.name} netns {switch(plane)} "
-              f"mtu {mtu} address {host.gateway_mac}" for plane in range(planes)]
+    cables = []
+    for plane in range(planes):
+        name, near, far = f"plane{plane}", host.mac, host.gateway_mac
+        if host.layout != "bond":
+            near, far = routed.host_mac(host, plane), routed.gateway_mac(host, plane)
+        elif planes == 1:
+            name = host.netdev
+        cables.append(f"link add {name} {place} mtu {mtu} address {near} type veth "
+                      f"peer name {host.name} netns {switch(plane)} mtu {mtu} address {far}")
     if not host.namespace:
         # A name for the initial namespace lets "ip netns exec" work for every host.
         return [f"netns attach {host.name} 1", *cables]
@@ -70,15 +78,17 @@ def addressing(link: str, version: int, own: str, peer: str, peer_mac: str) -> l
             f"neighbour replace {peer} lladdr {peer_mac} dev {link} nud permanent"]
 
 
-def plug_in(host: Host) -> list[str]:
+def plug_in(host: Host, plane: int) -> list[str]:
     """Bring up a switch's port, which loses its addresses when it goes down."""
+    if host.layout != "bond":
+        return routed.plug_in(host, plane)
     return [f"link set {host.name} up",
             *(line for version in (4, 6) for line in addressing(
                 host.name, version, host.gateway(version), host.address(version), host.mac))]
 
 
 def switch_side(host: Host, paths: int, mtu: int, plane: int) -> list[str]:
-    commands = plug_in(host)
+    commands = plug_in(host, plane)
     if host.namespace and not plane:
         commands.append(f"link set {host.name}-control master control up")
 
@@ -101,7 +111,14 @@ def switch_rules(hosts: list[Host]) -> list[str]:
     return [f"rule add iif {host.name} lookup {table(host)}" for host in hosts]
 
 
+def control_side(host: Host) -> list[str]:
+    return ["link set lo up", "link set control up",
+            f"address add {host.control_address}/24 dev control"] if host.namespace else []
+
+
 def host_side(host: Host, mtu: int, planes: int) -> list[str]:
+    if host.layout != "bond":
+        return control_side(host) + routed.host_side(host, mtu, planes)
     commands = []
     if planes > 1:
         commands = [f"link add {host.netdev} mtu {mtu} address {host.mac} "
@@ -116,10 +133,7 @@ def host_side(host: Host, mtu: int, planes: int) -> list[str]:
         if not host.namespace:
             # For a socket with no address yet, towards a host in a namespace.
             commands.append(f"route add default via {host.gateway(version)} metric {table(host)}")
-    if host.namespace:
-        commands += ["link set lo up", "link set control up",
-                     f"address add {host.control_address}/24 dev control"]
-    return commands
+    return commands + control_side(host)
 
 
 def detour_rules(hosts: list[Host], version: int) -> list[str]:
