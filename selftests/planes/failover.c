@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* One unchanged QP uses every plane, leaves one that fails, and returns to it. */
 
-#include <sys/wait.h>
-
 #include "planes.h"
 
 #define SPARED	(ALL_PLANES & ~(1U << 2))
@@ -38,21 +36,6 @@ FIXTURE_VARIANT_ADD(failure, drained) {
 FIXTURE_VARIANT_ADD(failure, member_removed) {
 	"ip -n h0 link set plane2 nomaster", "ip -n h0 link set plane2 master eth0",
 };
-
-static void under_traffic(const struct pair *pair, const char *command)
-{
-	pid_t child = fork();
-	int status;
-
-	require(child >= 0);
-	if (!child) {
-		lab_shell("%s", command);
-		_exit(0);
-	}
-	while (!waitpid(child, &status, WNOHANG))
-		round_of_traffic(pair);
-	require(!status);
-}
 
 TEST_F(failure, is_routed_around_and_the_plane_is_used_again)
 {

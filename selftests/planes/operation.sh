@@ -272,6 +272,23 @@ command_line()
 	refuses 1 "no connection has QP number 5" metaroce paths --qp 5
 }
 
+# The stack has one neighbour for the bond, which is the router of plane 0.
+routers_with_their_own_macs()
+{
+	local plane address
+
+	for plane in 1 2 3; do
+		ip -n "switch$plane" link set h0 address "02:00:00:77:00:0$plane" || exit
+		printf 'neighbour replace %s lladdr 02:00:00:00:00:02 dev h0 nud permanent\n' \
+			"$H0_IP4" "$H0_IP6" | ip -n "switch$plane" -batch - || exit
+		ip -n h0 neighbour flush dev "plane$plane" || exit
+	done
+	for address in "$H1_IP4" "$H1_IP6"; do
+		await "all planes to answer" shows "4 sent, 0 lost" metaroce ping -t 300 "$address"
+	done
+	expect "$(ip -n h0 neighbour show dev plane2 | grep -c 02:00:00:77:00:02)" -eq 2 "neighbours"
+}
+
 lab_up --planes 4 --paths 1
 check "a connection is shown by rdma and metaroce, in its own namespace" connection_is_shown
 check "devlink ports follow the bond's members" ports_follow_the_bond
@@ -288,6 +305,7 @@ check "the UDP port can be changed" another_udp_port
 check "doctor finds a missing provider, a wrong route, memlock and a small MTU" doctor
 check "doctor finds a port in use" doctor_without_a_device
 check "unprivileged users can ping, but not flood" unprivileged_pings_are_rationed
+check "a bond uses routers that share an address but not a MAC" routers_with_their_own_macs
 check "a bad command line is explained" command_line
 check "pings do not keep a device from being deleted" pings_do_not_hold_a_device
 finish

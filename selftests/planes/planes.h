@@ -3,6 +3,8 @@
 #ifndef PLANES_H
 #define PLANES_H
 
+#include <sys/wait.h>
+
 #include "lib/harness.h"
 
 #define PLANES		4
@@ -77,6 +79,21 @@ static inline void await_planes(const struct pair *pair, unsigned int planes)
 
 	while (round_of_traffic(pair) != planes)
 		keep_waiting(&patience);
+}
+
+static inline void under_traffic(const struct pair *pair, const char *command)
+{
+	pid_t child = fork();
+	int status;
+
+	require(child >= 0);
+	if (!child) {
+		lab_shell("%s", command);
+		_exit(0);
+	}
+	while (!waitpid(child, &status, WNOHANG))
+		round_of_traffic(pair);
+	require(!status);
 }
 
 #endif /* PLANES_H */

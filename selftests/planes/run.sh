@@ -3,7 +3,7 @@
 #
 # run.sh [PROGRAM [HARNESS-OPTION...]]
 #
-# Connections that move verified data over four planes.
+# Connections that move verified data over a bond of four planes.
 
 # shellcheck source=selftests/verbs/lib.sh
 . "$(dirname "$0")/../verbs/lib.sh"
@@ -31,6 +31,6 @@ if (($#)); then
 fi
 for source in "$TOP"/selftests/planes/*.c; do
 	program=${source##*/}
-	run "planes/${program%.c}"
+	[[ $program == routed.c ]] || run "planes/${program%.c}"
 done
 finish

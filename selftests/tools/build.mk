@@ -2,3 +2,6 @@
 
 NATIVE_TESTS += selftests/tools/runner.sh selftests/tools/vm.sh
 GUEST_TESTS += selftests/tools/lab.sh selftests/tools/bench.sh
+
+NATIVE_TESTS += selftests/tools/description.sh
+selftests/tools/description.sh: | $(BUILD)/bin/metaroce

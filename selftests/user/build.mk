@@ -28,6 +28,7 @@ $(foreach test,verbs rdmacm ucx libfabric mpi, \
 $(eval $(call in_process,apps-pyverbs,selftests/apps/pyverbs))
 $(eval $(call in_process,commands,selftests/user/commands.sh))
 $(eval $(call in_process,conformance,selftests/conformance/guest.sh --planes))
+$(eval $(call in_process,routed,selftests/planes/routed.sh))
 $(eval $(call in_process,own,selftests/user/run.sh))
 $(eval $(call in_process,verbs,selftests/verbs/run.sh))
 $(eval $(call in_one_host,apps-rdmacm,selftests/apps/rdmacm.sh))

@@ -104,6 +104,17 @@ connection_is_shown()
 	prints '"error_state":0' as_owner h0 metaroce --json ping --qp "$(qpns_of h1)" "$H1_IP4"
 }
 
+without_loopback()
+{
+	local command=(rping -V -S 60000 -C 5 -a "$H0_IP4")
+
+	ip -n h0 link set lo down || exit
+	await "doctor to notice" eval "as_owner h0 metaroce doctor | grep -q '^warning.*lo up'"
+	serve h0 cm "${command[@]}" -s
+	connect h0 "${command[@]}" -c
+	ip -n h0 link set lo up
+}
+
 ping_and_doctor()
 {
 	as_owner h0 metaroce ping "$H1_IP4" && as_owner h0 metaroce ping --size 4096 "$H1_IP6" &&
@@ -225,6 +236,7 @@ check "rdma link shows it" prints "^link mru0/1 state ACTIVE .*netdev eth0" \
 	as_owner h0 metaroce run rdma link show
 check "--set reaches the device" settings_reach_the_device
 check "paths, top, stats and ping show a connection" connection_is_shown
+check "programs of one host connect while lo is down" without_loopback
 check "ping and doctor find a peer, and miss a silent one" ping_and_doctor
 check "data moves on another UDP port" other_udp_port
 check "a batch for two processes reaches both" batch_is_taken_apart

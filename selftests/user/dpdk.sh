@@ -275,6 +275,9 @@ check "every byte on memif, under faults" eval \
 check "rping on memif" eval "use_memifs 1; run_rping 10.9.0.2; run_rping fd00:9::2"
 check "multicast on memif" eval "use_memifs 1; multicast"
 check "four ports are four planes" eval "use_memifs 4; every_plane_is_used"
+check "four ports with a subnet each are four planes" eval "use_memifs 4 --plane $(
+	printf '%d=10.%d.0.0/16,' 0 9 1 20 2 21 3 22; printf '%d=fd00:%d::/32,' 0 9 1 20 2 21 3 22
+	); every_plane_is_used"
 check "a program outlives its peer on memif" eval "use_memifs 1; outlives_its_peer"
 check "a memif client finds its next server" eval "use_memifs 1; late_server"
 use_port net_null0

@@ -99,7 +99,12 @@ adopt_lab()
 		done
 	fi
 	[[ ! ${SELFTEST_DPDK-} ]] || prepare_for_dpdk
-	use_device --netdev eth0
+	if [[ ${H0_PLANES-} ]]; then
+		use_device --netdev "$H0_NETDEV" --plane "$H0_PLANES"
+		with_library+=("METAROCE_NETDEVS=$H0_NETDEV" "METAROCE_PLANES=$H0_PLANES")
+	else
+		use_device --netdev eth0
+	fi
 }
 
 make_network_faulty()

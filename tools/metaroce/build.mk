@@ -15,11 +15,11 @@ $(CLI_OBJECTS): $(BUILD)/%.o: %.c
 
 $(BUILD)/tools/metaroce/main.o: Makefile
 
-CLI_SHARED := $(addprefix providers/user/,config.c message.c subnets.c) \
-	$(wildcard kernel/transport/*.c)
+CLI_SHARED := $(addprefix providers/user/,config.c message.c planes.c subnets.c) \
+	kernel/nic/subnet.c $(wildcard kernel/transport/*.c)
 
 $(CLI): $(CLI_OBJECTS) $(call user_objects,plain,$(CLI_SHARED)) | $(USER_DEVICE)
 	@mkdir -p $(@D)
-	$(CC) $(LDFLAGS) -flto=auto -o $@ $^ -lmnl -ljson-c -libverbs
+	$(CC) $(LDFLAGS) -flto=auto -o $@ $^ -lmnl -ljson-c -libverbs -linih
 
 -include $(CLI_OBJECTS:.o=.d)

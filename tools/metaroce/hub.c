@@ -62,8 +62,11 @@ const char *hub_error(int error)
 /* Root also hears the hubs of other users, which may say anything. */
 static bool is_well_formed(json_object *entry, enum mru_question question)
 {
-	static const char *const arrays[] = { "rtt_histogram", "cc_counters", "planes", "gids" };
-	size_t count = member(entry, "pid") ? 2 : ARRAY_SIZE(arrays);
+	static const char *const arrays[] = {
+		"rtt_histogram", "cc_counters", "plane_totals", "planes", "gids",
+	};
+	size_t count = member(entry, "pid") ? 3 : ARRAY_SIZE(arrays);
+	json_object *plane;
 
 	if (!json_object_is_type(entry, json_type_object))
 		return false;
@@ -71,6 +74,12 @@ static bool is_well_formed(json_object *entry, enum mru_question question)
 		return true;
 	for (size_t i = 0; i < count; i++)
 		if (!json_object_is_type(member(entry, arrays[i]), json_type_array))
+			return false;
+	for_each(plane, member(entry, "plane_totals"))
+		if (!json_object_is_type(member(plane, "plane_counters"), json_type_array))
+			return false;
+	for_each(plane, member(entry, "planes"))
+		if (!json_object_is_type(plane, json_type_object))
 			return false;
 	return json_object_is_type(member(entry, "counters"), json_type_object);
 }
@@ -124,22 +133,41 @@ static void add_number(json_object *sum, json_object *part)
 
 static void add_elements(json_object *sums, json_object *parts)
 {
-	for (size_t i = 0; i < json_object_array_length(sums); i++)
+	for (size_t i = 0; i < length_of(sums); i++)
 		add_number(json_object_array_get_idx(sums, i), json_object_array_get_idx(parts, i));
+}
+
+static void add_plane_totals(json_object *device, json_object *report)
+{
+	static const char *const flags[] = { "silent", "degraded" };
+	json_object *plane;
+
+	for_each(plane, member(device, "planes")) {
+		json_object *part = json_object_array_get_idx(member(report, "plane_totals"), plane_n);
+		json_object *counters = member(part, "plane_counters");
+
+		if (!part)
+			continue;
+		if (member(plane, "plane_counters"))
+			add_elements(member(plane, "plane_counters"), counters);
+		else
+			json_object_object_add(plane, "plane_counters", json_object_get(counters));
+		if (number_of(part, "rtt_ns") || !member(plane, "rtt_ns"))
+			set_number(plane, "rtt_ns", number_of(part, "rtt_ns"));
+		for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+			if (flag_of(part, flags[i]))
+				json_object_object_add(plane, flags[i], json_object_new_boolean(true));
+	}
 }
 
 static void add_process(json_object *device, json_object *process)
 {
-	json_object *plane;
-
 	json_object_array_add(member(device, "processes"), json_object_get(member(process, "pid")));
 	add_elements(member(device, "rtt_histogram"), member(process, "rtt_histogram"));
 	add_elements(member(device, "cc_counters"), member(process, "cc_counters"));
 	json_object_object_foreach(member(device, "counters"), name, sum)
 		add_number(sum, member(member(process, "counters"), name));
-	for_each(plane, member(device, "planes"))
-		if (number_of(process, "silent_planes") >> number_of(plane, "plane") & 1)
-			json_object_object_add(plane, "silent", json_object_new_boolean(true));
+	add_plane_totals(device, process);
 }
 
 /* The hub describes each device, and counts for the processes that have ended. */
@@ -150,12 +178,13 @@ static void merge_devices(json_object *reports, json_object *devices)
 	for_each(device, reports) {
 		if (member(device, "pid"))
 			continue;
-		json_object_object_del(device, "silent_planes");
+		add_plane_totals(device, device);
 		json_object_object_add(device, "processes", json_object_new_array());
 		for_each(process, reports)
 			if (member(process, "pid") &&
 			    number_of(process, "id") == number_of(device, "id"))
 				add_process(device, process);
+		json_object_object_del(device, "plane_totals");
 		json_object_array_add(devices, json_object_get(device));
 	}
 }
@@ -202,7 +231,7 @@ int hub_echo(const struct echo *echo, json_object *answer)
 }
 
 /* Passes the arguments on as one list. Returns whether there is a device to take it. */
-static bool change(enum mru_question question, const struct options *options)
+bool hub_change(bool faults, const struct options *options)
 {
 	char list[sizeof(message.survey.settings)] = "";
 	json_object *reports = json_object_new_array();
@@ -214,25 +243,7 @@ static bool change(enum mru_question question, const struct options *options)
 	if (used >= sizeof(list))
 		errx(EXIT_USAGE, "too many arguments at once");
 	found = (!options->device || !strcmp(options->device, MRU_DEVICE_NAME)) &&
-		survey(question, list, reports);
+		survey(faults ? MRU_ASK_TO_IMPAIR : MRU_ASK_TO_SET, list, reports);
 	json_object_put(reports);
 	return found;
-}
-
-int run_set(const struct options *options)
-{
-	if (!options->argc)
-		errx(EXIT_USAGE, "set needs SETTING=VALUE");
-	if (!change(MRU_ASK_TO_SET, options))
-		errx(EXIT_FAILURE,
-		     "set is for programs under 'metaroce run'; a kernel device has 'devlink dev param set'");
-	return EXIT_SUCCESS;
-}
-
-int run_impair(const struct options *options)
-{
-	if (!change(MRU_ASK_TO_IMPAIR, options))
-		errx(EXIT_FAILURE,
-		     "impair is for programs under 'metaroce run'; a kernel device has tc's netem");
-	return EXIT_SUCCESS;
 }

@@ -19,20 +19,28 @@ static const char help[] =
 	"  ping [--plane N] [--count N] [--interval MS] [--size BYTES] [--timeout MS]\n"
 	"       [--qp N] [--source ADDRESS] ADDRESS\n"
 	"                     echo requests to a peer's device, on every plane\n"
-	"  stats              planes, the round-trip histogram and the algorithm's counters\n"
+	"  stats [--prometheus]\n"
+	"                     each plane's counters and round trip, and the algorithm's counters\n"
+	"  plane [show]       planes, and their state\n"
+	"  plane add NETDEV [prefix PREFIX]... [--plane N]\n"
+	"                     a routed plane, with its subnet if each has its own\n"
+	"  plane del NETDEV\n"
 	"  profile [show]     congestion profiles\n"
 	"  profile set NAME [PREFIX...] [SETTING=VALUE...]\n"
-	"  profile del NAME   both need CAP_NET_ADMIN\n"
+	"  profile del NAME\n"
 	"  set SETTING=VALUE...\n"
-	"                     for the next connections of the programs under 'metaroce run'\n"
+	"                     for the device's next connections\n"
 	"  impair [FAULT=VALUE...]\n"
-	"                     replace the faults of those programs' packets, as 'run --impair'\n"
+	"                     replace the faults of programs under 'metaroce run', as its --impair\n"
+	"  apply [FILE]       make links, planes, settings and profiles as the file describes\n"
+	"                     (default: /etc/metaroce/metaroce.conf)\n"
+	"  save               print the present state in that form\n"
 	"  doctor [ADDRESS]   why is it not working, here or towards ADDRESS?\n"
 	"\n"
 	"  metaroce profile set far 10.9.0.0/16 rto_max_us=1000000 epsilon=8\n"
 	"\n"
-	"A kernel device's counters are in 'rdma statistic', and its settings in 'devlink dev param'.\n"
-	"See metaroce(8).\n";
+	"Changing a kernel device needs CAP_NET_ADMIN. Its counters are in 'rdma statistic', and\n"
+	"'devlink dev param' lists its settings. See metaroce(8).\n";
 
 static const struct command {
 	const char *name;
@@ -43,7 +51,10 @@ static const struct command {
 	{ "paths", run_paths, "q", 0, 0 },
 	{ "top", run_top, "qic", 0, 0 },
 	{ "ping", run_ping, "pcistqS", 1, 1 },
-	{ "stats", run_stats, "", 0, 0 },
+	{ "stats", run_stats, "P", 0, 0 },
+	{ "plane", run_plane, "p", 0, 6 },
+	{ "apply", run_apply, "", 0, 1 },
+	{ "save", run_save, "", 0, 0 },
 	{ "profile", run_profile, "", 0, 200 },
 	{ "set", run_set, "", 0, 200 },
 	{ "impair", run_impair, "", 0, 200 },
@@ -62,6 +73,7 @@ static const struct option long_options[] = {
 	{ "interval", required_argument, NULL, 'i' },
 	{ "timeout", required_argument, NULL, 't' },
 	{ "source", required_argument, NULL, 'S' },
+	{ "prometheus", no_argument, NULL, 'P' },
 	{},
 };
 
@@ -93,6 +105,9 @@ static void take_option(struct options *options, int letter)
 		break;
 	case 'j':
 		options->json = true;
+		break;
+	case 'P':
+		options->prometheus = true;
 		break;
 	case 'S':
 		options->source = optarg;

@@ -18,16 +18,19 @@
 #include <json-c/json.h>
 #include <libmnl/libmnl.h>
 
+#include "../../providers/user/config.h"
 #include "metaroce-netlink.h"
 
 #define EXIT_USAGE	2
 #define NOT_GIVEN	(-1)
-#define ARRAY_SIZE(a)	(sizeof(a) / sizeof(*(a)))
+#define MAX_NETDEV_NAME	128		/* of an alternative one, with its end */
+#define PREFIX_TEXT	(INET6_ADDRSTRLEN + 4)
 
 struct options {
 	const char *device;
 	const char *source;
 	bool json;
+	bool prometheus;
 	long qpn;
 	long plane;
 	long count;
@@ -40,8 +43,13 @@ struct options {
 	char **argv;
 };
 
+static inline size_t length_of(json_object *array)
+{
+	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
 #define for_each(item, array)							\
-	for (size_t item##_n = 0; item##_n < json_object_array_length(array) &&	\
+	for (size_t item##_n = 0; item##_n < length_of(array) &&		\
 	     ((item) = json_object_array_get_idx(array, item##_n)); item##_n++)
 
 /* Each returns the exit status. */
@@ -53,6 +61,47 @@ int run_profile(const struct options *options);
 int run_doctor(const struct options *options);
 int run_set(const struct options *options);
 int run_impair(const struct options *options);
+int run_plane(const struct options *options);
+int run_apply(const struct options *options);
+int run_save(const struct options *options);
+
+/* plane.c. An int is as for netlink_exchange(). */
+extern const char *const plane_counter_names[MRN_NUM_PLANE_COUNTERS];
+void print_plane(json_object *plane);
+int plane_add(const char *device, const char *netdev, long number,
+	      const struct mrn_prefix prefixes[2]);
+int plane_del(const char *device, const char *netdev);
+
+/* profile.c */
+bool is_profile_name(const char *name);
+
+/* prometheus.c */
+void print_prometheus(json_object *devices);
+
+/* interfaces.c: what the kernel says of netdevs and routes, and of any RDMA device. */
+struct netdev {
+	int ifindex;		/* 0 if there is none of that name */
+	unsigned int flags;
+	unsigned int mtu;
+	int master;
+	char kind[IF_NAMESIZE];
+	char kind_of_master[IF_NAMESIZE];
+};
+
+struct found_route {
+	int ifindex;
+	struct in6_addr gateway; /* unspecified for none */
+	struct mrn_prefix prefix;
+};
+
+struct netdev netdev_named(const char *name);
+int route_find(const struct in6_addr *source, const struct in6_addr *destination, int ifindex,
+	       bool as_configured, struct found_route *route);
+bool rule_names_netdev(bool ipv4, const char *netdev);
+unsigned int neighbour_state(const struct in6_addr *address, int ifindex, char mac[18]);
+int rdma_index_of(const char *name);
+int rdma_link_add(const char *name, const char *netdev);
+int rdma_link_delete(const char *name);
 
 /* run.c. @argv starts with "run". */
 int run_program(int argc, char **argv);
@@ -62,12 +111,17 @@ int netlink_open(void);
 void netlink_dump(uint8_t command, const char *device, json_object *answers);
 struct nlmsghdr *netlink_request(uint8_t command, bool dump, const char *device);
 int netlink_exchange(struct nlmsghdr *request, json_object *answers);
+void netlink_put_prefix(struct nlmsghdr *request, const struct mrn_prefix *prefix);
+void netlink_put_setting(struct nlmsghdr *request, const char *name, const char *value);
 const char *netlink_error(int error);
 const void *netlink_culprit(void);
 
 /* devices.c. These end the program on an error, and when the named device does not exist. */
 json_object *dump_all(uint8_t command, const char *device);
 json_object *the_device(const char *name);
+json_object *kernel_device(const char *name, const char *otherwise);
+json_object *kernel_devices(uint8_t command, const char *name);
+void tidy_answer(json_object *answer);
 
 /* ping.c */
 struct echo {
@@ -78,17 +132,24 @@ struct echo {
 };
 
 int echo_send(const struct echo *echo, json_object **answer);
+const char *echo_error(const struct echo *echo, int error);
 
 /* hub.c: devices inside processes. hub_dump() returns whether there is a hub. */
 bool hub_dump(uint8_t command, const char *device, json_object *answers);
 int hub_echo(const struct echo *echo, json_object *answer);
 const char *hub_error(int error);
+bool hub_change(bool faults, const struct options *options);
 
 /* address.c */
 bool address_parse(const char *text, struct in6_addr *address);
 const char *address_format(const struct in6_addr *address, char text[INET6_ADDRSTRLEN]);
+const char *prefix_format(const struct mrn_prefix *prefix, char text[PREFIX_TEXT]);
+bool address_is_on(const struct in6_addr *address, const char *netdev);
 int address_source_for(const struct in6_addr *destination, json_object *device,
 		       struct in6_addr *source);
+
+/* gids.c. Adds "gids", and "mtu" unless the port is down. Returns a complaint, or NULL. */
+const char *ask_verbs(json_object *device);
 
 /* value.c */
 json_object *member(json_object *object, const char *name);

@@ -50,6 +50,12 @@ static const struct {
 	[METAROCE_A_SETTINGS] = { "settings", LIST },
 	[METAROCE_A_NAME] = { "name", STRING },
 	[METAROCE_A_VALUE] = { "value", STRING },
+	[METAROCE_A_ROUTED] = { "routed", FLAG },
+	[METAROCE_A_SHARED] = { "shared", FLAG },
+	[METAROCE_A_PLANE_DEGRADED] = { "degraded", FLAG },
+	[METAROCE_A_PLANE_COUNTERS] = { "plane_counters", U64_ARRAY },
+	[METAROCE_A_PID] = { "pid", U32 },
+	[METAROCE_A_CONSUMER] = { "consumer", STRING },
 };
 
 static struct mnl_socket *sock;
@@ -186,7 +192,9 @@ int netlink_exchange(struct nlmsghdr *request, json_object *answers)
 
 const char *netlink_error(int error)
 {
-	return complaint[0] ? complaint : strerror(error);
+	if (complaint[0])
+		return complaint;
+	return error == EPERM ? "that needs CAP_NET_ADMIN" : strerror(error);
 }
 
 /* The attribute of the request that the last error was about, or NULL. */
@@ -201,10 +209,10 @@ int netlink_open(void)
 	struct nlmsghdr *request;
 	int on = 1;
 
-	if (sock)
-		return family ? 0 : ENOENT;
-	sock = mnl_socket_open(NETLINK_GENERIC);
-	if (!sock || mnl_socket_bind(sock, 0, MNL_SOCKET_AUTOPID) ||
+	if (family)
+		return 0;
+	sock = sock ?: mnl_socket_open(NETLINK_GENERIC);
+	if (!sock ||
 	    mnl_socket_setsockopt(sock, NETLINK_CAP_ACK, &on, sizeof(on)) ||
 	    mnl_socket_setsockopt(sock, NETLINK_EXT_ACK, &on, sizeof(on)))
 		err(EXIT_FAILURE, "netlink");
@@ -225,6 +233,24 @@ struct nlmsghdr *netlink_request(uint8_t command, bool dump, const char *device)
 	if (device)
 		mnl_attr_put_strz(request, METAROCE_A_DEVICE, device);
 	return request;
+}
+
+void netlink_put_prefix(struct nlmsghdr *request, const struct mrn_prefix *prefix)
+{
+	struct nlattr *nest = mnl_attr_nest_start(request, METAROCE_A_PREFIXES);
+
+	mnl_attr_put(request, METAROCE_A_DST, sizeof(prefix->addr), &prefix->addr);
+	mnl_attr_put_u32(request, METAROCE_A_PREFIX_LEN, prefix->len);
+	mnl_attr_nest_end(request, nest);
+}
+
+void netlink_put_setting(struct nlmsghdr *request, const char *name, const char *value)
+{
+	struct nlattr *nest = mnl_attr_nest_start(request, METAROCE_A_SETTINGS);
+
+	mnl_attr_put_strz(request, METAROCE_A_NAME, name);
+	mnl_attr_put_strz(request, METAROCE_A_VALUE, value);
+	mnl_attr_nest_end(request, nest);
 }
 
 /* Adds to @answers, or ends the program. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* "paths" and "top": connections and their flows. */
+#include <ctype.h>
 #include <limits.h>
 #include <sys/ioctl.h>
 #include <time.h>
@@ -8,6 +9,26 @@
 #include "metaroce.h"
 
 #define CLEAR_SCREEN "\033[H\033[J"
+
+/* Adds "process", unless the process has ended or /proc hides it. */
+static void name_process(json_object *connection)
+{
+	char path[32], name[32];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%u/comm", (unsigned int)number_of(connection, "pid"));
+	file = fopen(path, "re");
+	if (!file)
+		return;
+	if (fgets(name, sizeof(name), file)) {
+		name[strcspn(name, "\n")] = 0;
+		/* Any user chooses these bytes, and they go to root's terminal. */
+		for (char *at = name; *at; at++)
+			*at = isprint((unsigned char)*at) ? *at : '?';
+		set_text(connection, "process", name);
+	}
+	fclose(file);
+}
 
 /* Each has its flows in "flows". */
 static json_object *get_connections(const struct options *options)
@@ -20,6 +41,7 @@ static json_object *get_connections(const struct options *options)
 		if (options->qpn != NOT_GIVEN && number_of(message, "qpn") != options->qpn)
 			continue;
 		if (!member(message, "flow")) {
+			name_process(message);
 			flows = json_object_new_array();
 			json_object_object_add(message, "flows", flows);
 			json_object_array_add(connections, json_object_get(message));
@@ -73,6 +95,10 @@ static void print_connections(json_object *connections, bool rates, int lines)
 		       number_of(connection, "rate_hint_gbps"));
 		if (member(connection, "pid"))
 			printf("  process %llu", number_of(connection, "pid"));
+		if (member(connection, "process"))
+			printf(" (%s)", text_of(connection, "process"));
+		if (member(connection, "consumer"))
+			printf("  kernel (%s)", text_of(connection, "consumer"));
 		putchar('\n');
 		if (json_object_array_length(member(connection, "flows")))
 			printf("  FLOW PLANE SPORT WINDOW IN-FLIGHT ROUND-TRIP  DELIVERED   MARKED   RESENT TIMEOUTS%s\n",

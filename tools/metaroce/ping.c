@@ -37,7 +37,14 @@ int echo_send(const struct echo *echo, json_object **answer)
 	set_number(*answer, "plane", echo->plane);
 	if (error == ETIMEDOUT || error == ENETDOWN)
 		set_text(*answer, "failure", error == ENETDOWN ? "link down" : "no answer");
+	else if ((error == ENETUNREACH || error == EHOSTUNREACH) && flag_of(echo->device, "routed"))
+		set_text(*answer, "failure", "no route");
 	return error;
+}
+
+const char *echo_error(const struct echo *echo, int error)
+{
+	return flag_of(echo->device, "in_process") ? hub_error(error) : netlink_error(error);
 }
 
 /* Table 8.6 */
@@ -103,8 +110,7 @@ static int ping_planes(const struct options *options, json_object *planes, struc
 			continue;
 		error = echo_send(echo, &answer);
 		if (error && !member(answer, "failure"))
-			errx(EXIT_FAILURE, "%s", flag_of(echo->device, "in_process") ?
-			     hub_error(error) : netlink_error(error));
+			errx(EXIT_FAILURE, "%s", echo_error(echo, error));
 		lost += !!error;
 		json_object_array_add(answers, answer);
 		if (!options->json)

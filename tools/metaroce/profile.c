@@ -2,31 +2,20 @@
 /* "profile": congestion profiles (section 10.2). */
 #include "metaroce.h"
 
-#define MAPPED_BITS	96
 #define MAX_WORD	63
 #define MAX_NAME	31
 
-/* From the module's lists to ["10.0.0.0/8"] and {"epsilon": "8"}. */
-static void simplify(json_object *profile)
+static void add_missing_members(json_object *profile)
 {
-	json_object *prefixes = json_object_new_array(), *settings = json_object_new_object();
-	char text[INET6_ADDRSTRLEN + 24];
-	json_object *item;
+	if (!member(profile, "prefixes"))
+		json_object_object_add(profile, "prefixes", json_object_new_array());
+	if (!member(profile, "settings"))
+		json_object_object_add(profile, "settings", json_object_new_object());
+}
 
-	if (member(profile, "prefixes")) {
-		for_each(item, member(profile, "prefixes")) {
-			const char *address = text_of(item, "destination");
-
-			snprintf(text, sizeof(text), "%s/%llu", address,
-				 number_of(item, "length") - (strchr(address, ':') ? 0 : MAPPED_BITS));
-			json_object_array_add(prefixes, json_object_new_string(text));
-		}
-	}
-	if (member(profile, "settings"))
-		for_each(item, member(profile, "settings"))
-			set_text(settings, text_of(item, "name"), text_of(item, "value"));
-	json_object_object_add(profile, "prefixes", prefixes);
-	json_object_object_add(profile, "settings", settings);
+bool is_profile_name(const char *name)
+{
+	return *name && strlen(name) <= MAX_NAME && !strpbrk(name, "=/: \t\n");
 }
 
 /* After the device, a line is what "profile set" takes. */
@@ -48,7 +37,7 @@ static int show(const struct options *options)
 	json_object *profile;
 
 	for_each(profile, profiles) {
-		simplify(profile);
+		add_missing_members(profile);
 		if (!options->json)
 			print_profile(profile);
 	}
@@ -58,48 +47,22 @@ static int show(const struct options *options)
 	return EXIT_SUCCESS;
 }
 
-static bool put_prefix(struct nlmsghdr *request, char *word)
-{
-	char *bits = strchr(word, '/'), *end;
-	struct in6_addr address;
-	unsigned long length;
-	struct nlattr *nest;
-	unsigned int skipped;
-
-	if (bits)
-		*bits++ = 0;
-	if (!address_parse(word, &address))
-		return false;
-	skipped = strchr(word, ':') ? 0 : MAPPED_BITS;
-	length = bits ? strtoul(bits, &end, 10) : 128 - skipped;
-	if (length > 128 - skipped || (bits && (end == bits || *end)))
-		return false;
-
-	nest = mnl_attr_nest_start(request, METAROCE_A_PREFIXES);
-	mnl_attr_put(request, METAROCE_A_DST, sizeof(address), &address);
-	mnl_attr_put_u32(request, METAROCE_A_PREFIX_LEN, skipped + length);
-	mnl_attr_nest_end(request, nest);
-	return true;
-}
-
 static void put_word(struct nlmsghdr *request, const char *given)
 {
 	char word[MAX_WORD + 1], *value;
-	struct nlattr *nest;
+	struct mrn_prefix prefix;
 
 	if (snprintf(word, sizeof(word), "%s", given) > MAX_WORD)
 		errx(EXIT_USAGE, "'%s' is too long", given);
 	value = strchr(word, '=');
-	if (!value) {
-		if (!put_prefix(request, word))
-			errx(EXIT_USAGE, "'%s' is neither a prefix nor SETTING=VALUE", given);
-		return;
+	if (value) {
+		*value++ = 0;
+		netlink_put_setting(request, word, value);
+	} else if (mru_parse_prefix(word, &prefix)) {
+		netlink_put_prefix(request, &prefix);
+	} else {
+		errx(EXIT_USAGE, "'%s' is neither a prefix nor SETTING=VALUE", given);
 	}
-	*value++ = 0;
-	nest = mnl_attr_nest_start(request, METAROCE_A_SETTINGS);
-	mnl_attr_put_strz(request, METAROCE_A_NAME, word);
-	mnl_attr_put_strz(request, METAROCE_A_VALUE, value);
-	mnl_attr_nest_end(request, nest);
 }
 
 static int change(const struct options *options, uint8_t command)
@@ -110,7 +73,7 @@ static int change(const struct options *options, uint8_t command)
 	json_object *device;
 	int error;
 
-	if (!*name || strlen(name) > MAX_NAME || strpbrk(name, "=/: \t\n"))
+	if (!is_profile_name(name))
 		errx(EXIT_USAGE, "profile %s needs a name of up to %d characters, without = / : or spaces",
 		     options->argv[0], MAX_NAME);
 	device = the_device(options->device);

@@ -27,6 +27,9 @@ static const char help[] =
 	"\n"
 	"  --netdev NETDEV      whose addresses it has; several make planes\n"
 	"                       (default: that of the default route, or else lo)\n"
+	"  --plane NETDEV[=PREFIX]\n"
+	"                       a routed plane, with its subnet if each has its own; --netdev\n"
+	"                       then only has the addresses (default: the first plane)\n"
 	"  --set SETTING=VALUE  any setting, such as tx_flows=32 or algorithm=baseline\n"
 	"  --impair FAULT=VALUE for the packets that it sends: loss, reorder, duplicate or\n"
 	"                       corrupt in percent, or delay, such as 500us\n"
@@ -38,6 +41,7 @@ static const char help[] =
 	"                       of IPv4 or IPv6; the device needs at least one\n"
 	"  --gateway ADDRESS    the router to other subnets, for each version of IP\n"
 	"  --mtu BYTES          of the ports; 4200 carries 4096 (default: their own)\n"
+	"  --plane PORT=PREFIX  the subnet of the port with that number, if each has its own\n"
 	"\n"
 	"  metaroce run --netdev eth0 -- ib_write_bw -R\n"
 	"  metaroce run --netdev eth0 --impair loss=1,delay=1ms -- ib_write_bw -R 192.0.2.2\n"
@@ -58,7 +62,7 @@ static void read_options(int argc, char **argv)
 {
 	static const char *const variables[] = {
 		MRU_ENV_NETDEVS, MRU_ENV_SETTINGS, MRU_ENV_IMPAIR, MRU_ENV_DPDK, MRU_ENV_ADDRESSES,
-		MRU_ENV_GATEWAYS, MRU_ENV_MTU,
+		MRU_ENV_GATEWAYS, MRU_ENV_MTU, MRU_ENV_PLANES,
 	};
 	static const struct option options[] = {
 		{ "netdev", required_argument, NULL, 0 },
@@ -68,6 +72,7 @@ static void read_options(int argc, char **argv)
 		{ "address", required_argument, NULL, 4 },
 		{ "gateway", required_argument, NULL, 5 },
 		{ "mtu", required_argument, NULL, 6 },
+		{ "plane", required_argument, NULL, 7 },
 		{ "help", no_argument, NULL, 'h' },
 		{},
 	};

@@ -13,12 +13,19 @@ static void print_planes(json_object *planes)
 {
 	json_object *plane;
 
-	for_each(plane, planes)
-		printf("  plane %llu  %s  %s%s%s%s\n", number_of(plane, "plane"),
-		       text_of(plane, "netdev"), flag_of(plane, "up") ? "up" : "down",
-		       flag_of(plane, "drained") ? ", drained" : "",
-		       flag_of(plane, "silent") ? ", silent" : "",
-		       flag_of(plane, "direct") ? ", on the card's queues" : "");
+	for_each(plane, planes) {
+		json_object *counters = member(plane, "counters");
+
+		printf("  ");
+		print_plane(plane);
+		printf("\n    sent %llu packets, %llu bytes, %llu resent, %llu marked; round trip %s\n",
+		       number_of(counters, "tx_packets"), number_of(counters, "tx_bytes"),
+		       number_of(counters, "tx_retransmits"), number_of(counters, "tx_marked"),
+		       duration(number_of(plane, "rtt_ns")));
+		printf("    received %llu packets, %llu bytes, %llu marked\n",
+		       number_of(counters, "rx_packets"), number_of(counters, "rx_bytes"),
+		       number_of(counters, "rx_marked"));
+	}
 }
 
 static void print_histogram(json_object *buckets)
@@ -86,8 +93,7 @@ static void print_device(json_object *device)
 		print_processes(device);
 	else
 		printf("  devlink platform/%s\n", text_of(device, "devlink"));
-	if (member(device, "planes"))
-		print_planes(member(device, "planes"));
+	print_planes(member(device, "planes"));
 	print_histogram(member(device, "rtt_histogram"));
 	print_algorithm_counters(member(device, "cc_counters"));
 	if (member(device, "counters"))
@@ -99,7 +105,11 @@ int run_stats(const struct options *options)
 	json_object *devices = dump_all(METAROCE_CMD_DEVICE_GET, options->device);
 	json_object *device;
 
-	if (options->json)
+	if (options->json && options->prometheus)
+		errx(EXIT_USAGE, "choose one of --json and --prometheus");
+	if (options->prometheus)
+		print_prometheus(devices);
+	else if (options->json)
 		print_json(devices);
 	else if (!json_object_array_length(devices))
 		puts("no devices");

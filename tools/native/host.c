@@ -199,7 +199,7 @@ void mrn_host_cq_notify(struct mrn_cq *cq)
 {
 }
 
-void mrn_host_silence_changed(struct mrn_device *dev)
+void mrn_host_health_changed(struct mrn_device *dev)
 {
 }
 
