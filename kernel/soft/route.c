@@ -55,15 +55,19 @@ static struct dst_entry *look_up4(struct net *net, const struct mrn_route *route
 	};
 	struct rtable *rt = ip_route_output_key(net, &flow);
 	struct fib_result result;
+	int err;
 
 	if (IS_ERR(rt))
 		return ERR_CAST(rt);
-	/* Without any route by that netdev, the stack takes the peer for a neighbour there. */
-	if (by_plane && fib_lookup(net, &flow, &result, 0)) {
-		ip_rt_put(rt);
-		return ERR_PTR(-ENETUNREACH);
-	}
-	return &rt->dst;
+	/*
+	 * Given a netdev, the stack takes any peer for a neighbour there when its lookup fails.
+	 * But a route may forbid that peer, and a plane needs a route.
+	 */
+	err = rt->rt_type == RTN_UNICAST && !rt->rt_gw_family ? fib_lookup(net, &flow, &result, 0) : 0;
+	if (!err || (err == -ENETUNREACH && !by_plane))
+		return &rt->dst;
+	ip_rt_put(rt);
+	return ERR_PTR(err);
 }
 
 /*

@@ -24,18 +24,19 @@ lacks_gid()
 	! gid_of "$@"
 }
 
-# make_pod KIND: beside h0, on its subnet.  Its lo stays down.
+# make_pod KIND [OPTION...]: beside h0, on its subnet.  Its lo stays down.
 make_pod()
 {
-	ip netns add pod && ip -n h0 link add link eth0 name eth0 netns pod type "$1" &&
+	ip netns add pod && ip -n h0 link add link eth0 name pod0 netns pod type "$@" &&
 		ip -n pod -batch - <<-EOF || return
-			link set eth0 up
-			address add $POD6/64 dev eth0 nodad
-			address add $POD4/24 dev eth0
+			link set pod0 up
+			address add $POD6/64 dev pod0 nodad
+			address add $POD4/24 dev pod0
 			route add default via 10.0.0.1
 			route add default via fd00::1
 		EOF
-	await "the pod's GID" gid_of mr0 "$POD4"
+	# The last pod had these addresses, and another MAC.
+	ip -n switch neighbour flush dev h0 && await "the pod's GID" gid_of mr0 "$POD4"
 }
 
 remove_pod()
@@ -70,7 +71,7 @@ refuses()
 
 shared_device()
 {
-	make_pod "$1" || exit
+	make_pod "$@" || exit
 	connects_both_ways
 	on pod metaroce doctor "$H1_IP4" || exit
 	[[ $1 == macvlan ]] || remove_pod
@@ -83,7 +84,7 @@ own_firewall_and_routes()
 	refuses 1 "1 sent, 1 lost" pod metaroce ping -t 300 "$H1_IP4"
 	on h0 metaroce ping "$H1_IP4" && on pod nft flush ruleset || exit
 	ip -n pod route add prohibit "$H1_IP4" || exit
-	refuses 1 "Permission denied|unreachable|No route" pod metaroce ping -S "$POD4" "$H1_IP4"
+	refuses 1 "Permission denied" pod metaroce ping -S "$POD4" "$H1_IP4"
 	ip -n pod route del prohibit "$H1_IP4" && on pod metaroce ping "$H1_IP4"
 }
 
@@ -114,7 +115,7 @@ own_device()
 {
 	local command=(ibv_rc_pingpong -c -n 5 -p $((20000 + tap_count)))
 
-	on pod rdma link add mrpod type metaroce netdev eth0 || exit
+	on pod rdma link add mrpod type metaroce netdev pod0 || exit
 	await "its GID" gid_of mrpod "$POD4"
 	connects_both_ways
 	serve h1 "${command[-1]}" "${command[@]}" -d mr1 -g "$H1_GID4"
@@ -165,6 +166,12 @@ sees()
 	[[ $(on "$1" rdma dev show) == *"$2:"* ]]
 }
 
+# It can change only once all other namespaces have ended.
+set_mode()
+{
+	rdma system set netns "$1" 2>/dev/null
+}
+
 exclusive_namespaces()
 {
 	ip -batch - <<-EOF || exit
@@ -186,9 +193,8 @@ exclusive_namespaces()
 }
 
 lab_up
-for kind in ipvlan macvlan; do
-	check "a pod with the netdev's $kind uses the host's device" shared_device "$kind"
-done
+check "a pod on an ipvlan uses the host's device" shared_device ipvlan mode l2
+check "so does one on a macvlan" shared_device macvlan
 check "it goes by its own firewall and routes" own_firewall_and_routes
 check "it cannot change the device or see the host's connections, nor the host use its address" \
 	host_and_pod_keep_apart
@@ -199,9 +205,8 @@ check "a netdev in a VRF works with default sysctls" in_a_vrf
 check "so it does for a device in a process" process_in_a_vrf
 lab down
 
-# The mode can change only once all other namespaces have ended.
-await "exclusive mode" rdma system set netns exclusive 2>/dev/null
+await "exclusive mode" set_mode exclusive
 check "in exclusive mode a link belongs to its namespace, and can be moved" exclusive_namespaces
 ip -all netns delete
-await "shared mode" rdma system set netns shared 2>/dev/null
+await "shared mode" set_mode shared
 finish

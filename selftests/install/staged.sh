@@ -117,6 +117,8 @@ packages()
 	dkms=$(dpkg-deb --contents "$SCRATCH"/build/deb/metaroce-dkms_*.deb)
 	expect_match "$user" '\./etc/libibverbs.d/metaroce.driver$'
 	expect_match "$user" '\./usr/lib/[^/]+/libibverbs/libmetaroce-rdmav[0-9]+.so -> '
+	expect_match "$user" '/lib/systemd/system/metaroce.service$'
+	expect_match "$user" '/lib/udev/rules.d/90-metaroce.rules$'
 	expect_match "$user" '\./usr/share/man/man8/metaroce.8.gz$'
 	expect_match "$user" '\./usr/lib/metaroce/libmetaroce-user.so$'
 	expect_match "$user" '\./usr/lib/metaroce/metaroce-hub$'

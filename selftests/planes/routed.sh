@@ -169,7 +169,9 @@ routes_come_from_bird()
 	for host in 0 1; do
 		printf 'route del %s\n' 10.0.0.0/16 fd00::/16 | ip -n "h$host" -batch - || exit
 		peers=({10.1{0..3}."$host".1,fd1{0..3}:"$host"::1}" as 100")
-		bird_on "h$host" $((host + 1)) "if source != RTS_BGP then reject; accept;" "${peers[@]}"
+		bird_on "h$host" $((host + 1)) "if source != RTS_BGP then reject;
+			if net.type = NET_IP4 then krt_prefsrc = 10.0.$host.2;
+			else krt_prefsrc = fd00:$host::2; accept;" "${peers[@]}"
 	done
 	await "the routes" has_next_hops 4
 	in_process || remedies_work || exit
@@ -190,11 +192,11 @@ next_hop_groups()
 	{
 		printf 'nexthop add id 1%d via fd1%d::1 dev plane%d\n' 0 0 0 1 1 1 2 2 2 3 3 3
 		echo "nexthop add id 20 group 10/11/12/13"
-		echo "route replace fd00::/16 nhid 20"
+		echo "route add $H1_IP6 nhid 20"
 	} | ip -n h0 -batch - || exit
 	lab blackhole plane1 || exit
 	output=$(on h0 metaroce ping --timeout 300 "$H1_IP6")
-	lab restore plane1 || exit
+	lab restore plane1 && ip -n h0 route del "$H1_IP6" || exit
 	expect_match "$output" "^plane 1 .*no answer"
 	expect_match "$output" "^4 sent, 1 lost"
 }

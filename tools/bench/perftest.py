@@ -5,7 +5,8 @@ import os
 import re
 from typing import NamedTuple
 
-from host import Host, inside
+import routed
+from host import USER_DEVICE, Host, inside
 from pair import Pair, output_of
 
 
@@ -18,11 +19,15 @@ class Endpoint(NamedTuple):
     wrapper: list[str] = []  # the words that give the program its device
 
 
-def endpoint(host: Host) -> Endpoint:
+def endpoint(host: Host, version: int = 4, planes: int = 1) -> Endpoint:
     """iWARP connects through rdma_cm, and so by the data address."""
+    if host.driver == "user":
+        return Endpoint(inside(host.namespace), host.driver, USER_DEVICE, host.gid_index(version),
+                        host.control_address, ["metaroce", "run", "--netdev", host.netdev,
+                                               "--plane", routed.plane_list(host, planes), "--"])
     iwarp = host.driver == "siw"
     return Endpoint(inside(host.namespace), host.driver, str(host.device),
-                    None if iwarp else host.gid_index(4),
+                    None if iwarp else host.gid_index(version),
                     host.address(4) if iwarp else host.control_address)
 
 

@@ -10,25 +10,30 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fabric import Fabric
+import topology
+from fabric import Fabric, ip
 from perftest import Perftest
 from rows import MANY_QPS, PAYLOAD_SHARE, Row
 
 TRACING = Path("/sys/kernel/tracing")
 WARM_UP_SECONDS = 3
 SECONDS = 3
-CUT_PLANE = 2
+CUT_PLANE = 0   # where each plane has a subnet, that of the address that perftest names
 
 
 def received(perftest: Perftest) -> int:
     """Payload bytes that the server's device has accepted."""
+    if perftest.server.driver == "user":
+        # Asking the process would take too long. This also counts what arrives twice.
+        links = Path(f"/proc/{perftest.processes[0].pid}/net/dev").read_text()
+        return round(PAYLOAD_SHARE * sum(map(int, re.findall(r"plane\d+: *(\d+)", links))))
     counters = Path(f"/sys/class/infiniband/{perftest.server.device}/ports/1/hw_counters")
     return int((counters / "rx_bytes").read_text())
 
 
 def warm_up(perftest: Perftest) -> None:
     before = received(perftest)
-    while received(perftest) == before:
+    while received(perftest) < before + 65536:
         perftest.pause(0.5)
     perftest.pause(WARM_UP_SECONDS)
 
@@ -137,16 +142,16 @@ def after_cut(perftest: Perftest, fabric: Fabric, row: Row, tool: list[str], lin
 
 def after_link_down(perftest: Perftest, fabric: Fabric, row: Row) -> list[float]:
     """The receiver's, which the sender has to be told of."""
-    figure = after_cut(perftest, fabric, row, ["ip", "-n", "h1"], f"link set plane{CUT_PLANE} down")
-    subprocess.check_call(["ip", "-n", "h1", "link", "set", f"plane{CUT_PLANE}", "up"])
+    switch = fabric.switches[CUT_PLANE]
+    figure = after_cut(perftest, fabric, row, ["ip", "-n", switch], "link set h1 down")
+    ip(switch, topology.plug_in(fabric.hosts[1], CUT_PLANE))
     return [figure]
 
 
 def after_silent_drop(perftest: Perftest, fabric: Fabric, row: Row) -> list[float]:
-    tool = ["ip", "-n", fabric.switches[CUT_PLANE]]
-    route = f"blackhole {fabric.hosts[1].address(4)}/32"
-    figure = after_cut(perftest, fabric, row, tool, f"route add {route}")
-    subprocess.check_call([*tool, "route", "del", *route.split()])
+    tool = ["ip", "-n", fabric.switches[CUT_PLANE], f"-{row.variant.version}"]
+    figure = after_cut(perftest, fabric, row, tool, "rule add pref 1 iif h0 blackhole")
+    subprocess.check_call([*tool, "rule", "del", "pref", "1"])
     return [figure]
 
 

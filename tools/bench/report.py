@@ -29,8 +29,9 @@ def describe(results: Results, name: str, driver: str, runs: int) -> str:
     line = (f"  {driver:9}{middle:9.{digits}f} {row.metric.unit:5} "
             f"({min(values):.{digits}f} to {max(values):.{digits}f})")
     if baseline := results.get(row.baseline, {}).get(driver):
-        share = middle / median(baseline) / row.planes
-        line += f"; keeps {share:.1%}" if row.planes == 1 else f"; {share:.1%} of linear"
+        share = middle / median(baseline)
+        linear = row.baseline == "planes-1"
+        line += f"; {share / row.planes:.1%} of linear" if linear else f"; keeps {share:.1%}"
     first = next(iter(samples))
     if row.link and driver == "metaroce":
         line += f"; {8 * 2**20 * middle / PAYLOAD_SHARE / row.link:.1%} of the link"

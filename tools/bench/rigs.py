@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from fabric import Fabric
 from perftest import Endpoint, Perftest, endpoint
 from probes import PROBES
-from rows import Row
+from rows import Row, Variant
 
 PATHS = 4
 DEVICE = "bench"
@@ -19,18 +19,22 @@ class Lab:
     def __init__(self, drivers: list[str]) -> None:
         self.drivers = drivers
         self.fabric: Fabric | None = None
+        self.shape: tuple[int, bool, Variant] | None = None
         self.running = ExitStack()
         self.lasting: Perftest | None = None
 
     def prepare(self, row: Row) -> None:
         self.running.close()
         self.lasting = None
-        if not self.fabric or (len(self.fabric.switches), self.fabric.spray) != (
-                row.planes, row.spray):
+        shape = (row.planes, row.spray, row.variant)
+        if not self.fabric or shape != self.shape:
+            self.shape = shape
             drivers = self.drivers if row.planes == 1 else ["metaroce"]
+            if row.variant != Variant():
+                drivers = ["user" if row.variant.in_process else "metaroce"]
             self.fabric = Fabric([driver for driver in drivers for _ in range(2)],
                                  PATHS if row.planes == 1 else 1, planes=row.planes,
-                                 spray=row.spray)
+                                 spray=row.spray, layout=row.variant.layout)
             self.fabric.up()
         self.fabric.clear()
         for target, impairment in row.impairments.items():
@@ -38,13 +42,14 @@ class Lab:
 
     def measure(self, row: Row, driver: str) -> list[float]:
         assert self.fabric
-        hosts = [host for host in self.fabric.hosts if host.driver == driver]
+        hosts = [host for host in self.fabric.hosts if host.driver in (driver, "user")]
+        ends = [endpoint(host, row.variant.version, row.planes) for host in hosts]
         if row.lasting:
             self.lasting = self.lasting or self.running.enter_context(
-                Perftest(row.command.split(), *map(endpoint, hosts)))
+                Perftest(row.command.split(), *ends))
             return PROBES[row.metric.probe](self.lasting, self.fabric, row)
         before = sum(path.octets for path in self.fabric.traffic(hosts))
-        with Perftest(row.command.split(), *map(endpoint, hosts)) as perftest:
+        with Perftest(row.command.split(), *ends) as perftest:
             if row.metric.probe:
                 return PROBES[row.metric.probe](perftest, self.fabric, row)
             columns = perftest.result()

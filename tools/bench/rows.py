@@ -27,6 +27,13 @@ MEDIAN_LATENCY = Metric("us", 4, less_is_better=True)
 TAIL_LATENCY = Metric("us", 7, less_is_better=True)
 
 
+class Variant(NamedTuple):
+    """How the rows about planes are measured."""
+    layout: str = "bond"
+    version: int = 4        # of IP
+    in_process: bool = False
+
+
 class Row(NamedTuple):
     title: str
     command: str
@@ -38,6 +45,7 @@ class Row(NamedTuple):
     spray: bool = False
     ours_only: bool = False
     lasting: bool = False   # one perftest serves all runs, because it is slow to start
+    variant: Variant = Variant()
 
     @property
     def needs_lab(self) -> bool:
@@ -63,6 +71,7 @@ def latency(operation: str, title: str, metric: Metric) -> Row:
 
 
 SLOW_LINK = Impairment(rate=100_000_000, delay=500)
+SLOW_PLANE = Impairment(rate=12_000_000, delay=500, ecn=8)
 
 
 def slow_link(loss: int) -> Row:
@@ -75,7 +84,7 @@ def planes(count: int) -> Row:
     """Eight of these links together are still slower than an emulated CPU."""
     return Row(f"64 KiB ordered write on {count} plane{'s' * (count > 1)} of 12 Mbit/s",
                stream("write", 64 << 10, 8) + ORDERED, BANDWIDTH,
-               {"": Impairment(rate=12_000_000, delay=500, ecn=8)},
+               {"": SLOW_PLANE},
                baseline="planes-1" if count > 1 else "", planes=count, ours_only=True)
 
 
@@ -84,6 +93,14 @@ def cut(how: str, probe: str) -> Row:
     return Row(f"1 of 4 planes of 30 Mbit/s cut by {how}: from 200 to 600 ms after it",
                endless(64 << 10) + ORDERED + " -t 12 -Q 1", Metric("% of the rest", probe=probe),
                {"": Impairment(rate=30_000_000, delay=500, ecn=8)}, planes=4, ours_only=True)
+
+
+def beside_three(title: str, fourth: Impairment | None) -> Row:
+    """With few messages posted, one that waits for a bad plane soon stops all."""
+    return Row(f"64 KiB ordered write on 3 planes of 12 Mbit/s{title}",
+               stream("write", 64 << 10) + ORDERED + " -t 4 -Q 1", BANDWIDTH,
+               {"": SLOW_PLANE} | ({"plane0": fourth} if fourth else {}),
+               baseline="three" if fourth else "", planes=4 if fourth else 3, ours_only=True)
 
 
 UNEQUAL = Row("64 KiB ordered write, 100 Mbit/s, paths with round trips of 1, 2, 4 and 8 ms",
@@ -131,4 +148,9 @@ ROWS = {
     **{f"planes-{count}": planes(count) for count in (1, 2, 4, 8)},
     "link-down": cut("link-down", "after_link_down"),
     "silent": cut("silent drop", "after_silent_drop"),
+    "three": beside_three("", None),
+    "lossy": beside_three(", and one with 20% loss each way", SLOW_PLANE._replace(loss=20)),
+    "distant": beside_three(", and one with ten times the delay", SLOW_PLANE._replace(delay=5000)),
 }
+
+ABOUT_PLANES = [name for name, row in ROWS.items() if row.planes > 1 or name == "planes-1"]
