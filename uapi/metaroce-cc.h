@@ -174,7 +174,7 @@ struct metaroce_cc_controls {
 	/*
 	 * For less than a packet a round trip: packets leave one at a time, this far apart
 	 * on average, and each ack ends a round. 0 for none; at most 2 s, and 32 times the
-	 * longest round trip so far.
+	 * longest round trip so far. Only @start and @round can change it.
 	 */
 	__u32 gap;
 	__u32 flags;

@@ -104,7 +104,7 @@ static u32 account(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct
 		flow->timeouts = 0;
 		if (unlikely(packet->copies) && was_lost(packet, echoed)) {
 			conn->window.counts.repaired += packet->copies;
-			conn->window.pacing.after_silence |= conn->pace.silent;
+			conn->window.after_silence |= conn->pace.silent;
 		}
 		if (unlikely(packet->copies) && packet->loss != MRT_LOSS_HRNR)
 			*resent += packet->copies;

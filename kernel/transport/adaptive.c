@@ -5,7 +5,7 @@
  *
  * Loss is congestion only if there is a queue to overflow. Even the quickest
  * packet of the round must have waited, for as long as it takes to deliver
- * cfg.backlog of ours, or a share of a large window. Jitter and stalls leave that
+ * a "backlog" of ours, or a share of a large window. Jitter and stalls leave that
  * minimum alone. A buffer too small to show such a queue gives itself away by the
  * rate of loss, and a long queue of the packets of others makes frequent loss
  * congestion too.
@@ -20,7 +20,7 @@
  * to make those parts good, until there is a queue.
  *
  * The first bursts of an incast overshoot the hint many times over. The marks
- * and losses that follow bring the window to the hint, and no lower.
+ * and losses that follow bring the window to the hint, and no lower: see follow_hint().
  *
  * A longer route and a queue of our own both raise the round trip. But behind its
  * own queue a connection keeps its rate, so one that has lost half of it, with no
@@ -31,53 +31,117 @@
  */
 #include "adaptive.h"
 
-#define C_RANDOM	MRT_C_CC_0	/* rounds whose losses were taken as random */
-#define C_CONGESTED	MRT_C_CC_1	/* rounds whose losses were taken as congestion */
-#define C_CLEAR		MRT_C_CC_2	/* rounds of faster growth */
-#define C_REBASED	MRT_C_CC_3	/* times that the base round trip was forgotten */
+#define C_RANDOM	0	/* rounds whose losses were taken as random */
+#define C_CONGESTED	1	/* rounds whose losses were taken as congestion */
+#define C_CLEAR		2	/* rounds of faster growth */
+#define C_REBASED	3	/* times that the base round trip was forgotten */
 
 #define SHORT_BURST	4
 #define BACKLOG_SHARE	16
 #define CLEAR_ROUNDS	4
 #define IDLE_ROUNDS	64
-#define GAMMA_STEP	(MRT_ONE / 8)
-#define MAX_GAMMA	(4 * MRT_ONE)
-#define MAX_EPSILON	(MRT_MAX_QWND / 2)
+#define GAMMA_STEP	(ONE / 8)
+#define MAX_GAMMA	(4 * ONE)
+#define MAX_EPSILON	32768
 #define SLOW_ROUNDS	2
 #define LONG_QUEUE_RTOS	4
 #define LOSS_SHARE	2
 #define MOST_PER_LOSS	8
 #define WARY_ROUNDS	255
-#define WARY_LOSS	(MRT_ONE / 8)
+#define WARY_LOSS	(ONE / 8)
 
 /*
  * Whole bursts save a host work, but lose a window's worth of acks with one
  * packet. So they shrink as loss rises, down to an ack for every packet.
  */
-static void set_bursts(struct mrt_conn *conn, u32 loss)
+static void set_bursts(struct metaroce_cc *cc, u32 loss)
 {
-	u32 burst = min(conn->cfg.min_burst, mrt_full_burst(conn));
+	u32 burst = cc->settings.min_burst;
 
 	if (loss > SOME_LOSS)
 		burst = min_t(u32, burst, loss > FREQUENT_LOSS ? 1 : SHORT_BURST);
-	conn->window.min_burst = burst;
-	conn->window.ack_all = loss > SOME_LOSS && burst == 1;
+	cc->out.min_burst = burst;
+	mrt_adaptive_flag(cc, METAROCE_CC_ACK_ALL, loss > SOME_LOSS && burst == 1);
 }
 
-static void adaptive_init(struct mrt_conn *conn)
+/*
+ * A sender that joins an incast has only ever seen its queue. To keep that from
+ * lasting, the configured round trip can take off up to half of a doubtful base.
+ */
+static void set_hint_rtt(struct metaroce_cc *cc)
 {
-	conn->window.hint_rtt = MRT_RTT_DOUBTFUL_BASE;
-	conn->window.trust_hint = true;
-	set_bursts(conn, 0);
+	if (mrt_adaptive_state(cc)->base_is_sure)
+		cc->out.hint_rtt = U32_MAX;
+	else
+		cc->out.hint_rtt = max_t(u32, cc->settings.default_rtt, cc->out.base_rtt / 2);
 }
 
-static void track_loss(struct adaptive *state, const struct mrt_cc_counts *counts)
+static bool is_overshot(const struct metaroce_cc *cc)
+{
+	return cc->in.in_flight > cc->in.qwnd_max;
+}
+
+/*
+ * With more outstanding than the rate hint allows, marks and losses tell of that excess.
+ * They are to remove it, and no more. The least hint, though, says only that our share
+ * is no greater.
+ *
+ * Section 6.3.3 leaves each flow's reduction to its own acks. But while closed flows
+ * resend, the others send nothing new, and so get none.
+ */
+static void follow_hint(struct metaroce_cc *cc)
+{
+	bool overshot = is_overshot(cc);
+
+	cc->out.qwnd_floor = overshot && cc->in.target_gbps != 1 ? cc->in.qwnd_max : 0;
+	mrt_adaptive_flag(cc, METAROCE_CC_HINT_AT_ONCE,
+			  overshot && (cc->in.flags & METAROCE_CC_IN_REPAIR));
+}
+
+static void adaptive_init(struct metaroce_cc *cc)
+{
+	mrt_adaptive_state(cc)->lambda = cc->settings.lambda;
+	set_bursts(cc, 0);
+}
+
+static void adaptive_ack(struct metaroce_cc *cc)
+{
+	set_hint_rtt(cc);
+	follow_hint(cc);
+	/* By section 6.3.3 alone, any number of flows at the floor would protect each other. */
+	if (cc->in.qwnd > cc->in.qwnd_max)
+		cc->out.protected_flows = cc->in.qwnd_max / cc->settings.fwnd_floor;
+}
+
+/* Above the hint each loss costs a whole packet, even if losses are otherwise free. */
+static void adaptive_loss(struct metaroce_cc *cc)
+{
+	u32 excess = cc->in.qwnd - min(cc->in.qwnd, cc->in.qwnd_max), lost = cc->event.lost;
+
+	follow_hint(cc);
+	mrt_crowd_note_loss(cc);
+	excess = min(excess, lost);
+	cc->out.lambda = div_u64((u64)excess * ONE +
+				 (u64)(lost - excess) * mrt_adaptive_state(cc)->lambda, lost);
+}
+
+/*
+ * After an overshoot a full buffer has dropped our packets, and a timeout needs no probe
+ * to confirm it. In an incast every flow of every sender would probe at once, and
+ * overflow that buffer again.
+ */
+static void adaptive_timeout(struct metaroce_cc *cc)
+{
+	mrt_adaptive_flag(cc, METAROCE_CC_NO_PROBE, is_overshot(cc));
+}
+
+static void track_loss(struct adaptive *state, const struct metaroce_cc_counts *counts)
 {
 	u32 sent = counts->delivered + counts->repaired;
 	u32 horizon = max(sent, clamp_t(u32, state->horizon + sent, FIRST_HORIZON, LOSS_HORIZON));
 
 	state->loss = div_u64((u64)state->loss * (horizon - sent) +
-			      (u64)counts->repaired * MRT_ONE, horizon);
+			      (u64)counts->repaired * ONE, horizon);
 	state->horizon = min_t(u32, state->horizon + sent, LOSS_HORIZON);
 	if (state->loss > (state->wary_rounds ? FREQUENT_LOSS : WARY_LOSS))
 		state->wary_rounds = WARY_ROUNDS;
@@ -85,47 +149,47 @@ static void track_loss(struct adaptive *state, const struct mrt_cc_counts *count
 		state->wary_rounds--;
 }
 
-static bool is_twice_the_base(const struct mrt_window *win, const struct mrt_cc_signals *signals)
+static bool is_twice_the_base(struct metaroce_cc *cc)
 {
-	return signals->min_rtt / 2 > (u64)win->base_rtt + win->omega;
+	return cc->in.min_rtt / 2 > (u64)cc->out.base_rtt + cc->out.omega;
 }
 
-static bool route_has_grown(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+static bool route_has_grown(struct metaroce_cc *cc)
 {
-	const struct mrt_cc_counts *counts = &signals->counts;
-	struct adaptive *state = mrt_adaptive_state(conn);
-	u64 rate = div64_u64((u64)counts->delivered * 1000 * NSEC_PER_MSEC, signals->elapsed);
+	const struct metaroce_cc_counts *counts = &cc->in.counts;
+	struct adaptive *state = mrt_adaptive_state(cc);
+	u64 rate = div64_u64((u64)counts->delivered * 1000 * NSEC_PER_MSEC, cc->in.elapsed);
 
 	rate = min_t(u64, rate, U32_MAX);
 	state->rate = state->rate - state->rate / 4 + rate / 4;
 	state->best_rate = max(state->best_rate, state->rate);
-	if (!is_twice_the_base(&conn->window, signals) || rate >= state->best_rate / 2 ||
-	    counts->marked || conn->window.gap || state->loss > FREQUENT_LOSS ||
-	    signals->min_rtt / 2 < state->overflow_rtt ||
-	    (u64)counts->repaired * MRT_ONE > (u64)counts->delivered * FREQUENT_LOSS)
+	if (!is_twice_the_base(cc) || rate >= state->best_rate / 2 ||
+	    counts->marked || cc->out.gap || state->loss > FREQUENT_LOSS ||
+	    cc->in.min_rtt / 2 < state->overflow_rtt ||
+	    (u64)counts->repaired * ONE > (u64)counts->delivered * FREQUENT_LOSS)
 		state->slow_rounds = 0;
 	else
 		state->slow_rounds++;
 	return state->slow_rounds >= SLOW_ROUNDS;
 }
 
-static void rebase(struct mrt_conn *conn, u32 base_rtt)
+static void rebase(struct metaroce_cc *cc, u32 base_rtt)
 {
-	struct adaptive *state = mrt_adaptive_state(conn);
+	struct adaptive *state = mrt_adaptive_state(cc);
 
-	conn->window.base_rtt = base_rtt;
-	conn->window.hint_rtt = MRT_RTT_DOUBTFUL_BASE;
+	cc->out.base_rtt = base_rtt;
+	state->base_is_sure = false;
 	state->rate = 0;
 	state->best_rate = 0;
 	state->slow_rounds = 0;
-	mrt_count(conn, C_REBASED);
+	cc->counters[C_REBASED]++;
 }
 
 /* Little's law: how many of our packets stood in a queue throughout the round. */
-static u64 backlog_of(const struct mrt_window *win, const struct mrt_cc_signals *signals)
+static u64 backlog_of(struct metaroce_cc *cc)
 {
-	return div64_u64((u64)(signals->min_rtt - win->base_rtt) * signals->counts.delivered,
-			 signals->elapsed);
+	return div64_u64((u64)(cc->in.min_rtt - cc->out.base_rtt) * cc->in.counts.delivered,
+			 cc->in.elapsed);
 }
 
 /*
@@ -135,113 +199,114 @@ static u64 backlog_of(const struct mrt_window *win, const struct mrt_cc_signals 
  * counts only beside a mark, or for a while after much loss, which a full queue causes
  * again if we grow.
  */
-static bool shows_top_of_queue(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+static bool shows_top_of_queue(struct metaroce_cc *cc)
 {
-	u32 base = conn->window.base_rtt;
-	u64 least = max_t(u64, base / BACKLOG_SHARE, mrt_us(conn->cfg.rto_min_us) / 2);
+	u32 base = cc->out.base_rtt;
+	u64 least = max_t(u64, base / BACKLOG_SHARE, cc->settings.rto_min / 2);
 
-	return (signals->counts.marked || mrt_adaptive_state(conn)->wary_rounds) &&
-	       base > mrt_us(conn->cfg.default_rtt_us) && signals->min_rtt - base > least;
+	return (cc->in.counts.marked || mrt_adaptive_state(cc)->wary_rounds) &&
+	       base > cc->settings.default_rtt && cc->in.min_rtt - base > least;
 }
 
-static void set_growth(struct mrt_conn *conn, const struct mrt_cc_signals *signals, bool clear)
+static void set_growth(struct metaroce_cc *cc, bool clear)
 {
-	struct adaptive *state = mrt_adaptive_state(conn);
-	struct mrt_window *win = &conn->window;
-	u32 epsilon = conn->cfg.epsilon;
-	u64 scaled = div_u64((u64)epsilon * win->base_rtt, mrt_us(conn->cfg.default_rtt_us));
+	struct adaptive *state = mrt_adaptive_state(cc);
+	u32 epsilon = cc->settings.epsilon;
+	u64 scaled = div_u64((u64)epsilon * cc->out.base_rtt, cc->settings.default_rtt);
 
 	/*
 	 * A sender that joins a standing queue would take it for distance. And where
 	 * a queue is most of the round trip, all that share it are equally far.
 	 */
-	state->marked |= !!signals->counts.marked;
+	state->marked |= !!cc->in.counts.marked;
 	if ((!state->marked && !state->overflow_rtt) ||
-	    (win->hint_rtt == MRT_RTT_BASE && signals->min_rtt / 2 <= win->base_rtt))
+	    (state->base_is_sure && cc->in.min_rtt / 2 <= cc->out.base_rtt))
 		epsilon = clamp_t(u64, scaled, epsilon, MAX_EPSILON);
 	if (!clear) {
 		state->clear_rounds = 0;
 	} else if (state->clear_rounds < CLEAR_ROUNDS) {
 		state->clear_rounds++;
 	} else {
-		epsilon = max(epsilon, min(2 * win->epsilon, signals->qwnd / 2));
+		epsilon = max(epsilon, min(2 * cc->out.epsilon, cc->in.qwnd / 2));
 		/* A queue that is always full looks clear too, but for its losses. */
 		if (state->loss <= FREQUENT_LOSS)
-			win->hint_rtt = MRT_RTT_BASE;
-		mrt_count(conn, C_CLEAR);
+			state->base_is_sure = true;
+		cc->counters[C_CLEAR]++;
 	}
-	win->epsilon = epsilon;
+	cc->out.epsilon = epsilon;
 }
 
-static void set_gamma(struct mrt_conn *conn, const struct mrt_cc_signals *signals, bool queued)
+static void set_gamma(struct metaroce_cc *cc, bool queued)
 {
-	const struct mrt_cc_counts *counts = &signals->counts;
-	u32 least = mrt_from_permille(conn->cfg.gamma_permille);
-	struct mrt_window *win = &conn->window;
-	u64 bits = (u64)counts->delivered * conn->mtu * 8;
+	const struct metaroce_cc_counts *counts = &cc->in.counts;
+	u32 least = cc->settings.gamma;
+	u64 bits = (u64)counts->delivered * cc->settings.mtu * 8;
 	bool starved = counts->retransmitted ||
-		       mrt_adaptive_state(conn)->clear_rounds == CLEAR_ROUNDS;
+		       mrt_adaptive_state(cc)->clear_rounds == CLEAR_ROUNDS;
 
 	if (queued)
-		win->gamma = max(win->gamma - GAMMA_STEP, least);
-	else if (starved && signals->qwnd >= signals->qwnd_max && !mrt_window_overshot(conn) &&
-		 bits < signals->target_gbps * signals->elapsed)
-		win->gamma = min_t(u32, win->gamma + GAMMA_STEP, MAX_GAMMA);
+		cc->out.gamma = max(cc->out.gamma - GAMMA_STEP, least);
+	else if (starved && cc->in.qwnd >= cc->in.qwnd_max && !is_overshot(cc) &&
+		 bits < cc->in.target_gbps * cc->in.elapsed)
+		cc->out.gamma = min_t(u32, cc->out.gamma + GAMMA_STEP, MAX_GAMMA);
 }
 
 /*
  * Senders that give up one packet for each loss keep a queue full to its last place, and
  * take each place again as they leave it. Whoever is paced or new would never get one.
  */
-static u32 cost_of_loss(const struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+static u32 cost_of_loss(struct metaroce_cc *cc)
 {
-	u32 lambda = mrt_from_permille(conn->cfg.lambda_permille);
+	u32 lambda = cc->settings.lambda;
 
-	if (signals->min_rtt < LONG_QUEUE_RTOS * mrt_us(conn->cfg.rto_min_us))
+	if (cc->in.min_rtt < LONG_QUEUE_RTOS * cc->settings.rto_min)
 		return lambda;
-	return lambda * clamp_t(u32, signals->qwnd / LOSS_SHARE, 1, MOST_PER_LOSS);
+	return lambda * clamp_t(u32, cc->in.qwnd / LOSS_SHARE, 1, MOST_PER_LOSS);
 }
 
-static void adaptive_evaluate(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+static void adaptive_round(struct metaroce_cc *cc)
 {
-	const struct mrt_cc_counts *counts = &signals->counts;
-	struct adaptive *state = mrt_adaptive_state(conn);
-	struct mrt_window *win = &conn->window;
+	const struct metaroce_cc_counts *counts = &cc->in.counts;
+	struct adaptive *state = mrt_adaptive_state(cc);
 	bool crowded, congested, queued;
 	u64 backlog, allowed;
 
 	/* The route may have changed, and after a pause we have no queue on it. */
-	if (route_has_grown(conn, signals) ||
-	    (signals->elapsed > (u64)IDLE_ROUNDS * signals->srtt && !counts->retransmitted))
-		rebase(conn, signals->min_rtt);
+	if (route_has_grown(cc) ||
+	    (cc->in.elapsed > (u64)IDLE_ROUNDS * cc->in.srtt && !counts->retransmitted))
+		rebase(cc, cc->in.min_rtt);
 
 	track_loss(state, counts);
-	crowded = mrt_crowd_is_present(conn, signals);
-	backlog = backlog_of(win, signals);
-	allowed = max(conn->cfg.backlog, signals->qwnd / BACKLOG_SHARE);
+	crowded = mrt_crowd_is_present(cc);
+	backlog = backlog_of(cc);
+	allowed = max(cc->settings.backlog, cc->in.qwnd / BACKLOG_SHARE);
 	congested = backlog > allowed || state->loss > HEAVY_LOSS || crowded ||
-		    shows_top_of_queue(conn, signals) ||
-		    (state->loss > FREQUENT_LOSS && is_twice_the_base(win, signals) &&
-		     signals->min_rtt - win->base_rtt >
-		     LONG_QUEUE_RTOS * mrt_us(conn->cfg.rto_min_us));
+		    shows_top_of_queue(cc) ||
+		    (state->loss > FREQUENT_LOSS && is_twice_the_base(cc) &&
+		     cc->in.min_rtt - cc->out.base_rtt >
+		     LONG_QUEUE_RTOS * cc->settings.rto_min);
 	queued = congested || counts->marked;
 	if (counts->retransmitted)
-		mrt_count(conn, congested ? C_CONGESTED : C_RANDOM);
+		cc->counters[congested ? C_CONGESTED : C_RANDOM]++;
 
 	if (congested && counts->repaired && !state->slow_rounds)
-		state->overflow_rtt = signals->min_rtt;
-	win->lambda = congested ? cost_of_loss(conn, signals) : 0;
-	set_growth(conn, signals, !queued && 2 * backlog <= allowed);
-	set_gamma(conn, signals, queued);
-	set_bursts(conn, state->loss);
-	mrt_crowd_set_gap(conn, signals);
-	if (crowded || win->gap)
-		win->epsilon = win->gap ? 0 : 1;
+		state->overflow_rtt = cc->in.min_rtt;
+	state->lambda = congested ? cost_of_loss(cc) : 0;
+	set_growth(cc, !queued && 2 * backlog <= allowed);
+	set_gamma(cc, queued);
+	set_bursts(cc, state->loss);
+	mrt_crowd_set_gap(cc);
+	if (crowded || cc->out.gap)
+		cc->out.epsilon = cc->out.gap ? 0 : 1;
 }
 
-const struct mrt_cc_ops mrt_adaptive = {
+const struct metaroce_cc_ops mrt_adaptive = {
 	.name = "adaptive",
-	.paces = true,
+	.abi = METAROCE_CC_ABI,
 	.init = adaptive_init,
-	.evaluate = adaptive_evaluate,
+	.start = mrt_crowd_join,
+	.ack = adaptive_ack,
+	.loss = adaptive_loss,
+	.timeout = adaptive_timeout,
+	.round = adaptive_round,
 };

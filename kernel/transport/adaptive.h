@@ -1,41 +1,78 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* What the two files of the adaptive algorithm share. */
+/*
+ * What the files of the adaptive algorithm share. Like any other algorithm it knows the
+ * transport only through metaroce-cc.h.
+ */
 #ifndef MRT_ADAPTIVE_H
 #define MRT_ADAPTIVE_H
 
-#include "internal.h"
+#include "env.h"
+#include "metaroce-cc.h"
 
-#define HEAVY_LOSS	(MRT_ONE / 4)
-#define FREQUENT_LOSS	(MRT_ONE / 32)
-#define SOME_LOSS	(MRT_ONE / 500)
+#define ONE		METAROCE_CC_ONE
+
+#define HEAVY_LOSS	(ONE / 4)
+#define FREQUENT_LOSS	(ONE / 32)
+#define SOME_LOSS	(ONE / 500)
 
 /* The loss rate is an average over at most, and at least, so many packets. */
 #define LOSS_HORIZON	256
 #define FIRST_HORIZON	16
 
+/* How the senders on an overfull link are paced. Times are those of mrt_crowd_time(). */
+struct mrt_crowd {
+	u32 gap;		/* in ns, for each connection; 0 for none */
+	u32 updated_at;
+	u32 widened_at;
+	u32 queued_at;		/* when the queue was last seen to be there */
+};
+
 struct adaptive {
-	u32 loss;		/* the share of packets that were needed resends, in MRT_ONE */
+	u32 loss;		/* the share of packets that were needed resends, in ONE */
 	u32 horizon;		/* how many packets @loss is about */
 	u32 rate;		/* packets delivered a second, smoothed */
 	u32 best_rate;		/* since the base round trip was last forgotten */
-	u32 full_rtt;		/* behind the queue of a crowd; 0 if none has been met lately */
 	u32 overflow_rtt;	/* when a loss was last taken for congestion, or 0 */
+	u32 lambda;		/* what a loss costs in this round */
 	u8 clear_rounds;	/* in a row, without any sign of a queue */
 	u8 slow_rounds;		/* in a row, that look like a longer route */
-	u8 marked_rounds;	/* in a row, mostly marked although the window is the least */
-	u8 unharmed;		/* paced packets in a row, neither lost nor marked */
 	u8 wary_rounds;		/* left, in which a small delay may be the top of a queue */
 	bool marked;		/* ever */
+	bool base_is_sure;	/* the path has been seen clear, so its base holds no queue */
+
+	/* crowd.c */
+	bool recovered;		/* pacing has ended, and nothing has been found lost since */
+	u8 marked_rounds;	/* in a row, mostly marked although the window is the least */
+	u8 unharmed;		/* paced packets in a row, neither lost nor marked */
+	u32 full_rtt;		/* behind the queue of a crowd; 0 if none has been met lately */
+	u32 paced_losses;	/* in this round */
+	u64 paced_since;
+	u64 lost_at;		/* when the latest of @paced_losses had left */
+	struct mrt_crowd crowd;	/* as this connection last knew it */
 };
 
-static inline struct adaptive *mrt_adaptive_state(struct mrt_conn *conn)
+static inline struct adaptive *mrt_adaptive_state(struct metaroce_cc *cc)
 {
-	BUILD_BUG_ON(sizeof(struct adaptive) > sizeof(conn->window.scratch));
-	return (struct adaptive *)conn->window.scratch;
+	return METAROCE_CC_STATE(cc, struct adaptive);
 }
 
+/* Roughly microseconds, so that a time fits a word of a note. */
+static inline u32 mrt_crowd_time(u64 time)
+{
+	return time >> 10;
+}
+
+static inline void mrt_adaptive_flag(struct metaroce_cc *cc, u32 flag, bool on)
+{
+	cc->out.flags = on ? cc->out.flags | flag : cc->out.flags & ~flag;
+}
+
+extern const struct metaroce_cc_ops mrt_adaptive;
+
 /* crowd.c */
-bool mrt_crowd_is_present(struct mrt_conn *conn, const struct mrt_cc_signals *signals);
-void mrt_crowd_set_gap(struct mrt_conn *conn, const struct mrt_cc_signals *signals);
+void mrt_crowd_join(struct metaroce_cc *cc);
+void mrt_crowd_note_loss(struct metaroce_cc *cc);
+bool mrt_crowd_is_present(struct metaroce_cc *cc);
+void mrt_crowd_set_gap(struct metaroce_cc *cc);
 
 #endif /* MRT_ADAPTIVE_H */

@@ -19,6 +19,9 @@ enum mrt_algorithm {
 	MRT_NUM_ALGORITHMS
 };
 
+/* The numbers from MRT_NUM_ALGORITHMS up to this are the host's to give out. */
+#define MRT_MAX_ALGORITHMS 64
+
 /* Who may set it: only the operator, or also the creator of a connection. */
 enum mrt_scope {
 	MRT_DEVICE,
@@ -30,7 +33,7 @@ struct mrt_config {
 	u32 tx_flows;
 	u32 rx_flows;
 	u32 burst;		/* packets in one batch */
-	u32 min_burst;		/* see struct mrt_window */
+	u32 min_burst;		/* see struct metaroce_cc_controls */
 	u32 algorithm;
 	u32 backlog;		/* see adaptive.c */
 	u32 epsilon;

@@ -9,7 +9,7 @@
  *  - each tag's BRNR backoff, WQE timeout and doubt about the end of a Send,
  *  - each tag's kept packets, when many are to be placed or their sender is gone,
  *  - tags that have yet to fail with their connection,
- *  - the HRNR backoff, the gap between paced packets, and a newcomer's wait,
+ *  - the HRNR backoff, the rate limit, the gap between paced packets, and a newcomer's wait,
  *  - the bound on time without progress (section 10.4),
  *  - a retry after a failed allocation,
  *  - the moment when the connection counts as idle, and returns its memory.
@@ -118,6 +118,7 @@ void mrt_conn_reset(struct mrt_conn *conn)
 	conn->ops->free(conn, conn->rx_flows);
 	conn->ops->free(conn, conn->ports.grades);
 	conn->ops->free(conn, conn->spare_inbound);
+	mrt_cc_close(conn);
 	mrt_newcomer_leave(conn);
 	mrt_former_close(conn);
 	conn_clear(conn);

@@ -17,7 +17,8 @@
  * So after many gaps without a loss, a mark or a queue, the gap narrows by large steps.
  * It does after still more with a queue, which may be only the length of the path.
  *
- * The connections to one host have one gap between them: see peer.c.
+ * The connections to one host have one gap between them, which all of their acks steer.
+ * They pass it on in their note.
  */
 #include "adaptive.h"
 
@@ -27,7 +28,7 @@
 #define MARKED_ROUNDS	8
 
 /* No link loses so much at random, so this needs no sign of a queue. */
-#define HOPELESS_LOSS	(MRT_ONE * 2 / 3)
+#define HOPELESS_LOSS	(ONE * 2 / 3)
 
 /* A young connection doubts its base round trip if it loses this many more than HEAVY_LOSS. */
 #define CHANCE_LOSSES	5
@@ -36,6 +37,9 @@
 #define FIRST_GAP_MS	1000
 #define MOST_GAP_RTTS	32
 #define MOST_GAP_MS	2000
+
+/* Other connections take a gap over for as long as so many of them. */
+#define NOTE_GAPS	4
 
 /* The gap changes by one part in so many... */
 #define WIDEN_ON_LOSS	8
@@ -53,138 +57,143 @@
 #define NARROW_MS	16000
 #define DRAINED_MS	2500
 
+static bool is_after_silence(const struct metaroce_cc *cc)
+{
+	return cc->in.flags & METAROCE_CC_AFTER_SILENCE;
+}
+
 /*
  * A queue that others keep full can have been there for all of our samples. But so can
  * a long path that loses packets at random, and a paced sender cannot tell them apart.
  * So the base round trip is doubted only if the connection has lost more than chance
  * allows ever since it began.
  */
-static bool may_have_joined_crowd(struct mrt_conn *conn)
+static bool may_have_joined_crowd(struct metaroce_cc *cc)
 {
-	const struct adaptive *state = mrt_adaptive_state(conn);
+	const struct adaptive *state = mrt_adaptive_state(cc);
 	u32 packets = max_t(u32, state->horizon, FIRST_HORIZON);
 
-	return conn->window.hint_rtt == MRT_RTT_DOUBTFUL_BASE && packets < LOSS_HORIZON &&
-	       state->loss > HEAVY_LOSS + CHANCE_LOSSES * MRT_ONE / packets;
+	return !state->base_is_sure && packets < LOSS_HORIZON &&
+	       state->loss > HEAVY_LOSS + CHANCE_LOSSES * ONE / packets;
 }
 
 /*
  * A queue that is shorter than the least timeout does not count: a few senders that
  * wait for their timeouts are silent for many such round trips, and are no crowd.
  */
-static bool sees_queue(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+static bool sees_queue(struct metaroce_cc *cc)
 {
-	u64 base = min(conn->window.base_rtt, mrt_peer_least_rtt(conn));
+	u64 base = min(cc->out.base_rtt, cc->in.host_rtt);
 
-	if (may_have_joined_crowd(conn))
-		base = min(base, mrt_us(conn->cfg.default_rtt_us));
-	return signals->min_rtt > max(2 * base, mrt_us(conn->cfg.rto_min_us));
+	if (may_have_joined_crowd(cc))
+		base = min(base, cc->settings.default_rtt);
+	return cc->in.min_rtt > max(2 * base, cc->settings.rto_min);
 }
 
 /* Otherwise the rate hint shares the link out. It cannot say less than 1 Gbit/s. */
-static bool is_far_below_hint(const struct mrt_cc_signals *signals)
+static bool is_far_below_hint(struct metaroce_cc *cc)
 {
-	return signals->target_gbps <= 1 || signals->qwnd <= signals->qwnd_max / HINT_SHARE;
+	return cc->in.target_gbps <= 1 || cc->in.qwnd <= cc->in.qwnd_max / HINT_SHARE;
 }
 
 /* A queue that overflows marks every packet, if it marks at all. */
-static bool is_held_by_marks(const struct mrt_cc_counts *counts)
+static bool is_held_by_marks(const struct metaroce_cc_counts *counts)
 {
 	return counts->marked && counts->marked < counts->delivered && !counts->repaired;
 }
 
 /* Once an evaluation: is the queue of a crowd there now? */
-bool mrt_crowd_is_present(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+bool mrt_crowd_is_present(struct metaroce_cc *cc)
 {
-	struct adaptive *state = mrt_adaptive_state(conn);
-	bool heavy = state->loss > HEAVY_LOSS || signals->pacing.after_silence;
-	bool met = state->loss > HOPELESS_LOSS || (heavy && sees_queue(conn, signals));
+	struct adaptive *state = mrt_adaptive_state(cc);
+	bool heavy = state->loss > HEAVY_LOSS || is_after_silence(cc);
+	bool met = state->loss > HOPELESS_LOSS || (heavy && sees_queue(cc));
 
-	if (conn->window.gap || (met && signals->counts.repaired && is_far_below_hint(signals)))
-		state->full_rtt = max(state->full_rtt, signals->min_rtt);
-	else if (state->loss < SOME_LOSS || is_held_by_marks(&signals->counts))
+	if (cc->out.gap || (met && cc->in.counts.repaired && is_far_below_hint(cc)))
+		state->full_rtt = max(state->full_rtt, cc->in.min_rtt);
+	else if (state->loss < SOME_LOSS || is_held_by_marks(&cc->in.counts))
 		state->full_rtt = 0;
-	return state->full_rtt && signals->min_rtt > state->full_rtt / 2;
+	return state->full_rtt && cc->in.min_rtt > state->full_rtt / 2;
 }
 
 /* 0 if a window will still do. */
-static u64 first_gap(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+static u64 first_gap(struct metaroce_cc *cc)
 {
-	const struct mrt_cc_counts *counts = &signals->counts;
-	struct adaptive *state = mrt_adaptive_state(conn);
-	u64 most = min((u64)FIRST_GAP_RTTS * signals->srtt, mrt_ms(FIRST_GAP_MS));
+	const struct metaroce_cc_counts *counts = &cc->in.counts;
+	struct adaptive *state = mrt_adaptive_state(cc);
+	u64 most = min((u64)FIRST_GAP_RTTS * cc->in.srtt, (u64)FIRST_GAP_MS * NSEC_PER_MSEC);
 
-	if (2 * counts->marked < counts->delivered || signals->qwnd > conn->cfg.qwnd_min)
+	if (2 * counts->marked < counts->delivered || cc->in.qwnd > cc->settings.qwnd_min)
 		state->marked_rounds = 0;
 	else if (state->marked_rounds < MARKED_ROUNDS)
 		state->marked_rounds++;
 
-	if ((signals->qwnd > SMALL_QWND && !signals->pacing.after_silence) ||
-	    !is_far_below_hint(signals))
+	if ((cc->in.qwnd > SMALL_QWND && !is_after_silence(cc)) ||
+	    !is_far_below_hint(cc))
 		return 0;
 	/*
 	 * A small crowd lets an ack through soon, and needs less. The losses that led
 	 * to pacing can still be under repair when it ends, and do not start it again.
 	 */
 	if (state->full_rtt && counts->repaired && state->loss > FREQUENT_LOSS &&
-	    !conn->pace.recovered)
-		return max_t(u64, signals->srtt, min(4 * signals->elapsed, most));
-	return state->marked_rounds == MARKED_ROUNDS ? signals->srtt : 0;
+	    !state->recovered)
+		return max_t(u64, cc->in.srtt, min(4 * cc->in.elapsed, most));
+	return state->marked_rounds == MARKED_ROUNDS ? cc->in.srtt : 0;
 }
 
 /* A loss counts only if its packet left late enough to have had the last widening. */
-static bool must_widen(const struct mrt_crowd *crowd, const struct mrt_cc_pacing *pacing)
+static bool must_widen(const struct mrt_crowd *crowd, u64 lost_at)
 {
-	s32 since = mrt_peer_time(pacing->lost_at) - crowd->widened_at;
+	s32 since = mrt_crowd_time(lost_at) - crowd->widened_at;
 
-	return since >= (s32)mrt_peer_time(crowd->gap / 2);
+	return since >= (s32)mrt_crowd_time(crowd->gap / 2);
 }
 
 /* A loss on a path with next to none of the crowd's queue is not the crowd's doing. */
-static bool is_empty(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+static bool is_empty(struct metaroce_cc *cc)
 {
-	u64 full = mrt_adaptive_state(conn)->full_rtt, least = mrt_us(conn->cfg.rto_min_us);
+	u64 full = mrt_adaptive_state(cc)->full_rtt, least = cc->settings.rto_min;
 
-	return signals->min_rtt < max(full / EMPTY_SHARE, full > least ? min(full / 2, least) : 0);
+	return cc->in.min_rtt < max(full / EMPTY_SHARE, full > least ? min(full / 2, least) : 0);
 }
 
 /*
  * A change of the gap takes a whole gap to reach every sender. So a queue that is
  * coming back counts long before it is full, if it can be told from the path's length.
  */
-static bool is_queued(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+static bool is_queued(struct metaroce_cc *cc)
 {
-	return signals->min_rtt >= mrt_adaptive_state(conn)->full_rtt / 2 ||
-	       (sees_queue(conn, signals) && !is_empty(conn, signals));
+	return cc->in.min_rtt >= mrt_adaptive_state(cc)->full_rtt / 2 ||
+	       (sees_queue(cc) && !is_empty(cc));
 }
 
-static u64 next_gap(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+static u64 next_gap(struct metaroce_cc *cc)
 {
-	const struct mrt_cc_counts *counts = &signals->counts;
-	struct adaptive *state = mrt_adaptive_state(conn);
-	struct mrt_crowd *crowd = &conn->pace.crowd;
-	u32 now = mrt_peer_time(conn->now), gap_us = mrt_peer_time(crowd->gap) + 1;
+	const struct metaroce_cc_counts *counts = &cc->in.counts;
+	struct adaptive *state = mrt_adaptive_state(cc);
+	struct mrt_crowd *crowd = &state->crowd;
+	u32 now = mrt_crowd_time(cc->in.now), gap_us = mrt_crowd_time(crowd->gap) + 1;
 	u64 gap = crowd->gap, step, by_gaps, by_turns, drained_ms, cut;
-	bool overflowed = signals->pacing.losses && !is_empty(conn, signals);
+	bool overflowed = state->paced_losses && !is_empty(cc);
 
-	if (signals->pacing.losses || counts->marked)
+	if (state->paced_losses || counts->marked)
 		state->unharmed = 0;
 	else
 		state->unharmed = min(state->unharmed + counts->delivered, UNHARMED_PACKETS);
-	if (overflowed || is_queued(conn, signals))
+	if (overflowed || is_queued(cc))
 		crowd->queued_at = now;
-	if (overflowed && must_widen(crowd, &signals->pacing)) {
+	if (overflowed && must_widen(crowd, state->lost_at)) {
 		crowd->widened_at = now;
-		return gap + gap * min(signals->pacing.losses, 2U) / WIDEN_ON_LOSS;
+		return gap + gap * min(state->paced_losses, 2U) / WIDEN_ON_LOSS;
 	}
 
 	/* The gap, times the time since its last update: in gaps, and in turns of feedback. */
 	step = gap * min(now - crowd->updated_at, gap_us);
 	by_gaps = div_u64(step, gap_us);
-	by_turns = div_u64(step, max(gap_us, mrt_peer_time(signals->srtt)));
+	by_turns = div_u64(step, max(gap_us, mrt_crowd_time(cc->in.srtt)));
 
 	/* A switch that marks does so to every packet long before its queue is full. */
-	if (state->marked && counts->delivered && !counts->marked && !signals->pacing.losses)
+	if (state->marked && counts->delivered && !counts->marked && !state->paced_losses)
 		return gap - by_turns / NARROW_UNMARKED;
 
 	if (state->unharmed == UNHARMED_PACKETS ||
@@ -198,24 +207,74 @@ static u64 next_gap(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
 	       (counts->marked ? by_gaps / WIDEN_ON_MARK : 0);
 }
 
-void mrt_crowd_set_gap(struct mrt_conn *conn, const struct mrt_cc_signals *signals)
+/* Takes over the gap of the other connections to this host. False if none of them is paced. */
+static bool read_note(struct metaroce_cc *cc)
 {
-	u64 rtt = max(signals->srtt, mrt_adaptive_state(conn)->full_rtt), gap;
-	struct mrt_crowd *crowd = &conn->pace.crowd;
-	u32 now = mrt_peer_time(conn->now);
+	struct mrt_crowd *crowd = &mrt_adaptive_state(cc)->crowd;
 
-	if (mrt_peer_fetch_crowd(conn) || conn->window.gap) {
-		gap = next_gap(conn, signals);
+	BUILD_BUG_ON(sizeof(*crowd) != sizeof(cc->note.words));
+	if (!(cc->in.flags & METAROCE_CC_HAS_NOTE))
+		return false;
+	memcpy(crowd, cc->note.words, sizeof(*crowd));
+	return true;
+}
+
+static void post_note(struct metaroce_cc *cc, const struct mrt_crowd *crowd)
+{
+	memcpy(cc->note.words, crowd, sizeof(*crowd));
+	cc->note.lifetime = (u64)NOTE_GAPS * crowd->gap;
+	cc->out.flags |= METAROCE_CC_POST_NOTE;
+}
+
+static void pace(struct metaroce_cc *cc, u32 gap)
+{
+	struct adaptive *state = mrt_adaptive_state(cc);
+
+	if (cc->out.gap)
+		state->recovered = !gap;
+	else
+		state->paced_since = cc->in.now;
+	cc->out.gap = gap;
+}
+
+/* A new connection to a crowded host starts with the gap of the others. */
+void mrt_crowd_join(struct metaroce_cc *cc)
+{
+	if (read_note(cc))
+		pace(cc, mrt_adaptive_state(cc)->crowd.gap);
+}
+
+void mrt_crowd_note_loss(struct metaroce_cc *cc)
+{
+	struct adaptive *state = mrt_adaptive_state(cc);
+
+	state->recovered = false;
+	if (cc->out.gap && cc->flow.last_sent >= state->paced_since) {
+		state->paced_losses++;
+		state->lost_at = cc->flow.last_sent;
+	}
+}
+
+void mrt_crowd_set_gap(struct metaroce_cc *cc)
+{
+	struct adaptive *state = mrt_adaptive_state(cc);
+	u64 rtt = max(cc->in.srtt, state->full_rtt), gap;
+	struct mrt_crowd *crowd = &state->crowd;
+	u32 now = mrt_crowd_time(cc->in.now);
+
+	if (read_note(cc) || cc->out.gap) {
+		gap = next_gap(cc);
 	} else {
-		gap = first_gap(conn, signals);
+		gap = first_gap(cc);
 		if (!gap)
 			return;
 		crowd->widened_at = now;
 		crowd->queued_at = now;
 	}
-	gap = min(gap, min(MOST_GAP_RTTS * rtt, mrt_ms(MOST_GAP_MS)));
-	crowd->gap = gap < signals->srtt / 2 ? 0 : gap;
+	gap = min(gap, min(MOST_GAP_RTTS * rtt, (u64)MOST_GAP_MS * NSEC_PER_MSEC));
+	crowd->gap = gap < cc->in.srtt / 2 ? 0 : gap;
 	crowd->updated_at = now;
-	mrt_peer_publish_crowd(conn);
-	mrt_pace_set(conn, crowd->gap);
+	state->paced_losses = 0;
+	post_note(cc, crowd);
+	pace(cc, crowd->gap);
 }

@@ -128,7 +128,7 @@ static u32 in_flight(const struct mrt_conn *conn, const struct mrt_tx_flow *flow
 /* Does FWND[f] keep the flow from sending a burst? */
 bool mrt_flow_limited(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
-	u32 burst = min(conn->window.min_burst, flow->fwnd) ?: 1;
+	u32 burst = min_t(u32, conn->window.min_burst, flow->fwnd) ?: 1;
 
 	return in_flight(conn, flow) + burst > flow->fwnd;
 }
@@ -486,14 +486,10 @@ u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 	return lost;
 }
 
-/*
- * If we have overshot the rate hint and the peer still answers, a full buffer has
- * dropped our packets, and a timeout needs no probe to confirm it. In an incast
- * every flow of every sender would probe at once, and overflow that buffer again.
- */
+/* The algorithm may do without a probe, but not if the peer has stopped answering. */
 static bool surely_lost(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
-	return mrt_window_overshot(conn) && conn->rtt.srtt && !conn->hrnr_until &&
+	return (conn->window.flags & METAROCE_CC_NO_PROBE) && conn->rtt.srtt && !conn->hrnr_until &&
 	       !flow->ack_too_old && in_network(flow) &&
 	       mrt_since_progress(conn) < 2 * flow_rto(conn, flow);
 }
@@ -519,6 +515,8 @@ static void time_out(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 	if (!conn->hrnr_until && nth > conn->cfg.rto_linear_retries &&
 	    mrt_since_progress(conn) > nth * mrt_us(conn->cfg.rto_min_us))
 		mrt_pace_silence(conn);
+	if (conn->algorithm->timeout && !conn->hrnr_until)
+		mrt_cc_call(conn, conn->algorithm->timeout, flow, NULL);
 	lost = paced || surely_lost(conn, flow) ? lose_all(flow) : mrt_flow_probe(conn, flow);
 	if (lost) {
 		if (flow->ack_too_old)

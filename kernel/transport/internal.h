@@ -295,14 +295,13 @@ static inline bool mrt_ports_changed(const struct mrt_conn *conn)
 	       conn->ports.present != READ_ONCE(conn->dev->present_ports);
 }
 
-/*
- * With more outstanding than the rate hint allows, marks and losses tell of that
- * excess. An algorithm that trusts the hint has them remove it, and no more.
- */
-static inline bool mrt_window_overshot(const struct mrt_conn *conn)
-{
-	return conn->window.trust_hint && conn->outstanding > conn->window.qwnd_max;
-}
+/* cc.c */
+void mrt_cc_open(struct mrt_conn *conn);
+void mrt_cc_close(struct mrt_conn *conn);
+void mrt_cc_start(struct mrt_conn *conn);
+void mrt_cc_call(struct mrt_conn *conn, void (*hook)(struct metaroce_cc *cc),
+		 struct mrt_tx_flow *flow, const struct metaroce_cc_event *event);
+void mrt_cc_round(struct mrt_conn *conn);
 
 /* conn.c */
 void *mrt_alloc(struct mrt_conn *conn, size_t size);
@@ -356,6 +355,7 @@ bool mrt_pace_allows(const struct mrt_conn *conn);
 void mrt_pace_sent(struct mrt_conn *conn);
 void mrt_pace_silence(struct mrt_conn *conn);
 void mrt_pace_set(struct mrt_conn *conn, u32 gap);
+void mrt_pace_charge(struct mrt_conn *conn, u32 bytes);
 void mrt_pace_expire(struct mrt_conn *conn);
 
 /* peer.c */
@@ -365,8 +365,8 @@ void mrt_newcomer_leave(struct mrt_conn *conn);
 void mrt_newcomer_answered(struct mrt_conn *conn, u64 echoed);
 bool mrt_newcomer_is_queued(const struct mrt_conn *conn, u64 sent, u64 lately);
 u32 mrt_peer_least_rtt(const struct mrt_conn *conn);
-bool mrt_peer_fetch_crowd(struct mrt_conn *conn);
-void mrt_peer_publish_crowd(struct mrt_conn *conn);
+bool mrt_peer_fetch_note(const struct mrt_conn *conn, struct metaroce_cc_note *to);
+void mrt_peer_post_note(struct mrt_conn *conn, const struct metaroce_cc_note *from);
 
 /* reach.c */
 bool mrt_reach_admits(struct mrt_tag *tag, const struct mrt_msg *msg);
@@ -479,6 +479,9 @@ void mrt_window_lost(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 lost);
 void mrt_window_update(struct mrt_conn *conn, u32 target_gbps);
 void mrt_window_set(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 fwnd);
 void mrt_window_close_flow(struct mrt_conn *conn, struct mrt_tx_flow *flow);
+void mrt_window_resize(struct mrt_conn *conn, u32 qwnd);
+void mrt_window_resize_flow(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 fwnd);
+u32 mrt_packets_remaining(const struct mrt_conn *conn, u32 enough);
 u32 mrt_desired_rate(struct mrt_conn *conn);
 
 #endif /* MRT_INTERNAL_H */

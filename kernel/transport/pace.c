@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The rate limiter of section 6.2.1: less than one packet a round trip.
+ * The rate limiter of section 6.2.1, which spreads out bursts, and pacing, for less than
+ * one packet a round trip.
  *
  * A window cannot fall below one packet. When a link has more senders than its
  * queue has places, they would overflow it for ever. So an algorithm may set a
@@ -69,25 +70,35 @@ void mrt_pace_silence(struct mrt_conn *conn)
 	mrt_pace_expire(conn);
 }
 
-/* For the algorithm, on an ack. A @gap of 0 ends pacing. */
+/* For the algorithm, on an ack or before the first packet. A @gap of 0 ends pacing. */
 void mrt_pace_set(struct mrt_conn *conn, u32 gap)
 {
 	bool starts = gap && !conn->window.gap;
 
-	if (conn->window.gap)
-		conn->pace.recovered = !gap;
 	conn->window.gap = gap;
 	if (!starts)
 		return;
-	conn->pace.since = conn->now;
 	conn->pace.unanswered = false;
 	conn->pace.next_at = conn->now + gap_within(conn, conn->timeout / 2);
 	mrt_pace_expire(conn);
 }
 
+/*
+ * Under a rate limit: a burst with @bytes of payload has left. The next may make up for a
+ * timer that was late, by as long as this one takes.
+ */
+void mrt_pace_charge(struct mrt_conn *conn, u32 bytes)
+{
+	u64 time = min_t(u64, div_u64(8000ULL * bytes, conn->window.rate_mbps), conn->rtt.srtt);
+
+	conn->pace.rate_at = max(conn->pace.rate_at + time, conn->now);
+	mrt_due(conn, conn->pace.rate_at);
+}
+
 /* Keeps the timer running for the next packet's turn. */
 void mrt_pace_expire(struct mrt_conn *conn)
 {
+	mrt_due(conn, conn->pace.rate_at);
 	if (!mrt_is_paced(conn))
 		return;
 	mrt_due(conn, conn->pace.next_at);

@@ -11,8 +11,7 @@
  * Those that come late find that queue, and would take it for distance. So the
  * first ones leave word of the round trip that they saw.
  *
- * Connections that are paced get only a few acks a second, too few to find the
- * same rate soon. So they share one gap, which all of their acks steer.
+ * Their algorithm can also post a note, for the others that run it.
  *
  * Connections have different locks, and all of this is only advice: a race loses
  * an update, and hosts whose keys collide share a bound.
@@ -21,6 +20,7 @@
 
 /* A route can change, so a round trip is evidence for only this long. */
 #define QUICKEST_MS	10000
+#define LONGEST_NOTE_MS	10000
 
 static struct mrt_peer *peer_of(const struct mrt_conn *conn)
 {
@@ -44,10 +44,9 @@ bool mrt_newcomer_admit(struct mrt_conn *conn)
 
 	if (conn->window.gap)
 		return true;
-	if (mrt_algorithms[conn->cfg.algorithm]->paces && mrt_peer_fetch_crowd(conn)) {
-		mrt_pace_set(conn, conn->pace.crowd.gap);
+	mrt_cc_start(conn);
+	if (conn->window.gap)
 		return false;
-	}
 	if (!conn->newcomer.waiting_since)
 		conn->newcomer.waiting_since = conn->now;
 	waited = conn->now - conn->newcomer.waiting_since;
@@ -108,38 +107,45 @@ bool mrt_newcomer_is_queued(const struct mrt_conn *conn, u64 sent, u64 lately)
 	       (s32)(mrt_peer_time(sent) - READ_ONCE(peer->echoed)) >= 0;
 }
 
-static bool has_crowd(const struct mrt_conn *conn, const struct mrt_peer *peer)
+static bool has_note(const struct mrt_conn *conn, const struct mrt_note *note)
 {
-	u32 gap = READ_ONCE(peer->crowd.gap);
+	u32 lifetime = READ_ONCE(note->lifetime);
 
-	return gap && is_recent(conn, READ_ONCE(peer->crowd.updated_at), 4ULL * gap);
+	return lifetime && mrt_peer_time(conn->now) - READ_ONCE(note->posted_at) <= lifetime;
 }
 
-/* Brings conn->pace.crowd up to date. False if no connection to this host is paced. */
-bool mrt_peer_fetch_crowd(struct mrt_conn *conn)
+static bool is_ours(const struct mrt_conn *conn, const struct mrt_note *note)
 {
-	const struct mrt_peer *peer = peer_of(conn);
-	struct mrt_crowd *crowd = &conn->pace.crowd;
+	return READ_ONCE(note->key) == conn->peer_key &&
+	       READ_ONCE(note->algorithm) == conn->algorithm;
+}
 
-	if (!has_crowd(conn, peer) || READ_ONCE(peer->key) != conn->peer_key)
+/* False, with @to left alone, if there is no note for this connection. */
+bool mrt_peer_fetch_note(const struct mrt_conn *conn, struct metaroce_cc_note *to)
+{
+	const struct mrt_note *note = &peer_of(conn)->note;
+	u32 i;
+
+	if (!has_note(conn, note) || !is_ours(conn, note))
 		return false;
-	crowd->gap = READ_ONCE(peer->crowd.gap);
-	crowd->updated_at = READ_ONCE(peer->crowd.updated_at);
-	crowd->widened_at = READ_ONCE(peer->crowd.widened_at);
-	crowd->queued_at = READ_ONCE(peer->crowd.queued_at);
+	for (i = 0; i < ARRAY_SIZE(note->words); i++)
+		to->words[i] = READ_ONCE(note->words[i]);
 	return true;
 }
 
-void mrt_peer_publish_crowd(struct mrt_conn *conn)
+/* There is room for one note, so that of another host or algorithm stays while it lasts. */
+void mrt_peer_post_note(struct mrt_conn *conn, const struct metaroce_cc_note *from)
 {
-	const struct mrt_crowd *crowd = &conn->pace.crowd;
-	struct mrt_peer *peer = peer_of(conn);
+	struct mrt_note *note = &peer_of(conn)->note;
+	u32 i;
 
-	if (READ_ONCE(peer->key) != conn->peer_key && has_crowd(conn, peer))
+	if (!is_ours(conn, note) && has_note(conn, note))
 		return;
-	WRITE_ONCE(peer->key, conn->peer_key);
-	WRITE_ONCE(peer->crowd.gap, crowd->gap);
-	WRITE_ONCE(peer->crowd.updated_at, crowd->updated_at);
-	WRITE_ONCE(peer->crowd.widened_at, crowd->widened_at);
-	WRITE_ONCE(peer->crowd.queued_at, crowd->queued_at);
+	WRITE_ONCE(note->key, conn->peer_key);
+	WRITE_ONCE(note->algorithm, conn->algorithm);
+	WRITE_ONCE(note->posted_at, mrt_peer_time(conn->now));
+	WRITE_ONCE(note->lifetime,
+		   mrt_peer_time(min_t(u64, from->lifetime, mrt_ms(LONGEST_NOTE_MS))));
+	for (i = 0; i < ARRAY_SIZE(note->words); i++)
+		WRITE_ONCE(note->words[i], from->words[i]);
 }

@@ -42,6 +42,7 @@ u32 mrt_tag_next_payload(struct mrt_tag *tag)
 bool mrt_can_transmit(const struct mrt_conn *conn)
 {
 	if (unlikely(conn->now < conn->newcomer.wait_until) ||
+	    unlikely(conn->now < conn->pace.rate_at) ||
 	    (unlikely(mrt_is_paced(conn)) && !mrt_pace_allows(conn)))
 		return false;
 	if (!list_empty(&conn->resend_flows))
@@ -94,6 +95,7 @@ static u32 payload_len(const struct mrt_conn *conn, const struct mrt_packet *pac
 struct burst {
 	struct mrt_tx_flow *flow;
 	struct mrt_pkt pkt;
+	u64 bytes_before;	/* the connection's count when it began */
 	struct mrt_msg *faulty;	/* the first whose payload the host could not read */
 	enum mrt_status fault;
 };
@@ -104,6 +106,7 @@ static void burst_begin(struct mrt_conn *conn, struct burst *burst, struct mrt_t
 
 	burst->flow = flow;
 	burst->faulty = NULL;
+	burst->bytes_before = conn->counters[MRT_C_TX_BYTES];
 	pkt->flow = flow->id;
 	pkt->entropy = flow->entropy;
 	pkt->pair = flow->pair;
@@ -165,6 +168,8 @@ static void burst_end(struct mrt_conn *conn, struct burst *burst)
 
 	if (unlikely(mrt_is_paced(conn)))
 		mrt_pace_sent(conn);
+	if (unlikely(conn->window.rate_mbps))
+		mrt_pace_charge(conn, conn->counters[MRT_C_TX_BYTES] - burst->bytes_before);
 	mrt_flow_sent(conn, burst->flow);
 	list_del_init(&burst->flow->ready);
 	list_del_init(&burst->flow->resend);
@@ -339,7 +344,7 @@ static u32 new_burst(struct mrt_conn *conn, u32 budget)
 
 	packet = fill(tag, flow, min(room, budget));
 	if (packet) {
-		always = conn->window.ack_all || flow->fwnd < MRT_SMALL_WINDOW;
+		always = (conn->window.flags & METAROCE_CC_ACK_ALL) || flow->fwnd < MRT_SMALL_WINDOW;
 		burst_begin(conn, &burst, flow);
 		while (packet->link.next != &flow->packets) {
 			emit(conn, &burst, packet, ask || always ? MRT_F_ACK_REQ : 0);

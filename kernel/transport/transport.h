@@ -196,17 +196,26 @@ struct mrt_ops {
 	 */
 	void (*tag_failed)(struct mrt_tag *tag, enum mrt_status unreported);
 
+	/*
+	 * Optional: the algorithm with a @number from MRT_NUM_ALGORITHMS up, for a connection
+	 * that opens. It must stay usable until put_algorithm(), which comes with the reset.
+	 * After NULL the connection runs the default.
+	 */
+	const struct metaroce_cc_ops *(*get_algorithm)(struct mrt_conn *conn, u32 number);
+	void (*put_algorithm)(struct mrt_conn *conn, const struct metaroce_cc_ops *ops);
+
 	/* Optional, and only for the operator's information. */
 	void (*notify)(struct mrt_conn *conn, enum mrt_event event,
 		       const struct mrt_tx_flow *flow, u8 pair);
 };
 
-/* How the senders on an overfull link are paced. Times are those of mrt_peer_time(). */
-struct mrt_crowd {
-	u32 gap;		/* in ns, for each connection; 0 for none */
-	u32 updated_at;
-	u32 widened_at;
-	u32 queued_at;		/* when the queue was last seen to be there */
+/* A struct metaroce_cc_note as it is kept. Times are those of mrt_peer_time(). */
+struct mrt_note {
+	const struct metaroce_cc_ops *algorithm; /* only to compare: it may be gone */
+	u32 key;		/* of the host that it is about */
+	u32 posted_at;
+	u32 lifetime;
+	u32 words[4];
 };
 
 /* What the connections of one device to one host share: see peer.c. */
@@ -214,8 +223,7 @@ struct mrt_peer {
 	atomic_t newcomer_packets;
 	u32 answered_at;	/* when a newcomer last got its answer */
 	u32 echoed;		/* when the packet that drew that answer was sent */
-	u32 key;		/* of the host that @crowd is about */
-	struct mrt_crowd crowd;
+	struct mrt_note note;
 	struct {		/* the quickest first answer lately */
 		u32 key;	/* of the host that gave it */
 		u32 rtt;
@@ -445,13 +453,11 @@ struct mrt_reorder {
 
 /* See pace.c. */
 struct mrt_pace {
-	struct mrt_crowd crowd;	/* as this connection last knew it */
-	u64 since;		/* when the algorithm set a gap */
+	u64 rate_at;		/* the rate limit lets no burst leave before this */
 	u64 next_at;
 	u64 retry_at;
 	bool unanswered;	/* nothing has been acked since the last packet left */
 	bool silent;		/* nor for several timeouts */
-	bool recovered;		/* pacing has ended, and nothing has been found lost since */
 };
 
 /*
@@ -514,6 +520,7 @@ struct mrt_conn {
 		struct list_head resend_flows;
 		struct list_head borrowing_flows;
 		struct list_head spare_packets;
+		const struct metaroce_cc_ops *algorithm;
 		struct mrt_window window;
 		struct mrt_newcomer newcomer;
 		struct mrt_pace pace;
@@ -533,6 +540,7 @@ struct mrt_conn {
 		u16 parked_flows;
 		u16 unsettled_tags;
 		bool read_slot_wanted;
+		bool algorithm_is_hosts; /* it came from get_algorithm() */
 
 		/* Receiving */
 		struct mrt_rx_flow *rx_flows;
@@ -554,6 +562,8 @@ struct mrt_conn {
 		bool mtu_confirmed;	/* the peer has sent a packet of our full MTU */
 		enum mrt_send_style peer_style;
 	);
+
+	struct metaroce_cc cc;	/* the algorithm's view. Its counters outlive a reset. */
 };
 
 enum mrt_fate {

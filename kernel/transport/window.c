@@ -13,24 +13,12 @@
  *
  * In FAST_START the windows grow with each packet sent. In STEADY only acks move them.
  *
- * The rate hint becomes a cap on QWND through a round trip, which the algorithm picks:
- *
- *	SMOOTHED      the specification's. Queueing lengthens it, and so lifts the cap.
- *	DOUBTFUL_BASE the shortest so far, which may still include a standing queue.
- *	  |
- *	  v           the algorithm has seen the path clear
- *	BASE          the shortest so far.
+ * The parameters of all these are the algorithm's, whose hooks run ahead of each reaction.
  */
 #include "internal.h"
 
-static const struct mrt_cc_ops baseline = {
-	.name = "baseline",
-};
-
-const struct mrt_cc_ops *const mrt_algorithms[MRT_NUM_ALGORITHMS] = {
-	[MRT_CC_BASELINE] = &baseline,
-	[MRT_CC_ADAPTIVE] = &mrt_adaptive,
-};
+/* In packets. More would overflow the fraction. */
+#define MOST_SAVED_GROWTH 16384
 
 static u32 estimated_rtt(const struct mrt_conn *conn)
 {
@@ -85,23 +73,9 @@ static void exit_fast_start(struct mrt_conn *conn)
 
 void mrt_window_init(struct mrt_conn *conn)
 {
-	const struct mrt_cc_ops *cc = mrt_algorithms[conn->cfg.algorithm];
-	const struct mrt_config *cfg = &conn->cfg;
-	struct mrt_window *win = &conn->window;
-
-	win->epsilon = cfg->epsilon;
-	win->beta = mrt_from_permille(cfg->beta_permille);
-	win->lambda = mrt_from_permille(cfg->lambda_permille);
-	win->gamma = mrt_from_permille(cfg->gamma_permille);
-	win->omega = mrt_us(cfg->omega_us);
-	win->qwnd_max = max(cfg->fast_start_qwnd, cfg->qwnd_min);
-	win->min_burst = 1;
-	win->base_rtt = U32_MAX;
-	win->min_rtt = U32_MAX;
-	win->evaluated_at = conn->now;
+	conn->window.qwnd_max = max(conn->cfg.fast_start_qwnd, conn->cfg.qwnd_min);
 	enter_fast_start(conn);
-	if (cc->init)
-		cc->init(conn);
+	mrt_cc_open(conn);
 }
 
 /* The peer refuses @flow, so its window goes to one that it accepts. */
@@ -188,20 +162,14 @@ void mrt_window_sent(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 		conn->window.fast_start_flow++;
 }
 
-/*
- * Section 6.3.3. By QWND, the first n flows at the floor protect each other for
- * any n, so a trusted hint decides instead how many of them there is room for.
- */
+/* Section 6.3.3 */
 static bool is_protected(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
 	const struct mrt_window *win = &conn->window;
 	u32 floor = conn->cfg.fwnd_floor;
 
-	if (flow->fwnd > floor)
-		return false;
-	if (win->trust_hint)
-		return win->qwnd_max >= (flow->id + 1) * floor;
-	return win->qwnd > flow->id * floor;
+	return flow->fwnd <= floor && win->qwnd > flow->id * floor &&
+	       flow->id < win->protected_flows;
 }
 
 /* A closed flow resends on the windows of others. The largest answers for it. */
@@ -226,9 +194,7 @@ static void reduce(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 amount, 
 			mrt_count(conn, MRT_C_QWND_AT_MIN);
 			break;
 		}
-		/* The least hint says only that our share is no greater. */
-		if (!flow->fwnd || (mrt_window_overshot(conn) && win->qwnd <= win->qwnd_max &&
-				    win->target_gbps != 1))
+		if (!flow->fwnd || win->qwnd <= win->qwnd_floor)
 			break;
 		if (by_rcn) {
 			if (win->qwnd <= win->qwnd_max || is_protected(conn, flow))
@@ -297,7 +263,72 @@ static void increase(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 acked,
 		mrt_window_set(conn, to, to->fwnd + 1);
 	}
 	/* Growth that no flow could claim is saved up for one round trip at most. */
-	win->fraction = min_t(s64, win->fraction, (s64)max(win->epsilon, 1U) * MRT_ONE);
+	win->fraction = min_t(s32, win->fraction,
+			      clamp_t(u32, win->epsilon, 1, MOST_SAVED_GROWTH) * MRT_ONE);
+}
+
+/* Every flow gives up the same share. What rounding leaves over passes to the next one. */
+static void shrink_to(struct mrt_conn *conn, u32 qwnd)
+{
+	u32 i, old = conn->window.qwnd, rest = old - 1;
+
+	for (i = 0; i < conn->num_flows; i++) {
+		rest += conn->flows[i].fwnd * qwnd;
+		mrt_window_set(conn, &conn->flows[i], rest / old);
+		rest %= old;
+	}
+}
+
+/* Spreads the growth over the flows that have a window, and opens those that it calls for. */
+static void grow_to(struct mrt_conn *conn, u32 qwnd)
+{
+	struct mrt_window *win = &conn->window;
+	u32 i, each = min(conn->cfg.average_window, conn->cfg.fwnd_max);
+
+	each = max(each, DIV_ROUND_UP(qwnd, conn->num_flows));
+	each = min(max(each, DIV_ROUND_UP(qwnd, max(qwnd / each, 1U))), conn->cfg.fwnd_max);
+	for (i = 0; i < 2 * conn->num_flows && win->qwnd < qwnd; i++) {
+		struct mrt_tx_flow *flow = &conn->flows[i % conn->num_flows];
+
+		if (flow->fwnd >= each || (!flow->fwnd && i < conn->num_flows))
+			continue;
+		if (!flow->fwnd && !flow->outstanding)
+			mrt_flow_new_entropy(conn, flow);
+		mrt_window_set(conn, flow, min(each, flow->fwnd + qwnd - win->qwnd));
+	}
+}
+
+/* For the algorithm, which may ask for any @qwnd. */
+void mrt_window_resize(struct mrt_conn *conn, u32 qwnd)
+{
+	struct mrt_window *win = &conn->window;
+
+	qwnd = max(qwnd, conn->cfg.qwnd_min);
+	if (qwnd < win->qwnd)
+		shrink_to(conn, qwnd);
+	else
+		grow_to(conn, min(qwnd, win->qwnd_max));
+}
+
+/* Likewise for any @fwnd. */
+void mrt_window_resize_flow(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 fwnd)
+{
+	struct mrt_window *win = &conn->window;
+	u32 room = win->qwnd_max - min(win->qwnd, win->qwnd_max);
+
+	mrt_window_set(conn, flow, min(fwnd, min(flow->fwnd + room, conn->cfg.fwnd_max)));
+	fill_to_min(conn);
+}
+
+static void tell_of_ack(struct mrt_conn *conn, struct mrt_tx_flow *flow,
+			const struct metaroce_cc_event *event)
+{
+	const struct metaroce_cc_ops *algorithm = conn->algorithm;
+
+	if (algorithm->ack)
+		mrt_cc_call(conn, algorithm->ack, flow, event);
+	if (event->marked && algorithm->mark)
+		mrt_cc_call(conn, algorithm->mark, flow, event);
 }
 
 /* An ack on @flow has delivered @acked packets, and reports @marked CE marks. */
@@ -312,9 +343,13 @@ void mrt_window_acked(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 acked
 	win->counts.marked += marked;
 	win->min_rtt = min(win->min_rtt, rtt);
 	win->base_rtt = min(win->base_rtt, rtt);
+	win->longest_rtt = max(win->longest_rtt, rtt);
 
 	if (marked || !list_empty(&conn->ready_tags))
 		exit_fast_start(conn);
+	tell_of_ack(conn, flow, &(struct metaroce_cc_event) {
+		.acked = acked, .marked = marked, .rtt = rtt, .limited = limited,
+	});
 	if (mrt_in_fast_start(win))
 		return;
 	if (marked && flow == win->bootstrap)
@@ -342,15 +377,11 @@ void mrt_window_lost(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 lost)
 	struct mrt_window *win = &conn->window;
 
 	exit_fast_start(conn);
-	conn->pace.recovered = false;
-	if (win->gap && flow->last_tx >= conn->pace.since) {
-		win->pacing.losses++;
-		win->pacing.lost_at = flow->last_tx;
-	}
+	if (conn->algorithm->loss)
+		mrt_cc_call(conn, conn->algorithm->loss, flow,
+			    &(struct metaroce_cc_event) { .lost = lost });
 	if (win->lambda && flow == win->bootstrap)
 		win->bootstrap = NULL;
-	for (; lost && win->trust_hint && win->qwnd > win->qwnd_max; lost--)
-		reduce(conn, flow, MRT_ONE, false);
 	reduce(conn, flow, lost * win->lambda, false);
 }
 
@@ -360,7 +391,7 @@ static u32 unsent(const struct mrt_msg *msg)
 }
 
 /* What the ready tags have yet to send of their current messages, up to @enough. */
-static u32 remaining(const struct mrt_conn *conn, u32 enough)
+u32 mrt_packets_remaining(const struct mrt_conn *conn, u32 enough)
 {
 	const struct mrt_tag *tag;
 	u32 packets = 0;
@@ -373,67 +404,15 @@ static u32 remaining(const struct mrt_conn *conn, u32 enough)
 	return packets;
 }
 
-static void file_counts(struct mrt_tx_flow *flow)
-{
-	flow->past_counts.delivered += flow->counts.delivered;
-	flow->past_counts.marked += flow->counts.marked;
-	flow->past_counts.retransmitted += flow->counts.retransmitted;
-	flow->past_counts.timed_out += flow->counts.timed_out;
-	memset(&flow->counts, 0, sizeof(flow->counts));
-}
-
-static void evaluate(struct mrt_conn *conn)
-{
-	const struct mrt_cc_ops *cc = mrt_algorithms[conn->cfg.algorithm];
-	struct mrt_window *win = &conn->window;
-	struct mrt_cc_signals signals;
-	u32 i;
-
-	if (!cc->evaluate || win->min_rtt == U32_MAX ||
-	    (conn->now - win->evaluated_at < estimated_rtt(conn) && !win->gap &&
-	     !win->pacing.after_silence))
-		return;
-	signals = (struct mrt_cc_signals) {
-		.counts = win->counts,
-		.pacing = win->pacing,
-		.elapsed = conn->now - win->evaluated_at ?: 1,
-		.qwnd = win->qwnd,
-		.qwnd_max = win->qwnd_max,
-		.in_flight = conn->outstanding,
-		.remaining = remaining(conn, U32_MAX),
-		.target_gbps = win->target_gbps,
-		.min_rtt = win->min_rtt,
-		.srtt = conn->rtt.srtt,
-		.mdev = conn->rtt.mdev,
-	};
-	cc->evaluate(conn, &signals);
-	win->evaluated_at = conn->now;
-	win->min_rtt = U32_MAX;
-	memset(&win->pacing, 0, sizeof(win->pacing));
-	memset(&win->counts, 0, sizeof(win->counts));
-	for (i = 0; i < conn->num_flows; i++)
-		file_counts(&conn->flows[i]);
-}
-
-/*
- * A sender that joins an incast has only ever seen its queue. To keep that from
- * lasting, the configured round trip can take off up to half of a doubtful one.
- */
 static u32 rtt_for_hint(const struct mrt_conn *conn)
 {
 	const struct mrt_window *win = &conn->window;
 
-	if (win->hint_rtt == MRT_RTT_SMOOTHED || !conn->rtt.srtt)
-		return estimated_rtt(conn);
-	if (win->hint_rtt == MRT_RTT_BASE)
-		return win->base_rtt;
-	return clamp_t(u64, mrt_us(conn->cfg.default_rtt_us), win->base_rtt / 2, win->base_rtt);
+	return win->hint_rtt && conn->rtt.srtt ? min(win->hint_rtt, win->base_rtt) :
+						 estimated_rtt(conn);
 }
 
-/*
- * Section 6.3.3 leaves each flow's reduction to its own acks. But while closed
- * flows borrow, the others send nothing new, and so get none.
- */
+/* Closes the highest flows first. */
 static void cut_to_hint(struct mrt_conn *conn)
 {
 	struct mrt_window *win = &conn->window;
@@ -465,9 +444,9 @@ void mrt_window_update(struct mrt_conn *conn, u32 target_gbps)
 		most = div_u64(bits / 256 * win->gamma / (MRT_ONE / 32), conn->mtu);
 	}
 	win->qwnd_max = clamp_t(u64, most, conn->cfg.qwnd_min, MRT_MAX_QWND);
-	if (unlikely(mrt_window_overshot(conn) && !list_empty(&conn->borrowing_flows)))
+	if (unlikely(win->flags & METAROCE_CC_HINT_AT_ONCE))
 		cut_to_hint(conn);
-	evaluate(conn);
+	mrt_cc_round(conn);
 }
 
 static bool near_the_end(struct mrt_conn *conn)
@@ -477,7 +456,7 @@ static bool near_the_end(struct mrt_conn *conn)
 
 	if (list_empty(&conn->ready_tags))
 		return true;
-	if (remaining(conn, qwnd) >= qwnd)
+	if (mrt_packets_remaining(conn, qwnd) >= qwnd)
 		return false;
 	list_for_each_entry(tag, &conn->ready_tags, ready)
 		if (mrt_tag_has_more(tag))

@@ -2,7 +2,7 @@
 
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_SOURCES := $(filter-out %/nic.c,$(wildcard selftests/fuzz/*.c))
-FUZZ_INCLUDES := -Ikernel/transport -Itools/include -Iselftests/transport/lib
+FUZZ_INCLUDES := -Iuapi -Ikernel/transport -Itools/include -Iselftests/transport/lib
 FUZZ_CFLAGS := $(USER_CFLAGS) $(SANITIZE) $(FUZZ_INCLUDES) \
 	-Wno-missing-field-initializers -Wno-initializer-overrides
 FUZZ_SECONDS ?= 3600

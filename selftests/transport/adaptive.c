@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What sets the adaptive algorithm apart from the baseline, and what does not. */
 #include "adaptive.h"
+#include "internal.h"
 #include "lib/fixture.h"
 
 static void start(u32 algorithm, u32 fwnd)
@@ -41,15 +42,15 @@ TEST_F(unit, loss_without_a_queue_costs_the_baseline_its_window_but_not_us)
 TEST_F(unit, bursts_shrink_by_steps_as_loss_rises)
 {
 	start(MRT_CC_ADAPTIVE, 64);
-	conn.cfg.min_burst = 15;
+	conn.cc.settings.min_burst = 15;
 	window_after(2, RTT, 0, 0);
 	EXPECT_EQ(15, conn.window.min_burst);
 	window_after(20, RTT, 1, 0);
 	EXPECT_EQ(4, conn.window.min_burst);
-	EXPECT_FALSE(conn.window.ack_all);
+	EXPECT_FALSE(conn.window.flags & METAROCE_CC_ACK_ALL);
 	window_after(20, RTT, 8, 0);
 	EXPECT_EQ(1, conn.window.min_burst);
-	EXPECT_TRUE(conn.window.ack_all);
+	EXPECT_TRUE(conn.window.flags & METAROCE_CC_ACK_ALL);
 }
 
 TEST_F(unit, far_sender_grows_no_faster_behind_a_long_marked_queue)
@@ -57,7 +58,7 @@ TEST_F(unit, far_sender_grows_no_faster_behind_a_long_marked_queue)
 	u64 far;
 
 	start(MRT_CC_ADAPTIVE, 64);
-	conn.cfg.default_rtt_us = RTT / US / 5;
+	conn.cc.settings.default_rtt = RTT / 5;
 	window_after(8, RTT, 0, 0);
 	window_after(3, RTT, 0, 1);
 	far = conn.window.epsilon;
@@ -236,12 +237,14 @@ TEST_F(unit, timeout_in_an_overshoot_probes_a_peer_that_has_fallen_silent)
 
 TEST_F(unit, pacing_soon_ends_once_the_queue_has_gone)
 {
+	struct adaptive *state = mrt_adaptive_state(&conn.cc);
 	u32 acks = 0;
 
 	start(MRT_CC_ADAPTIVE, 1);
-	mrt_adaptive_state(&conn)->full_rtt = 100 * RTT;
-	conn.pace.crowd = (struct mrt_crowd){ .gap = 800 * RTT, .queued_at = mrt_peer_time(host.now) };
-	mrt_pace_set(&conn, conn.pace.crowd.gap);
+	state->full_rtt = 100 * RTT;
+	state->crowd = (struct mrt_crowd){ .gap = 800 * RTT, .queued_at = mrt_crowd_time(host.now) };
+	conn.window.longest_rtt = state->full_rtt;
+	mrt_pace_set(&conn, state->crowd.gap);
 	while (conn.window.gap && acks < 60) {
 		advance(RTT);
 		if (conn.outstanding) {
@@ -256,18 +259,20 @@ TEST_F(unit, pacing_soon_ends_once_the_queue_has_gone)
 /* The gap, which was 80 ms, after a loss at a round trip of @rtt. The crowd's was 20 ms. */
 static u32 gap_after_loss(u64 rtt)
 {
-	struct mrt_cc_signals signals = { .min_rtt = rtt, .srtt = rtt, .counts.delivered = 1 };
-	u32 then;
+	u64 now = 1000 * MS;
+	u32 then = mrt_crowd_time(now - 80 * MS);
+	struct metaroce_cc cc = {
+		.settings.rto_min = 5 * MS,
+		.in = { .now = now, .min_rtt = rtt, .srtt = rtt, .counts.delivered = 1 },
+		.flow.last_sent = now,
+		.out = { .gap = 80 * MS, .base_rtt = RTT },
+	};
 
-	start(MRT_CC_ADAPTIVE, 2);
-	conn.cfg.rto_min_us = 5000;
-	mrt_adaptive_state(&conn)->full_rtt = 20 * MS;
-	then = mrt_peer_time(conn.now - 80 * MS);
-	conn.pace.crowd = (struct mrt_crowd){ 80 * MS, then, then, then };
-	mrt_pace_set(&conn, conn.pace.crowd.gap);
-	signals.pacing = (struct mrt_cc_pacing){ .losses = 1, .lost_at = conn.now };
-	mrt_crowd_set_gap(&conn, &signals);
-	return conn.window.gap;
+	mrt_adaptive_state(&cc)->full_rtt = 20 * MS;
+	mrt_adaptive_state(&cc)->crowd = (struct mrt_crowd){ 80 * MS, then, then, then };
+	mrt_crowd_note_loss(&cc);
+	mrt_crowd_set_gap(&cc);
+	return cc.out.gap;
 }
 
 /* Otherwise a stall under random loss would leave a connection paced for good. */

@@ -8,11 +8,11 @@ UNIT_SHARED := $(UNIT_LIB:%.c=$(BUILD)/%.o) \
 	$(patsubst kernel/%.c,$(BUILD)/$(UNIT_DIR)/%.o,$(wildcard kernel/transport/*.c))
 
 # As in the kernel, an initialiser may leave out a field or override a default.
-UNIT_CFLAGS := -Ikernel/transport -Itools/include $(KSELFTEST_CFLAGS) \
+UNIT_CFLAGS := -Iuapi -Ikernel/transport -Itools/include $(KSELFTEST_CFLAGS) \
 	-Wno-missing-field-initializers -Wno-override-init
 
 NATIVE_TESTS += $(UNIT_TESTS)
-TIDY_SOURCES += $(UNIT_SOURCES) $(UNIT_LIB)
+TIDY_SOURCES += $(UNIT_SOURCES) $(UNIT_LIB) $(wildcard $(UNIT_DIR)/algorithms/*.c)
 tidy/$(UNIT_DIR)/%: TIDY_FLAGS = $(UNIT_CFLAGS)
 
 # Each assertion doubles the paths of a test, so the analyser gets a small budget.
@@ -30,10 +30,7 @@ $(BUILD)/$(UNIT_DIR)/transport/%.o: kernel/transport/%.c
 	@mkdir -p $(@D)
 	$(CC) $(USER_CFLAGS) $(SANITIZE) $(UNIT_CFLAGS) -MMD -MP -c -o $@ $<
 
-# This test stands in for an algorithm, to see what one is given.
-$(BUILD)/$(UNIT_DIR)/algorithm: UNIT_LDFLAGS = -Wl,--wrap=mrt_adaptive
-
 $(UNIT_TESTS): %: %.o $(UNIT_SHARED)
-	$(CC) $(SANITIZE) $(LDFLAGS) $(UNIT_LDFLAGS) -o $@ $^
+	$(CC) $(SANITIZE) $(LDFLAGS) -o $@ $^
 
 -include $(UNIT_TESTS:=.d) $(UNIT_SHARED:.o=.d)

@@ -21,7 +21,7 @@ $(VERIFIED_WRITES): tools/bench/verified-writes.c
 	$(CC) $(USER_CFLAGS) $(LDFLAGS) -o $@ $< -libverbs
 
 INSTRUCTIONS := $(BUILD)/tools/bench/instructions
-TRANSPORT_CFLAGS := -Itools/include -Ikernel/transport
+TRANSPORT_CFLAGS := -Itools/include -Iuapi -Ikernel/transport
 
 TIDY_SOURCES += tools/bench/instructions.c
 tidy/tools/bench/instructions.c: TIDY_FLAGS = $(TRANSPORT_CFLAGS) -Wno-unknown-attributes

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 SIM_BUILD := $(BUILD)/sim
-SIM_INCLUDES := -Itools/include -Ikernel/transport -Itools/sim/core -Itools/sim/search
+SIM_INCLUDES := -Itools/include -Iuapi -Ikernel/transport -Itools/sim/core -Itools/sim/search
 SIM_CORE := $(wildcard kernel/transport/*.c tools/sim/core/*.c)
-SIM_RANDOM := $(SIM_CORE) $(wildcard tools/sim/search/*.c tools/sim/random/*.c)
+SIM_RANDOM := $(SIM_CORE) $(wildcard tools/sim/search/*.c tools/sim/random/*.c) \
+	selftests/transport/algorithms/nonsense.c
 SIM_FABRIC := $(SIM_CORE) $(wildcard tools/sim/fabric/*.c)
 
 $(SIM_BUILD)/plain/%.o: %.c
@@ -22,9 +23,10 @@ $(SIM_BUILD)/random-fast: $(SIM_RANDOM:%.c=$(SIM_BUILD)/plain/%.o)
 	$(CC) $^ -o $@
 
 $(SIM_BUILD)/fabric: $(SIM_FABRIC:%.c=$(SIM_BUILD)/plain/%.o)
-	$(CC) $^ -lm -o $@
+	$(CC) $^ -lm -ldl -o $@
 
--include $(wildcard $(SIM_BUILD)/*/kernel/transport/*.d $(SIM_BUILD)/*/tools/sim/*/*.d)
+-include $(wildcard $(SIM_BUILD)/*/kernel/transport/*.d $(SIM_BUILD)/*/tools/sim/*/*.d \
+	$(SIM_BUILD)/*/selftests/transport/algorithms/*.d)
 
 SIM ?= --algorithm adaptive,baseline
 

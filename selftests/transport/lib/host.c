@@ -294,6 +294,19 @@ static void op_tag_failed(struct mrt_tag *tag, enum mrt_status unreported)
 	host.failure[tag->id] = unreported;
 }
 
+static const struct metaroce_cc_ops *op_get_algorithm(struct mrt_conn *c, u32 number)
+{
+	require(number >= MRT_NUM_ALGORITHMS);
+	host.algorithms_held += !!host.algorithm;
+	return host.algorithm;
+}
+
+static void op_put_algorithm(struct mrt_conn *c, const struct metaroce_cc_ops *algorithm)
+{
+	require(host.algorithms_held);
+	host.algorithms_held--;
+}
+
 static const struct mrt_ops ops = {
 	.alloc = op_alloc,
 	.free = op_free,
@@ -312,6 +325,8 @@ static const struct mrt_ops ops = {
 	.run_atomic = op_run_atomic,
 	.invalidate = op_invalidate,
 	.tag_failed = op_tag_failed,
+	.get_algorithm = op_get_algorithm,
+	.put_algorithm = op_put_algorithm,
 	.notify = op_notify,
 };
 
@@ -421,7 +436,7 @@ void host_destroy(void)
 
 	mrt_conn_reset(&conn);
 	require(!host.bytes_held);
-	require(!work_taken);
+	require(!work_taken && !host.algorithms_held);
 	require(!atomic_read(&device.kept_bytes) && !atomic_read(&device.senders));
 	require(!atomic_read(&device.peers[0].newcomer_packets));
 	require(conn.deadline == MRT_NEVER);

@@ -51,6 +51,7 @@ struct host {
 	u32 unreadable_len;	/* of the messages whose payload cannot be read */
 	enum mrt_status memory_fault; /* of every placement, atomic and local operation */
 	enum mrt_status invalidate_fault;
+	const struct metaroce_cc_ops *algorithm; /* for every number that is not built in */
 
 	/* What has happened */
 	u32 sent;		/* data packets */
@@ -64,6 +65,7 @@ struct host {
 	u32 locals;
 	u32 invalidated;	/* the last key */
 	u32 allocs;
+	u32 algorithms_held;
 	u32 events[MRT_EVENT_RESTORED + 1];
 	struct mrt_pkt probe;	/* the last echo request */
 	size_t bytes_held;

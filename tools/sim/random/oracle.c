@@ -451,6 +451,11 @@ static void tag_failed(struct mrt_tag *tag, enum mrt_status unreported)
 		app_review(queue->peer);
 }
 
+static const struct metaroce_cc_ops *get_algorithm(struct mrt_conn *conn, u32 number)
+{
+	return &metaroce_cc_algorithm;
+}
+
 const struct mrt_ops oracle_ops = {
 	.alloc = oracle_alloc,
 	.free = oracle_free,
@@ -468,4 +473,5 @@ const struct mrt_ops oracle_ops = {
 	.run_atomic = run_atomic,
 	.invalidate = invalidate,
 	.tag_failed = tag_failed,
+	.get_algorithm = get_algorithm,
 };

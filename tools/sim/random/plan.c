@@ -254,6 +254,8 @@ static void plan_connection(bool is_long)
 
 		plan_config(&cfg);
 		cfg.ordered_placement = ordered_placement;
+		if (world.runs_nonsense)
+			cfg.algorithm = MRT_NUM_ALGORITHMS;
 		if (is_long)
 			cfg.tx_flows = 1;
 		/* Twice this is how long a packet may stay in the network. */

@@ -8,6 +8,7 @@
 #include "world.h"
 
 /* Far more than any run needs that is making progress. */
+#define NONSENSE_EVERY 16
 #define EVENTS_PER_RUN		3000000
 #define EVENTS_PER_REQUEST	2000
 
@@ -184,6 +185,7 @@ const char *run_seed(u64 seed)
 	events_reset();
 	memset(&world, 0, sizeof(world));
 	random_seed(seed);
+	world.runs_nonsense = seed % NONSENSE_EVERY == NONSENSE_EVERY - 1;
 	if (setjmp(escape))
 		return failure;
 	simulate();

@@ -161,6 +161,7 @@ struct world {
 	u32 life;		/* the resets so far */
 	bool faulty;		/* the last life has requests that must fail */
 	bool always_ready;	/* no receive is ever missing, and rnr_retry is 0 */
+	bool runs_nonsense;	/* as its congestion control */
 	long allocations;
 };
 
@@ -225,5 +226,7 @@ void app_review(struct queue *queue);
 
 /* oracle.c */
 extern const struct mrt_ops oracle_ops;
+/* selftests/transport/algorithms/nonsense.c */
+extern const struct metaroce_cc_ops metaroce_cc_algorithm;
 
 #endif /* SIM_WORLD_H */
