@@ -274,6 +274,42 @@ bad_flags()
 	expect "${PIPESTATUS[*]}" = "2 0" "--output at a file"
 }
 
+# A file alone is run beside the built-in two. Without ECN, only delay keeps the queue short.
+own_algorithm()
+{
+	local swift=$TOP/Documentation/examples/swift.c
+
+	sim --nodes 16 --spines 2 --ecn off --warmup 500us --time 500us --algorithm "$swift" ||
+		fail "no run"
+	expect "$(figure algorithm 1) $(figure algorithm 3)" = "$swift baseline" "the runs"
+	within "$(figure of_ideal_percent 1)" 85 101 "the example's rate"
+	within "$(figure dropped_percent 1)" 0 0.1 "the example's drops"
+	within "$(figure dropped_percent 3)" 1 100 "the baseline's drops"
+	within "$(figure cc_0 1)" 100 1000000 "the example's count of its cuts"
+}
+
+bad_algorithm()
+{
+	local text
+
+	refuses --algorithm --algorithm cubic
+	refuses --rival --rival "$SCRATCH/none.c"
+	echo 'int x;' >"$SCRATCH/empty.c"
+	refuses METAROCE_CC_ALGORITHM --algorithm "$SCRATCH/empty.c"
+	echo 'int x = y;' >"$SCRATCH/broken.c"
+	text=$(sim --algorithm "$SCRATCH/broken.c" 2>&1)
+	expect $? = 2 status
+	expect_match "$text" "broken.c:1:.*error"
+}
+
+nonsense()
+{
+	sim "${SMALL[@]}" --size 1MiB --loss 0,5 --workload permutation,incast \
+		--algorithm "$TOP/selftests/transport/algorithms/nonsense.c,baseline" ||
+		fail "a QP failed"
+	within "$(figure cc_63)" 1000 1000000000 "calls of its hooks"
+}
+
 figures()
 {
 	sim --figures "$1" || fail "a target is missed"
@@ -309,6 +345,9 @@ else
 fi
 check "a terminal gets a progress line" progress_on_a_terminal
 check "a bad flag is named" bad_flags
+check "an algorithm from a file runs beside the built-in ones" own_algorithm
+check "a file that is no algorithm is refused, with the reason" bad_algorithm
+check "transfers complete under an algorithm that returns nonsense" nonsense
 check "the driver's defaults meet their targets on a busy host" figures host 4
 check "planes meet their targets" figures planes 5
 finish

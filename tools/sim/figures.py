@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import table
-from run import Result, SimError, describe, simulate
+from algorithm import BUILT_IN
+from run import Result, SimError, check, describe, simulate
 
-# The first is the driver's default, which the targets are for.
-ALGORITHMS = ("adaptive", "baseline")
 SEEDS = (1, 2, 3)
 
-# The baseline cannot pace, so its connections fail in these groups.
+# The baseline cannot pace, so its connections fail in these groups. Most others' would too.
 ADAPTIVE_ONLY = ("crowd",)
 
 RELATIONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le}
@@ -153,7 +152,7 @@ GROUPS = {group.__name__: group for group in
 
 def measure(group: str, algorithm: str, log: table.Table) -> list[Figure]:
     def run(text: str) -> Result:
-        words = f"{text} --algorithm {algorithm}".split()
+        words = [*text.split(), "--algorithm", algorithm]
         flags = {name[2:]: value for name, value in zip(words[::2], words[1::2])}
         result = simulate(flags, f"run {len(log)}, {group}, {algorithm}")
         if result["failed_qps"]:
@@ -165,8 +164,11 @@ def measure(group: str, algorithm: str, log: table.Table) -> list[Figure]:
     return list(GROUPS[group](run))
 
 
-def report(groups: list[str], output: Path) -> bool:
-    """Return whether the default algorithm meets every target."""
+def report(groups: list[str], others: list[str], output: Path) -> bool:
+    """Return whether the default algorithm meets every target. Each of `others` adds a column."""
+    columns = [*BUILT_IN, *others]
+    for other in others:
+        check({"algorithm": other})
     if groups == ["all"]:
         groups = list(GROUPS)
     for group in groups:
@@ -174,10 +176,10 @@ def report(groups: list[str], output: Path) -> bool:
             raise SimError(f"--figures: '{group}' is not all, or one of {', '.join(GROUPS)}")
 
     log = [["flags", "goodput_gbps", "of_ideal_percent"]]
-    rows = [["simulated", "target", *ALGORITHMS, "verdict"]]
+    rows = [["simulated", "target", *columns, "verdict"]]
     all_met = True
     for group in groups:
-        algorithms = ALGORITHMS[:1] if group in ADAPTIVE_ONLY else ALGORITHMS
+        algorithms = columns[:1] if group in ADAPTIVE_ONLY else columns
         for figures in zip(*(measure(group, algorithm, log) for algorithm in algorithms)):
             default = figures[0]
             verdict = ""
@@ -185,7 +187,7 @@ def report(groups: list[str], output: Path) -> bool:
                 verdict = "met" if default.met() else "MISSED"
                 all_met &= default.met()
             values = [f"{figure.value:.{figure.digits}f}" for figure in figures]
-            values += [""] * (len(ALGORITHMS) - len(values))
+            values += [""] * (len(columns) - len(values))
             rows.append([default.title, default.target, *values, verdict])
 
     table.show(rows, 2)

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import algorithm
+
 OUTPUT = Path(__file__).resolve().parents[2] / "build/sim"
 FABRIC = OUTPUT / "fabric"
 
@@ -21,10 +23,20 @@ class SimError(Exception):
     pass
 
 
+def argument(name: str, value: str) -> str:
+    if name not in ("algorithm", "rival") or not algorithm.is_source(value):
+        return value
+    try:
+        return str(algorithm.build(value))
+    except algorithm.BuildError as error:
+        raise SimError(f"--{name}: {error}") from error
+
+
 def command(flags: Flags) -> list[str]:
     if not FABRIC.exists():
         raise SimError(f"{FABRIC} is missing; 'make sim' builds it")
-    return [str(FABRIC), *(word for name, value in flags.items() for word in (f"--{name}", value))]
+    return [str(FABRIC), *(word for name, value in flags.items()
+                           for word in (f"--{name}", argument(name, value)))]
 
 
 def describe(flags: Flags) -> str:

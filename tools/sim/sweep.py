@@ -19,6 +19,7 @@ HEADINGS = {
     "jain": "Jain",
     "rival_share": "rival",
     "window_error_packets": "window error",
+    "ping_p99_rtts": "ping p99",
     "marked_percent": "% marked",
     "dropped_percent": "% dropped",
     "resent_percent": "% resent",

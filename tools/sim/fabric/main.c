@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "measure.h"
+#include "ping.h"
 #include "stall.h"
 #include "stream.h"
 #include "topology.h"
@@ -58,6 +59,7 @@ int main(int argc, char **argv)
 	stalls_start();
 	workload_start();
 	measure_prepare();
+	ping_start();
 
 	if (opt.warmup)
 		run_until(opt.warmup);
@@ -67,5 +69,6 @@ int main(int argc, char **argv)
 	if (opt.progress)
 		fputs("\r\033[K", stderr);
 	measure_report();
+	ping_report();
 	return 0;
 }

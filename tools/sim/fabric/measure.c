@@ -189,6 +189,23 @@ static void report_settling(void)
 	printf("settled_us %.1f\n", (double)settling.last_at / US);
 }
 
+/* Those of the senders that run --algorithm, over the whole run. */
+static void report_algorithm_counters(void)
+{
+	struct stream *stream;
+	u32 i;
+
+	for (i = 0; i < METAROCE_CC_COUNTERS; i++) {
+		unsigned long long sum = 0;
+
+		for_each_stream(stream)
+			if (!host_is_rival(host_of(stream->from)))
+				sum += stream->from->ep.conn.cc.counters[i];
+		if (sum)
+			printf("cc_%u %llu\n", i, sum);
+	}
+}
+
 void measure_report(void)
 {
 	double bytes = total_arrived(), rate;
@@ -215,6 +232,7 @@ void measure_report(void)
 	report_packets("spurious", counted(MRT_C_RX_RETRANSMITS_SPURIOUS));
 	printf("longest_queue_kib %.0f\n", longest_queue / 1024.0);
 	printf("failed_qps %u\n", failed_qps);
+	report_algorithm_counters();
 
 	if (timeline.file && fclose(timeline.file))
 		bad_flag("timeline", "%s: %s", opt.timeline, strerror(errno));

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "algorithm.h"
 #include "options.h"
-#include "transport.h"
 #include "value.h"
 
 #define WORDS(text, ...) \
@@ -31,8 +31,8 @@ static const struct value_type operation_type = WORDS("write or read", "write", 
 static const struct value_type memory_type = WORDS("ordered or relaxed", "ordered", "relaxed");
 static const struct value_type cut_type = WORDS("none, down or silent", "none", "down", "silent");
 static const struct value_type profile_type = WORDS("nic or host", "nic", "host");
-static const struct value_type algorithm_type =
-	WORDS("baseline or adaptive", "baseline", "adaptive");
+/* algorithm_find() parses these. */
+static const struct value_type algorithm_type = WORDS("baseline, adaptive or FILE.c", NULL);
 static const struct value_type workload_type =
 	WORDS("permutation, allreduce, alltoall or incast",
 	      "permutation", "allreduce", "alltoall", "incast");
@@ -87,6 +87,8 @@ static const struct flag flags[] = {
 	{ "message", &opt.message, &bytes_type, "512KiB", "1", "512MiB", "of one request" },
 	{ "depth", &opt.depth, &count_type, "128", "1", "1024",
 	  "requests outstanding on a connection" },
+	{ "ping", &opt.ping, &bytes_type, NULL, "1", "256",
+	  "also time requests of this size, beside the first sender's" },
 	{ "time", &opt.time, &time_type, NULL, "1us", "1000s",
 	  "send without end, and measure for this long" },
 	{ "warmup", &opt.warmup, &time_type, "0", "0", "1000s", "before --time starts" },
@@ -153,7 +155,8 @@ static const struct flag *find_flag(const char *name)
 
 static void set_flag(const struct flag *flag, const char *text)
 {
-	u64 value = parse(flag->name, flag->type, text);
+	u64 value = flag->type == &algorithm_type ? algorithm_find(flag->name, text) :
+						    parse(flag->name, flag->type, text);
 
 	if (flag->least && (value < parse(flag->name, flag->type, flag->least) ||
 			    value > parse(flag->name, flag->type, flag->most)))
@@ -261,6 +264,8 @@ static void settle_workload(void)
 		bad_flag("mtu", "it must be a power of two");
 	if (opt.message > opt.mtu * MRT_MAX_PACKETS)
 		bad_flag("message", "it takes more than %d packets of --mtu", MRT_MAX_PACKETS);
+	if (opt.ping != UNSET && (opt.time == UNSET || opt.ping > opt.message))
+		bad_flag("ping", "it needs --time, and a --message of its size or more");
 	if (opt.rival != UNSET && opt.senders < 2)
 		bad_flag("rival", "it needs two --senders");
 }

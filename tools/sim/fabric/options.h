@@ -72,6 +72,7 @@ struct options {
 	u64 size;
 	u64 message;
 	u64 depth;
+	u64 ping;
 	u64 time;
 	u64 warmup;
 	u64 seed;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <stdlib.h>
 
+#include "algorithm.h"
 #include "stream.h"
 #include "topology.h"
 
@@ -38,6 +39,12 @@ static void wake(struct stream *stream)
 {
 	if (may_post(stream))
 		event_at(&stream->wake, sim_now);
+}
+
+void stream_offer(struct stream *stream, u64 bytes)
+{
+	stream->ready += bytes;
+	wake(stream);
 }
 
 static void *alloc(struct mrt_conn *conn, size_t size)
@@ -82,6 +89,8 @@ static void complete_request(struct mrt_msg *msg)
 		stream->completed += msg->len;
 		streams_finished += stream->completed == stream->total;
 		wake(stream);
+		if (stream->on_completion)
+			stream->on_completion(stream);
 	}
 	free(msg);
 }
@@ -95,10 +104,8 @@ static void complete_recv(struct mrt_tag *tag, struct mrt_recv *recv)
 {
 	struct stream *next = qp_of(tag->conn)->in->feeds;
 
-	if (!recv->status) {
-		next->ready += recv->len;
-		wake(next);
-	}
+	if (!recv->status)
+		stream_offer(next, recv->len);
 	free(recv);
 }
 
@@ -140,6 +147,7 @@ const struct mrt_ops stream_ops = {
 	.check_access = check_access,
 	.place_write = place_write,
 	.tag_failed = tag_failed,
+	.get_algorithm = algorithm_get,
 };
 
 bool host_is_rival(u32 host)
@@ -177,7 +185,7 @@ struct qp *qp_connect(u32 a, u32 b)
 	return near;
 }
 
-struct stream *stream_start(struct qp *from, u64 total, u64 ready)
+struct stream *stream_create(struct qp *from, u64 total, u64 ready)
 {
 	struct stream *stream = must_alloc(sizeof(*stream));
 
@@ -188,6 +196,13 @@ struct stream *stream_start(struct qp *from, u64 total, u64 ready)
 	stream->wake.fire = on_wake;
 	from->out = stream;
 	from->remote->in = stream;
+	return stream;
+}
+
+struct stream *stream_start(struct qp *from, u64 total, u64 ready)
+{
+	struct stream *stream = stream_create(from, total, ready);
+
 	list_add_tail(&stream->link, &streams);
 	num_streams++;
 	event_at(&stream->wake, random_in(0, START_JITTER));

@@ -22,6 +22,7 @@ struct stream {
 	struct qp *from;
 	struct qp *to;
 	struct stream *feeds;	/* may pass on each message that this one delivers */
+	void (*on_completion)(struct stream *stream); /* optional */
 	struct event wake;
 	u64 total;
 	u64 ready;		/* how much may be posted so far */
@@ -39,7 +40,10 @@ extern u32 num_streams, streams_finished, failed_qps;
 
 /* Returns the end at host @a. */
 struct qp *qp_connect(u32 a, u32 b);
+/* The figures are about the streams that were started, and not those only created. */
+struct stream *stream_create(struct qp *from, u64 total, u64 ready);
 struct stream *stream_start(struct qp *from, u64 total, u64 ready);
+void stream_offer(struct stream *stream, u64 bytes);
 bool host_is_rival(u32 host);
 
 static inline u32 host_of(const struct qp *qp)
