@@ -134,6 +134,11 @@ struct metaroce_cc_flow {
 #define METAROCE_CC_NO_PROBE		(1U << 2)
 /* In @round: post @note. The transport then clears this flag. */
 #define METAROCE_CC_POST_NOTE		(1U << 3)
+/*
+ * A retransmission is sent again as soon as the ack of a later packet shows that it was
+ * lost. Otherwise it waits for a timeout, and its flow with it (section 4.6).
+ */
+#define METAROCE_CC_RESEND_AGAIN	(1U << 4)
 
 /*
  * The controls (section 6.2.1). A hook finds the values that are in force, and
@@ -145,7 +150,7 @@ struct metaroce_cc_controls {
 	 * spreads a change over the flows. Neither window can be set in fast start.
 	 */
 	__u32 qwnd;
-	__u32 fwnd;		/* of @flow, up to @fwnd_max; QWND follows, unless it is set too */
+	__u32 fwnd;		/* of @flow, up to @fwnd_max; QWND follows unless also set */
 
 	/* Zero turns each of these three reactions off. */
 	__u32 epsilon;		/* packets of growth in a round trip, up to 32,768 */
@@ -197,7 +202,7 @@ struct metaroce_cc {
 	/* To read and write, from here to the end. */
 	struct metaroce_cc_controls out;
 	struct metaroce_cc_note note;
-	__u64 state[16];	/* the algorithm's own, and zero at @init: see METAROCE_CC_STATE() */
+	__u64 state[16];	/* private, and zero at @init: see METAROCE_CC_STATE() */
 	__u64 counters[METAROCE_CC_COUNTERS]; /* the operator sees each one's sum over a device */
 };
 

@@ -135,9 +135,11 @@ static u32 find_losses(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 	bool probing = flow->repair == MRT_FLOW_PROBING;
 	bool answered = probing && echoed >= flow->probe_time;
 	u32 tolerance = flow->fwnd * conn->cfg.sack_tolerance_permille / 1000;
+	bool resends_again = conn->cfg.sack_retransmit &&
+			     (conn->window.flags & METAROCE_CC_RESEND_AGAIN);
 	u16 limit = ack->max_fsn - tolerance;
 	struct mrt_packet *packet;
-	bool stalled = false;
+	bool stalled = false, overtaken;
 	u32 lost = 0;
 
 	list_for_each_entry(packet, &flow->packets, link) {
@@ -148,11 +150,14 @@ static u32 find_losses(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 			break;
 		if (packet->state == MRT_PACKET_LOST || packet->state == MRT_PACKET_DEFERRED)
 			continue;
-		if (packet->state == MRT_PACKET_RESENT || !conn->cfg.sack_retransmit)
-			stalled |= packet->sent_at + mrt_reorder_allowance(conn) < echoed;
-		if (packet->state == MRT_PACKET_RESENT)
+		overtaken = packet->sent_at + mrt_reorder_allowance(conn) < echoed;
+		if (packet->state == MRT_PACKET_RESENT && !(hole && overtaken && resends_again)) {
+			stalled |= overtaken;
 			continue;
-		if (hole && conn->cfg.sack_retransmit && mrt_reorder_is_loss(conn, flow, packet))
+		}
+		stalled |= overtaken && !conn->cfg.sack_retransmit;
+		if (packet->state == MRT_PACKET_RESENT ||
+		    (hole && conn->cfg.sack_retransmit && mrt_reorder_is_loss(conn, flow, packet)))
 			mrt_flow_lose(flow, packet, MRT_LOSS_SACK);
 		else if (answered && packet->sent_at < flow->probe_time)
 			mrt_flow_lose(flow, packet, MRT_LOSS_TIMEOUT);

@@ -19,6 +19,11 @@
  * window waiting for timeouts, and rounding takes part of a small one. Gamma rises
  * to make those parts good, until there is a queue.
  *
+ * Flows that collide meet queues and marks while other paths have room. Gamma rises then
+ * too. And for its first rounds, or until a loss, a connection grows by a share of its
+ * window, which so finds those paths soon. For longer, that would starve senders that do not.
+ * A smaller share stays under frequent random loss, which keeps moving flows to other paths.
+ *
  * The first bursts of an incast overshoot the hint many times over. The marks
  * and losses that follow bring the window to the hint, and no lower: see follow_hint().
  *
@@ -27,16 +32,13 @@
  * mark or loss to blame, takes the round trip that it now sees for its base. It does not
  * if a queue has overflowed at about that round trip: others have then taken its share.
  *
- * Where even the least window is too much, crowd.c paces the connection.
+ * overflow.c knows a shallow buffer, and ease.c keeps a marked queue short. Where even
+ * the least window is too much, crowd.c paces the connection.
  */
 #include "adaptive.h"
 
-#define C_RANDOM	0	/* rounds whose losses were taken as random */
-#define C_CONGESTED	1	/* rounds whose losses were taken as congestion */
-#define C_CLEAR		2	/* rounds of faster growth */
-#define C_REBASED	3	/* times that the base round trip was forgotten */
-
 #define SHORT_BURST	4
+#define FEW_ACKS_QWND	64
 #define BACKLOG_SHARE	16
 #define CLEAR_ROUNDS	4
 #define IDLE_ROUNDS	64
@@ -47,12 +49,20 @@
 #define LONG_QUEUE_RTOS	4
 #define LOSS_SHARE	2
 #define MOST_PER_LOSS	8
+#define SHALLOW_SHARE	8
 #define WARY_ROUNDS	255
 #define WARY_LOSS	(ONE / 8)
+#define STEPS_ON_LOSS	3
+#define MANY_FLOWS	8
+#define HEADER_SHARE	20	/* of the hinted rate, which payload cannot have */
+#define YOUNG_ROUNDS	32
+#define YOUNG_SHARE	8
+#define LOSSY_SHARE	32
 
 /*
  * Whole bursts save a host work, but lose a window's worth of acks with one
- * packet. So they shrink as loss rises, down to an ack for every packet.
+ * packet. So they shrink as loss rises, down to an ack for every packet. Those acks
+ * load the link too, so a large window does without them for longer.
  */
 static void set_bursts(struct metaroce_cc *cc, u32 loss)
 {
@@ -61,7 +71,8 @@ static void set_bursts(struct metaroce_cc *cc, u32 loss)
 	if (loss > SOME_LOSS)
 		burst = min_t(u32, burst, loss > FREQUENT_LOSS ? 1 : SHORT_BURST);
 	cc->out.min_burst = burst;
-	mrt_adaptive_flag(cc, METAROCE_CC_ACK_ALL, loss > SOME_LOSS && burst == 1);
+	mrt_adaptive_flag(cc, METAROCE_CC_ACK_ALL, loss > FREQUENT_LOSS ||
+			  (loss > SOME_LOSS && burst == 1 && cc->in.qwnd < FEW_ACKS_QWND));
 }
 
 /*
@@ -107,6 +118,7 @@ static void adaptive_init(struct metaroce_cc *cc)
 static void adaptive_ack(struct metaroce_cc *cc)
 {
 	set_hint_rtt(cc);
+	mrt_overflow_note_ack(cc);
 	follow_hint(cc);
 	/* By section 6.3.3 alone, any number of flows at the floor would protect each other. */
 	if (cc->in.qwnd > cc->in.qwnd_max)
@@ -123,6 +135,7 @@ static void adaptive_loss(struct metaroce_cc *cc)
 	excess = min(excess, lost);
 	cc->out.lambda = div_u64((u64)excess * ONE +
 				 (u64)(lost - excess) * mrt_adaptive_state(cc)->lambda, lost);
+	mrt_overflow_note_loss(cc);
 }
 
 /*
@@ -132,6 +145,7 @@ static void adaptive_loss(struct metaroce_cc *cc)
  */
 static void adaptive_timeout(struct metaroce_cc *cc)
 {
+	mrt_adaptive_state(cc)->overflow.timed_out = true;
 	mrt_adaptive_flag(cc, METAROCE_CC_NO_PROBE, is_overshot(cc));
 }
 
@@ -182,6 +196,8 @@ static void rebase(struct metaroce_cc *cc, u32 base_rtt)
 	state->rate = 0;
 	state->best_rate = 0;
 	state->slow_rounds = 0;
+	state->overflow.last_rtt = 0;
+	state->overflow.top_rtt = 0;
 	cc->counters[C_REBASED]++;
 }
 
@@ -236,19 +252,55 @@ static void set_growth(struct metaroce_cc *cc, bool clear)
 	cc->out.epsilon = epsilon;
 }
 
-static void set_gamma(struct metaroce_cc *cc, bool queued)
+/* Is the queue on the quickest of many paths short, and shorter than on the others? */
+static bool has_emptier_path(struct metaroce_cc *cc)
+{
+	u32 base = cc->out.base_rtt;
+	u64 least = cc->in.min_rtt - base, usual = cc->in.srtt - min(cc->in.srtt, base);
+
+	return cc->in.active_flows >= MANY_FLOWS && 5 * least < 4 * usual && least < base / 2 &&
+	       cc->in.counts.marked * 2 < cc->in.counts.delivered &&
+	       mrt_adaptive_state(cc)->loss < HEAVY_LOSS;
+}
+
+/* Often, and in ones and twos: a dead path or a full buffer would leave it to timeouts. */
+static bool loses_at_random(struct metaroce_cc *cc)
+{
+	return mrt_adaptive_state(cc)->loss > FREQUENT_LOSS &&
+	       2 * cc->in.counts.timed_out < cc->in.counts.retransmitted;
+}
+
+static void raise_gamma(struct metaroce_cc *cc, u32 steps)
+{
+	if (!is_overshot(cc))
+		cc->out.gamma = min_t(u32, cc->out.gamma + steps * GAMMA_STEP, MAX_GAMMA);
+}
+
+/* After set_growth(), because a young connection with an emptier path grows faster. */
+static void reach_for_hint(struct metaroce_cc *cc, bool queued)
 {
 	const struct metaroce_cc_counts *counts = &cc->in.counts;
-	u32 least = cc->settings.gamma;
+	struct adaptive *state = mrt_adaptive_state(cc);
 	u64 bits = (u64)counts->delivered * cc->settings.mtu * 8;
-	bool starved = counts->retransmitted ||
-		       mrt_adaptive_state(cc)->clear_rounds == CLEAR_ROUNDS;
+	u64 hinted = cc->in.target_gbps * cc->in.elapsed;
 
-	if (queued)
-		cc->out.gamma = max(cc->out.gamma - GAMMA_STEP, least);
-	else if (starved && cc->in.qwnd >= cc->in.qwnd_max && !is_overshot(cc) &&
-		 bits < cc->in.target_gbps * cc->in.elapsed)
-		cc->out.gamma = min_t(u32, cc->out.gamma + GAMMA_STEP, MAX_GAMMA);
+	if (has_emptier_path(cc)) {
+		if (bits >= hinted - hinted / HEADER_SHARE)
+			return;
+		if (state->rounds < YOUNG_ROUNDS && !counts->retransmitted)
+			cc->out.epsilon = max(cc->out.epsilon, cc->in.qwnd / YOUNG_SHARE);
+		else if (loses_at_random(cc))
+			cc->out.epsilon = max(cc->out.epsilon, cc->in.qwnd / LOSSY_SHARE);
+		if (cc->in.qwnd + cc->out.epsilon >= cc->in.qwnd_max)
+			raise_gamma(cc, 1);
+	} else if (queued) {
+		cc->out.gamma = max(cc->out.gamma - GAMMA_STEP, cc->settings.gamma);
+	} else if (cc->in.qwnd >= cc->in.qwnd_max && bits < hinted) {
+		if (counts->retransmitted)
+			raise_gamma(cc, STEPS_ON_LOSS);
+		else if (state->clear_rounds == CLEAR_ROUNDS)
+			raise_gamma(cc, 1);
+	}
 }
 
 /*
@@ -259,16 +311,17 @@ static u32 cost_of_loss(struct metaroce_cc *cc)
 {
 	u32 lambda = cc->settings.lambda;
 
-	if (cc->in.min_rtt < LONG_QUEUE_RTOS * cc->settings.rto_min)
-		return lambda;
-	return lambda * clamp_t(u32, cc->in.qwnd / LOSS_SHARE, 1, MOST_PER_LOSS);
+	if (cc->in.min_rtt >= LONG_QUEUE_RTOS * cc->settings.rto_min)
+		return lambda * clamp_t(u32, cc->in.qwnd / LOSS_SHARE, 1, MOST_PER_LOSS);
+	/* In some rounds a shallow queue does not show. The others make up for their losses. */
+	return mrt_overflow_is_likely(cc) ? lambda + lambda / SHALLOW_SHARE : lambda;
 }
 
 static void adaptive_round(struct metaroce_cc *cc)
 {
 	const struct metaroce_cc_counts *counts = &cc->in.counts;
 	struct adaptive *state = mrt_adaptive_state(cc);
-	bool crowded, congested, queued;
+	bool backed_up, crowded, congested, queued;
 	u64 backlog, allowed;
 
 	/* The route may have changed, and after a pause we have no queue on it. */
@@ -276,15 +329,20 @@ static void adaptive_round(struct metaroce_cc *cc)
 	    (cc->in.elapsed > (u64)IDLE_ROUNDS * cc->in.srtt && !counts->retransmitted))
 		rebase(cc, cc->in.min_rtt);
 
+	state->rounds = counts->repaired ? YOUNG_ROUNDS : min(state->rounds + 1, YOUNG_ROUNDS);
 	track_loss(state, counts);
 	crowded = mrt_crowd_is_present(cc);
 	backlog = backlog_of(cc);
 	allowed = max(cc->settings.backlog, cc->in.qwnd / BACKLOG_SHARE);
-	congested = backlog > allowed || state->loss > HEAVY_LOSS || crowded ||
-		    shows_top_of_queue(cc) ||
+	/* On a fabric that marks, a path with room means that no buffer has overflowed. */
+	backed_up = backlog > allowed &&
+		    !(state->marked && loses_at_random(cc) && has_emptier_path(cc));
+	congested = backed_up || state->loss > HEAVY_LOSS || crowded ||
+		    shows_top_of_queue(cc) || mrt_overflow_is_likely(cc) ||
 		    (state->loss > FREQUENT_LOSS && is_twice_the_base(cc) &&
 		     cc->in.min_rtt - cc->out.base_rtt >
 		     LONG_QUEUE_RTOS * cc->settings.rto_min);
+	mrt_adaptive_flag(cc, METAROCE_CC_RESEND_AGAIN, !congested && state->loss > FREQUENT_LOSS);
 	queued = congested || counts->marked;
 	if (counts->retransmitted)
 		cc->counters[congested ? C_CONGESTED : C_RANDOM]++;
@@ -293,8 +351,10 @@ static void adaptive_round(struct metaroce_cc *cc)
 		state->overflow_rtt = cc->in.min_rtt;
 	state->lambda = congested ? cost_of_loss(cc) : 0;
 	set_growth(cc, !queued && 2 * backlog <= allowed);
-	set_gamma(cc, queued);
+	reach_for_hint(cc, queued);
 	set_bursts(cc, state->loss);
+	mrt_overflow_round(cc);
+	mrt_ease_round(cc, backlog);
 	mrt_crowd_set_gap(cc);
 	if (crowded || cc->out.gap)
 		cc->out.epsilon = cc->out.gap ? 0 : 1;

@@ -16,7 +16,8 @@
 #define MOST_GAMMA	(4 * MRT_ONE)
 #define MOST_GAP_MS	2000
 #define MOST_GAP_RTTS	32
-#define KEPT_FLAGS	(METAROCE_CC_ACK_ALL | METAROCE_CC_HINT_AT_ONCE | METAROCE_CC_NO_PROBE)
+#define KEPT_FLAGS	(METAROCE_CC_ACK_ALL | METAROCE_CC_HINT_AT_ONCE | METAROCE_CC_NO_PROBE | \
+			 METAROCE_CC_RESEND_AGAIN)
 
 /* Section 6.1 with its parameters left alone. */
 static const struct metaroce_cc_ops baseline = {

@@ -27,6 +27,15 @@
 #define HINT_SHARE	16
 #define MARKED_ROUNDS	8
 
+/*
+ * A first burst that overflows a shallow buffer leaves the signs of a crowd for long after.
+ * So each packet delivered earns a credit, each loss at a small window costs several, and
+ * a connection that still has so many keeps its window.
+ */
+#define CREDIT_FOR_WINDOW 8
+#define CREDIT_PER_LOSS	3
+#define MOST_CREDIT	64
+
 /* No link loses so much at random, so this needs no sign of a queue. */
 #define HOPELESS_LOSS	(ONE * 2 / 3)
 
@@ -102,7 +111,22 @@ static bool is_held_by_marks(const struct metaroce_cc_counts *counts)
 	return counts->marked && counts->marked < counts->delivered && !counts->repaired;
 }
 
-/* Once an evaluation: is the queue of a crowd there now? */
+/*
+ * In a real crowd, those that keep a window lose little, and lock the others out. So getting
+ * packets through counts only if the hint shows that the receiver has few senders.
+ */
+static bool has_few_rivals(const struct metaroce_cc *cc)
+{
+	return cc->in.target_gbps > 1;
+}
+
+static bool has_room(struct metaroce_cc *cc)
+{
+	return has_few_rivals(cc) && mrt_adaptive_state(cc)->loss < HEAVY_LOSS &&
+	       !cc->in.counts.repaired && cc->in.counts.delivered > SMALL_QWND / 2;
+}
+
+/* Once a round: is the queue of a crowd there now? */
 bool mrt_crowd_is_present(struct metaroce_cc *cc)
 {
 	struct adaptive *state = mrt_adaptive_state(cc);
@@ -111,9 +135,15 @@ bool mrt_crowd_is_present(struct metaroce_cc *cc)
 
 	if (cc->out.gap || (met && cc->in.counts.repaired && is_far_below_hint(cc)))
 		state->full_rtt = max(state->full_rtt, cc->in.min_rtt);
-	else if (state->loss < SOME_LOSS || is_held_by_marks(&cc->in.counts))
+	else if (state->loss < SOME_LOSS || has_room(cc) || is_held_by_marks(&cc->in.counts))
 		state->full_rtt = 0;
 	return state->full_rtt && cc->in.min_rtt > state->full_rtt / 2;
+}
+
+static bool has_credit(struct metaroce_cc *cc)
+{
+	return has_few_rivals(cc) && !is_after_silence(cc) &&
+	       mrt_adaptive_state(cc)->credit >= CREDIT_FOR_WINDOW;
 }
 
 /* 0 if a window will still do. */
@@ -136,7 +166,7 @@ static u64 first_gap(struct metaroce_cc *cc)
 	 * to pacing can still be under repair when it ends, and do not start it again.
 	 */
 	if (state->full_rtt && counts->repaired && state->loss > FREQUENT_LOSS &&
-	    !state->recovered)
+	    !state->recovered && !has_credit(cc))
 		return max_t(u64, cc->in.srtt, min(4 * cc->in.elapsed, most));
 	return state->marked_rounds == MARKED_ROUNDS ? cc->in.srtt : 0;
 }
@@ -249,6 +279,8 @@ void mrt_crowd_note_loss(struct metaroce_cc *cc)
 	struct adaptive *state = mrt_adaptive_state(cc);
 
 	state->recovered = false;
+	if (cc->in.qwnd <= SMALL_QWND)
+		state->credit -= min_t(u8, state->credit, CREDIT_PER_LOSS);
 	if (cc->out.gap && cc->flow.last_sent >= state->paced_since) {
 		state->paced_losses++;
 		state->lost_at = cc->flow.last_sent;
@@ -262,6 +294,7 @@ void mrt_crowd_set_gap(struct metaroce_cc *cc)
 	struct mrt_crowd *crowd = &state->crowd;
 	u32 now = mrt_crowd_time(cc->in.now);
 
+	state->credit = min_t(u32, state->credit + cc->in.counts.delivered, MOST_CREDIT);
 	if (read_note(cc) || cc->out.gap) {
 		gap = next_gap(cc);
 	} else {

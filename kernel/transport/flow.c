@@ -23,7 +23,8 @@
  * probe alone.
  *
  * STALLED: only a timeout may resend a packet a second time, and each new packet
- * would put that timeout off. The other flows carry on.
+ * would put that timeout off. The other flows carry on. METAROCE_CC_RESEND_AGAIN
+ * lets the ack resend it, and so avoids this state.
  *
  * The state of its path. New packets on a new path could overtake the old ones,
  * which would then look lost, so both other states wait for the flow to drain:

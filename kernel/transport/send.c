@@ -344,7 +344,8 @@ static u32 new_burst(struct mrt_conn *conn, u32 budget)
 
 	packet = fill(tag, flow, min(room, budget));
 	if (packet) {
-		always = (conn->window.flags & METAROCE_CC_ACK_ALL) || flow->fwnd < MRT_SMALL_WINDOW;
+		always = (conn->window.flags & METAROCE_CC_ACK_ALL) ||
+			 flow->fwnd < MRT_SMALL_WINDOW;
 		burst_begin(conn, &burst, flow);
 		while (packet->link.next != &flow->packets) {
 			emit(conn, &burst, packet, ask || always ? MRT_F_ACK_REQ : 0);

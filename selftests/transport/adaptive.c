@@ -156,6 +156,82 @@ TEST_F(unit, limit_of_a_rate_hint_rises_on_a_clear_path_that_falls_short_of_it)
 	EXPECT_LT(24, window_under_a_hint(RTT + RTT / 8, 0));
 }
 
+/* Acks a window whose round trip swings about @rtt, as behind a real queue. */
+static u32 window_behind_queue(u32 rounds, u64 rtt, u32 lost)
+{
+	while (rounds--)
+		round_trip(rtt + rounds % 2 * RTT / 4, lost, 0);
+	return conn.window.qwnd;
+}
+
+/*
+ * A window of 16 that has been sent 20 times, and is too small for a backlog. Its rounds are
+ * slow, so that a queue later on does not look like a longer route.
+ */
+static void start_shallow(u32 lost)
+{
+	u32 i;
+
+	start_afresh();
+	conn.cfg.algorithm = MRT_CC_ADAPTIVE;
+	conn.cfg.rto_min_us = 100000;
+	conn.cfg.backlog = 1000;
+	conn.cfg.fwnd_max = 16;
+	saturate(1, 16);
+	for (i = 0; i < 20; i++) {
+		advance(11 * RTT);
+		round_trip(RTT, lost, 0);
+	}
+}
+
+TEST_F(unit, overflow_of_a_long_shallow_queue_takes_a_share_of_the_window)
+{
+	start_shallow(0);
+	ASSERT_EQ(16, window_behind_queue(3, 4 * RTT, 0));
+	EXPECT_GE(16 * 3 / 5 + 2, window_behind_queue(1, 4 * RTT, 1));
+	EXPECT_EQ(1, conn.cc.counters[C_OVERFLOW_CUTS]);
+}
+
+TEST_F(unit, loss_that_also_comes_without_a_queue_is_no_overflow)
+{
+	start_shallow(1);
+	window_behind_queue(3, 4 * RTT, 1);
+	EXPECT_EQ(0, conn.cc.counters[C_OVERFLOW_CUTS]);
+	EXPECT_EQ(16, conn.window.qwnd);
+}
+
+TEST_F(unit, loss_far_below_the_longest_queue_is_no_overflow)
+{
+	start_shallow(0);
+	window_behind_queue(30, 12 * RTT, 0);
+	EXPECT_EQ(16, window_behind_queue(1, 4 * RTT, 1));
+	EXPECT_EQ(RTT, conn.window.base_rtt);
+}
+
+/* How often the first packet is sent, if two acks a round trip apart both show it missing. */
+static u32 copies_of_a_hole(u32 lost_in_a_round)
+{
+	u32 before;
+	u16 cum;
+
+	start(MRT_CC_ADAPTIVE, 32);
+	conn.cfg.fwnd_max = 60;
+	window_after(10, RTT, lost_in_a_round, 0);
+	before = counter(TX_RETRANSMITS);
+	cum = next_to_ack(0) - 1;
+	advance(RTT);
+	peer_ack(.cum = cum, .sack = 0b10, .echo = host.now - RTT);
+	advance(2 * RTT);
+	peer_ack(.cum = cum, .sack = 0b110, .echo = host.now - RTT);
+	return 1 + counter(TX_RETRANSMITS) - before;
+}
+
+TEST_F(unit, lost_retransmission_waits_for_a_timeout_only_while_loss_is_rare)
+{
+	EXPECT_EQ(2, copies_of_a_hole(0));
+	EXPECT_EQ(3, copies_of_a_hole(4));
+}
+
 /* Joins an incast with 16 bursts of 4. One packet returns, with a hint worth 4 packets. */
 static void overshoot(u32 algorithm, u64 rtt)
 {

@@ -350,4 +350,6 @@ check "a file that is no algorithm is refused, with the reason" bad_algorithm
 check "transfers complete under an algorithm that returns nonsense" nonsense
 check "the driver's defaults meet their targets on a busy host" figures host 4
 check "planes meet their targets" figures planes 5
+check "the default algorithm shares a link with the baseline" figures sharing 6
+check "a ping beside a bulk QP meets a short queue" figures latency 7
 finish

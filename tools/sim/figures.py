@@ -24,10 +24,13 @@ Run = Callable[[str], Result]
 class Figure(NamedTuple):
     title: str
     value: float
-    target: str = ""    # a relation and a number
+    target: str = ""    # a relation and a number, or "LEAST to MOST"
     digits: int = 1
 
     def met(self) -> bool:
+        if " to " in self.target:
+            least, most = map(float, self.target.split(" to "))
+            return least <= self.value <= most
         relation, bound = self.target.split()
         return bool(RELATIONS[relation](self.value, float(bound)))
 
@@ -43,7 +46,7 @@ def collectives(run: Run) -> Iterator[Figure]:
         yield Figure(f"{name}, % of ideal", clean["of_ideal_percent"], ">= 90")
         yield Figure(f"{name}, times the rate of one flow",
                      kept(clean, run(f"{flags} --tx-flows 1 --fwnd-max 256")) / 100, "> 1", 3)
-        for loss, target in ((1, ">= 95"), (10, ">= 70")):
+        for loss, target in ((1, ">= 97"), (10, ">= 85")):
             yield Figure(f"{name}, {loss}% loss, % of loss-free",
                          kept(run(f"{flags} --loss {loss}"), clean), target)
 
@@ -91,7 +94,7 @@ def memory(run: Run) -> Iterator[Figure]:
 
 def scale(run: Run) -> Iterator[Figure]:
     result = run("--nodes 1024 --leaf-size 16 --spines 16 --pod-size 8")
-    yield Figure("1,024 nodes, % of ideal", result["of_ideal_percent"])
+    yield Figure("1,024 nodes, % of ideal", result["of_ideal_percent"], ">= 90")
     yield Figure("1,024 nodes, CPU seconds to simulate", result["cpu_s"], "<= 300", 0)
     yield Figure("1,024 nodes, MiB to simulate", result["memory_mib"], "<= 4096", 0)
 
@@ -113,10 +116,23 @@ def sharing(run: Run) -> Iterator[Figure]:
     rivals = "--nodes 16 --rival baseline --stall 200ns --warmup 1ms --time 10ms --senders 8"
     for name, flags in (("last hop", "--workload incast --leaf-size 1"),
                         ("uplink", "--spines 1"),
+                        ("4 uplinks", "--spines 4"),
                         ("uplink, 1% loss", "--spines 1 --loss 1"),
                         ("uplink, no ECN", "--spines 1 --ecn off"),
                         ("uplink, no ECN, 128 KiB", "--spines 1 --ecn off --buffer 128KiB")):
-        yield Figure(f"baseline's share, {name}", run(f"{rivals} {flags}")["rival_share"], "", 2)
+        yield Figure(f"baseline's share, {name}", run(f"{rivals} {flags}")["rival_share"],
+                     "0.75 to 1.33", 2)
+
+
+def latency(run: Run) -> Iterator[Figure]:
+    pair = "--nodes 2 --senders 1 --leaf-size 1 --ping 64 --warmup 1ms --time 20ms"
+    # At 25 Gbit/s, the queue at which marking starts is itself three round trips long.
+    for rate, target in ((400, "<= 2"), (200, "<= 2"), (100, "<= 2"), (25, "")):
+        result = run(f"{pair} --downlink-rate {rate}G")
+        yield Figure(f"ping at {rate} Gbit/s, 99th percentile, round trips",
+                     result["ping_p99_rtts"], target, 2)
+        yield Figure(f"ping at {rate} Gbit/s, the bulk QP's % of ideal",
+                     result["of_ideal_percent"], ">= 95")
 
 
 def host(run: Run) -> Iterator[Figure]:
@@ -147,7 +163,8 @@ def crowd(run: Run) -> Iterator[Figure]:
 
 
 GROUPS = {group.__name__: group for group in
-          (collectives, incast, spine, distance, memory, scale, planes, sharing, crowd, host)}
+          (collectives, incast, spine, distance, memory, scale, planes, sharing, latency, crowd,
+           host)}
 
 
 def measure(group: str, algorithm: str, log: table.Table) -> list[Figure]:

@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The adaptive algorithm behind a buffer that overflows without a mark, and is too
+ * shallow to hold the backlog by which adaptive.c knows a queue.
+ *
+ * A buffer overflows only when its queue is about as long as it has ever been.
+ * And random loss is as frequent with a queue as without one. So the losses that are found
+ * while packets meet no queue are counted apart, and loss behind a queue is taken for an
+ * overflow unless they explain it. A connection that is wrong about that backs off
+ * until the queue has gone, and then learns better.
+ *
+ * Where the queue is longer than the path, an overflow takes a share off the window once
+ * a round trip, as it does in TCP. The link stays busy, and a TCP stream can live beside
+ * us. One packet for each loss, the baseline's price, would leave it next to nothing.
+ *
+ * A connection that joins such a stream never sees the queue empty, and takes most of it
+ * for the path. So whenever a lossy connection has grown further than before, it sounds
+ * the path: it sends much less for two rounds. If the round trip falls, the queue was
+ * largely its own. If not, it returns to its window at once.
+ */
+#include "adaptive.h"
+
+/* A delay is a queue from this share of the base round trip, and from omega. */
+#define QUEUE_SHARE	8
+
+/* Loss without a queue is averaged over at most, and at least, so many packets. */
+#define CALM_HORIZON	1024U
+#define FIRST_CALM_HORIZON 64U
+
+/* Behind a long queue it fades over more, because a test of it costs half of the window. */
+#define SLOW_FADE	4096U
+
+/* It explains a rate of loss behind a queue that is up to so many times higher. */
+#define CHANCE_FACTOR	2
+
+/* The round trip varies by this share of a real queue, but not of a longer route. */
+#define VARYING_SHARE	32
+
+#define TOP_STEP	8	/* the longest queue moves by one part in so many */
+#define TOPPLING_LOSS	(ONE / 5)
+
+#define KEPT_ON_OVERFLOW (ONE / 2)
+#define SLOW_ROUNDS	32	/* of growth by one packet, after such a cut */
+
+#define LEAST_SOUNDED_QWND 8U
+
+/*
+ * A sounding leaves this share of the window. The next one waits until the window has grown
+ * by that share, or by the factor if the round trip did not fall.
+ */
+#define SOUNDING_SHARE	4
+#define GROWTH_AFTER_MISS 3
+#define LOW_ROUNDS	2
+#define RETURN_ROUNDS	3
+
+static bool is_queued(const struct metaroce_cc *cc, u32 rtt)
+{
+	return rtt - cc->out.base_rtt > max(cc->out.base_rtt / QUEUE_SHARE, cc->out.omega);
+}
+
+/* Is @rtt's queue within a third of the longest that has lasted? */
+static bool is_near_top(struct metaroce_cc *cc, u32 rtt)
+{
+	u64 base = cc->out.base_rtt;
+
+	return 3ULL * rtt >= 2ULL * mrt_adaptive_state(cc)->overflow.top_rtt + base;
+}
+
+static bool varies(const struct metaroce_cc *cc, u32 rtt)
+{
+	return cc->in.mdev > (rtt - cc->out.base_rtt) / VARYING_SHARE;
+}
+
+/* The losses of the first burst say nothing about the path, so this waits until they are past. */
+static bool is_beyond_chance(const struct adaptive *state)
+{
+	const struct mrt_overflow *overflow = &state->overflow;
+	u64 packets = max(overflow->calm_packets, FIRST_CALM_HORIZON);
+
+	return state->horizon == LOSS_HORIZON &&
+	       state->loss * packets >= (u64)CHANCE_FACTOR * overflow->calm_losses;
+}
+
+static void count_calm(struct mrt_overflow *overflow, u32 packets, u32 losses)
+{
+	overflow->calm_packets += packets;
+	overflow->calm_losses += losses * ONE;
+	while (overflow->calm_packets > CALM_HORIZON) {
+		overflow->calm_packets /= 2;
+		overflow->calm_losses /= 2;
+	}
+}
+
+/* Behind a queue the evidence of random loss fades, or a false one would never be tested. */
+void mrt_overflow_note_ack(struct metaroce_cc *cc)
+{
+	struct mrt_overflow *overflow = &mrt_adaptive_state(cc)->overflow;
+	u32 acked = min(cc->event.acked, CALM_HORIZON), rtt = cc->event.rtt;
+	u32 fade = rtt / 2 < cc->out.base_rtt ? CALM_HORIZON : SLOW_FADE;
+
+	overflow->last_rtt = rtt;
+	overflow->timed_out = false;
+	if (!is_queued(cc, rtt))
+		count_calm(overflow, acked, 0);
+	else if (is_near_top(cc, rtt) && varies(cc, rtt))
+		overflow->calm_losses -= (u64)overflow->calm_losses * acked / fade;
+}
+
+static bool is_long_and_full(struct metaroce_cc *cc, u32 rtt)
+{
+	return rtt >= 2ULL * cc->out.base_rtt + cc->out.omega && is_near_top(cc, rtt) &&
+	       is_beyond_chance(mrt_adaptive_state(cc));
+}
+
+static bool must_cut(struct metaroce_cc *cc)
+{
+	const struct adaptive *state = mrt_adaptive_state(cc);
+	const struct mrt_overflow *overflow = &state->overflow;
+
+	/* A timeout on a path that loses nothing is more likely a host that has stalled. */
+	if (overflow->timed_out && state->loss < SOME_LOSS)
+		return false;
+	/* Heavy loss, a gap and an overshot hint each have their own reaction. */
+	if (state->loss > HEAVY_LOSS || cc->out.gap || cc->in.in_flight > cc->in.qwnd_max)
+		return false;
+	return is_long_and_full(cc, overflow->last_rtt) &&
+	       mrt_crowd_time(cc->in.now) - overflow->cut_at >= mrt_crowd_time(cc->in.srtt);
+}
+
+/*
+ * The packet behind a lost one has met the same queue, so its ack tells what that was.
+ * After a timeout no ack does.
+ */
+void mrt_overflow_note_loss(struct metaroce_cc *cc)
+{
+	struct mrt_overflow *overflow = &mrt_adaptive_state(cc)->overflow;
+
+	if (!overflow->last_rtt)
+		return;
+	if (!is_queued(cc, overflow->last_rtt)) {
+		if (!overflow->timed_out && !cc->flow.counts.timed_out)
+			count_calm(overflow, 1, 1);
+	} else if (must_cut(cc)) {
+		overflow->cut_at = mrt_crowd_time(cc->in.now);
+		cc->out.qwnd = (u64)cc->in.qwnd * KEPT_ON_OVERFLOW / ONE;
+		cc->out.lambda = 0;
+		overflow->slow_rounds = SLOW_ROUNDS;
+		cc->counters[C_OVERFLOW_CUTS]++;
+	}
+}
+
+/* Once a round: would a loss now be an overflow? A switch that marks gives better signs. */
+bool mrt_overflow_is_likely(struct metaroce_cc *cc)
+{
+	const struct adaptive *state = mrt_adaptive_state(cc);
+	u32 rtt = cc->in.min_rtt;
+
+	return !state->marked && is_queued(cc, rtt) && varies(cc, rtt) &&
+	       is_near_top(cc, max(rtt, cc->in.srtt)) && is_beyond_chance(state);
+}
+
+/* There is no need if the hint bounds the window, if the queue shows as it is, or if none has. */
+static bool must_sound(struct metaroce_cc *cc)
+{
+	const struct adaptive *state = mrt_adaptive_state(cc);
+	u32 qwnd = cc->in.qwnd;
+
+	return cc->in.counts.repaired && state->horizon == LOSS_HORIZON && !cc->out.gap &&
+	       qwnd >= max(state->overflow.sound_at, LEAST_SOUNDED_QWND) &&
+	       qwnd <= cc->in.qwnd_max / 2 && cc->out.base_rtt > cc->out.omega &&
+	       cc->in.min_rtt / 2 < cc->out.base_rtt && is_queued(cc, state->overflow.top_rtt);
+}
+
+static void sound(struct metaroce_cc *cc)
+{
+	struct mrt_overflow *overflow = &mrt_adaptive_state(cc)->overflow;
+
+	if (!overflow->sounding) {
+		if (!must_sound(cc))
+			return;
+		overflow->sounding = LOW_ROUNDS + RETURN_ROUNDS;
+		overflow->sounded_qwnd = cc->in.qwnd;
+		overflow->sound_at = cc->in.qwnd * GROWTH_AFTER_MISS;
+		overflow->sounded_base = cc->out.base_rtt;
+		cc->out.qwnd /= SOUNDING_SHARE;
+		cc->out.epsilon = 0;
+		cc->counters[C_SOUNDINGS]++;
+	} else if (--overflow->sounding > RETURN_ROUNDS) {
+		cc->out.epsilon = 0;
+	} else if (overflow->sounded_base > cc->out.base_rtt &&
+		   is_queued(cc, overflow->sounded_base)) {
+		/* What seemed to be loss without a queue was behind one. */
+		overflow->calm_packets = 0;
+		overflow->calm_losses = 0;
+		overflow->sound_at = overflow->sounded_qwnd * (SOUNDING_SHARE + 1) / SOUNDING_SHARE;
+	} else if (cc->in.qwnd < overflow->sounded_qwnd) {
+		cc->out.epsilon = max(cc->out.epsilon, overflow->sounded_qwnd - cc->in.qwnd);
+	}
+}
+
+/*
+ * Stalls of a host can pass for a longer queue, which would hide every later overflow.
+ * So a queue must last for two rounds, and after the first burst may grow only by steps.
+ * Much loss below the top shows that the top was wrong all the same.
+ */
+static void track_top(struct metaroce_cc *cc)
+{
+	struct adaptive *state = mrt_adaptive_state(cc);
+	struct mrt_overflow *overflow = &state->overflow;
+	u32 rtt = min(overflow->last_min_rtt, cc->in.min_rtt);
+	u32 top = max(overflow->top_rtt, cc->out.base_rtt);
+
+	if (rtt > top)
+		top += state->horizon < LOSS_HORIZON ? rtt - top : min(rtt - top, top / TOP_STEP);
+	else if (state->loss > TOPPLING_LOSS && is_beyond_chance(state))
+		top -= (top - max(rtt, cc->out.base_rtt)) / TOP_STEP;
+	overflow->top_rtt = top;
+	overflow->last_min_rtt = cc->in.min_rtt;
+}
+
+/* Once a round, after its growth has been set. */
+void mrt_overflow_round(struct metaroce_cc *cc)
+{
+	struct mrt_overflow *overflow = &mrt_adaptive_state(cc)->overflow;
+
+	track_top(cc);
+	overflow->slow_rounds -= !!overflow->slow_rounds;
+	/* More growth would only lengthen the queue, and take TCP's share of it. */
+	if (!cc->in.counts.marked &&
+	    (overflow->slow_rounds || is_long_and_full(cc, cc->in.min_rtt)))
+		cc->out.epsilon = 1;
+	sound(cc);
+}
