@@ -12,8 +12,7 @@ make -s deb BUILD="$KIT/build" >&2
 # shellcheck disable=SC2016 # that shell's
 "${COMPILING[@]}" unshare --map-root-user --mount sh -ec '
 	mount -t tmpfs tmpfs /var/lib && mkdir -p "$2" && cp -r Kbuild kernel uapi "$2"
-	make -sC "$1" -j"$(nproc)" M="$2" CONFIG_RDMA_METAROCE=m CONFIG_RDMA_METAROCE_DSC=m \
-		CONFIG_DEBUG_INFO_BTF_MODULES= modules' \
+	make -sC "$1" -j"$(nproc)" M="$2" CONFIG_RDMA_METAROCE=m CONFIG_RDMA_METAROCE_DSC=m modules' \
 	- "$TREE" "/var/lib/dkms/metaroce/$(dpkg-deb --field "$KIT"/metaroce_*.deb Version)/build" >&2 ||
 	say "Nothing was compiled in advance, so the guest will be slow"
 in_fresh_guest packages

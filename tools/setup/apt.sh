@@ -25,7 +25,7 @@ mirror()
 # use_suites SUITE...: from now on, read only these suites, and prefer the first.
 # Their sources and lists are kept in a temporary directory, so this needs no
 # root and leaves the host's alone.  The host's proxies and mirrors still apply.
-# With $WITH_SOURCES set, their source packages are read too.
+# With $WITH_SOURCES set, their source packages are read too.  $ARCHITECTURE replaces amd64.
 use_suites()
 {
 	local suite uri
@@ -40,7 +40,7 @@ use_suites()
 		else
 			uri=$(mirror Debian http://deb.debian.org/debian)
 		fi
-		echo "deb [arch=amd64 signed-by=$KEYRING target=Packages] $uri $suite main"
+		echo "deb [arch=${ARCHITECTURE:-amd64} signed-by=$KEYRING target=Packages] $uri $suite main"
 		[[ ! ${WITH_SOURCES-} ]] || echo "deb-src [signed-by=$KEYRING] $uri $suite main"
 	done >"$own_sources/sources.list"
 
