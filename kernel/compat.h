@@ -203,6 +203,22 @@ static inline void compat_ignore_port_event(struct ib_device *ibdev, struct net_
 #define compat_dump_attrs(cb)	(genl_dumpit_info(cb)->attrs)
 #endif
 
+/* BPF */
+
+/*
+ * If it is defined, why this kernel cannot take congestion control algorithms.
+ * PROBE HAVE_STRUCT_OPS_LINK linux/bpf.h \(\*reg\)\(void \*kdata, struct bpf_link
+ */
+#if !defined(HAVE_STRUCT_OPS_LINK)
+#define COMPAT_LACKS_FOR_BPF "this kernel lacks BPF struct_ops for modules, as Linux 6.11 has them"
+#elif !defined(CONFIG_BPF_SYSCALL) || !defined(CONFIG_BPF_JIT)
+#define COMPAT_LACKS_FOR_BPF "this kernel lacks CONFIG_BPF_SYSCALL or CONFIG_BPF_JIT"
+#elif !defined(CONFIG_DEBUG_INFO_BTF)
+#define COMPAT_LACKS_FOR_BPF "this kernel lacks CONFIG_DEBUG_INFO_BTF"
+#elif defined(MODULE) && !defined(CONFIG_DEBUG_INFO_BTF_MODULES)
+#define COMPAT_LACKS_FOR_BPF "this kernel lacks CONFIG_DEBUG_INFO_BTF_MODULES"
+#endif
+
 /* Sockets and routes */
 
 /* PROBE HAVE_SOCKADDR_UNSIZED linux/net.h kernel_bind\([^;]*sockaddr_unsized */

@@ -29,6 +29,7 @@ static int __init metaroce_init(void)
 	err = mrs_init();
 	if (err)
 		goto err_netlink;
+	mra_bpf_init();
 	return 0;
 
 err_netlink:

@@ -198,7 +198,7 @@ struct metaroce_create_ah_resp {
 	__u32 reserved;
 };
 
-/* One transport setting, by the name that devlink gives it. */
+/* One transport setting, by the name that devlink gives it; or "algorithm=NAME", and 0. */
 struct metaroce_setting {
 	char name[28];
 	__u32 value;

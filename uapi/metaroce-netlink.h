@@ -27,6 +27,7 @@ enum metaroce_command {
 	METAROCE_CMD_PLANE_DEL,		/* NETDEV; likewise */
 	METAROCE_CMD_SETTINGS_GET,	/* dump: the SETTINGS that differ from their defaults */
 	METAROCE_CMD_SETTINGS_SET,	/* SETTINGS and UDP_PORT, or none; needs CAP_NET_ADMIN */
+	METAROCE_CMD_ALGORITHM_GET,	/* of the whole kernel, so it alone names no device */
 };
 
 enum metaroce_attribute {
@@ -91,6 +92,11 @@ enum metaroce_attribute {
 	/* A connection has one of these */
 	METAROCE_A_PID,			/* u32 */
 	METAROCE_A_CONSUMER,		/* string: the module, for one of the kernel's */
+
+	/* ALGORITHM_GET */
+	METAROCE_A_ALGORITHMS,		/* repeated nest: NAME and LOADED */
+	METAROCE_A_LOADED,		/* flag: it is BPF, and not built in */
+	METAROCE_A_BPF_LACKS,		/* string: why none can be loaded, if that is so */
 
 	METAROCE_A_COUNT
 };

@@ -55,6 +55,7 @@ int mra_parents_init(void);
 void mra_parents_exit(void);
 bool mra_belongs_to(struct mrv_device *dev, const struct net *net);
 int mra_site_in(struct mrv_device *dev, const struct net *net);
+void mra_devices_withdraw(const struct metaroce_cc_ops *algorithm);
 struct mrv_device *mra_device_get(const struct net *net, const char *name, u32 least_index);
 
 /* params.c */
@@ -83,6 +84,15 @@ extern const struct ib_device_ops mra_resource_ops;
 
 /* ping.c */
 int mra_ping(struct mrv_device *dev, struct mra_ping *ping);
+
+/* algorithms.c */
+int mra_algorithm_add(const struct metaroce_cc_ops *ops);
+void mra_algorithm_remove(const struct metaroce_cc_ops *ops);
+const char *mra_algorithm_name(u32 number);
+
+/* bpf.c */
+void mra_bpf_init(void);
+const char *mra_bpf_lacks(void);
 
 /* netlink.c */
 int mra_netlink_init(void);

@@ -2,6 +2,7 @@
 /* The netlink dump of connections and their flows. */
 #include <linux/rcupdate_wait.h>
 
+#include "../nic/algorithm.h"
 #include "../nic/conn.h"
 #include "../verbs/qp.h"
 #include "netlink.h"
@@ -46,8 +47,7 @@ static int fill_conn(struct mra_dump *dump, struct mrn_conn *conn)
 	       put_route(skb, conn->routes) ||
 	       nla_put_u32(skb, METAROCE_A_MTU, transport->mtu) ||
 	       nla_put_u32(skb, METAROCE_A_TAGS, tags) ||
-	       nla_put_string(skb, METAROCE_A_ALGORITHM,
-			      mrt_algorithms[transport->cfg.algorithm]->name) ||
+	       nla_put_string(skb, METAROCE_A_ALGORITHM, mrn_algorithm_of(transport)) ||
 	       nla_put_string(skb, METAROCE_A_PROFILE, conn->tuning.profile) ||
 	       put_owner(skb, list_first_entry(&conn->engine.qps, struct mrn_qp, link)) ||
 	       put_state(skb, transport->window.qwnd, transport->outstanding, &transport->rtt) ||

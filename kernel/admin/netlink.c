@@ -110,11 +110,10 @@ static int fill_device(struct mra_dump *dump)
 	       (!mra_belongs_to(dev, sock_net(skb->sk)) && nla_put_flag(skb, METAROCE_A_SHARED)) ||
 	       nla_put_u32(skb, METAROCE_A_UDP_PORT, READ_ONCE(dev->udp_port)) ||
 	       nla_put_string(skb, METAROCE_A_ALGORITHM,
-			      mrt_algorithms[READ_ONCE(dev->nic.config.algorithm)]->name) ||
+			      mra_algorithm_name(READ_ONCE(dev->nic.config.algorithm))) ||
 	       nla_put(skb, METAROCE_A_RTT_HISTOGRAM, sizeof(totals.rtt_histogram),
 		       totals.rtt_histogram) ||
-	       nla_put(skb, METAROCE_A_CC_COUNTERS, (MRT_C_CC_3 + 1 - MRT_C_CC_0) * sizeof(u64),
-		       &totals.counters[MRT_C_CC_0]);
+	       nla_put(skb, METAROCE_A_CC_COUNTERS, sizeof(totals.cc_counters), totals.cc_counters);
 	mrv_for_each_plane(plane, dev)
 		full = full || mra_put_plane(skb, plane);
 	return mra_dump_end(dump, full);
@@ -195,6 +194,22 @@ static int ping(struct sk_buff *skb, struct genl_info *info)
 	return err ?: reply_to_ping(info, &ping);
 }
 
+static int algorithm_get(struct sk_buff *request, struct genl_info *info)
+{
+	struct sk_buff *skb = genlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
+	void *header;
+
+	if (!skb)
+		return -ENOMEM;
+	header = genlmsg_put_reply(skb, info, &family, 0, METAROCE_CMD_ALGORITHM_GET);
+	if (!header || mra_put_algorithms(skb)) {
+		nlmsg_free(skb);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(skb, header);
+	return genlmsg_reply(skb, info);
+}
+
 static const struct nla_policy prefix_policy[METAROCE_A_COUNT] = {
 	[METAROCE_A_DST] = ADDRESS_POLICY,
 	[METAROCE_A_PREFIX_LEN] = NLA_POLICY_MAX(NLA_U32, 128),
@@ -232,6 +247,7 @@ static const struct genl_small_ops ops[] = {
 	{ .cmd = METAROCE_CMD_PLANE_DEL, .doit = mra_plane_del, .flags = GENL_ADMIN_PERM },
 	{ .cmd = METAROCE_CMD_SETTINGS_GET, .dumpit = mra_settings_dump },
 	{ .cmd = METAROCE_CMD_SETTINGS_SET, .doit = mra_settings_set, .flags = GENL_ADMIN_PERM },
+	{ .cmd = METAROCE_CMD_ALGORITHM_GET, .doit = algorithm_get },
 };
 
 static struct genl_family family = {

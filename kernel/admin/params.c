@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The transport's settings as devlink parameters. New connections copy them. */
+#include "../nic/algorithm.h"
 #include "admin.h"
 
 #define FIRST_ID (DEVLINK_PARAM_GENERIC_ID_MAX + 1)
@@ -15,27 +16,20 @@ static struct mrv_device *device_of(struct devlink *devlink)
 	return mra_of_devlink(devlink)->dev;
 }
 
-static bool is_algorithm(const struct mrt_setting *setting)
-{
-	return setting->offset == offsetof(struct mrt_config, algorithm);
-}
-
 /* What is no value of the setting's gives one out of range. */
 u32 mra_setting_parse(const struct mrt_setting *setting, const char *text)
 {
-	u32 i = 0;
+	u32 value;
 
-	if (!is_algorithm(setting))
-		return kstrtou32(text, 10, &i) ? U32_MAX : i;
-	while (i < MRT_NUM_ALGORITHMS && strcmp(mrt_algorithms[i]->name, text))
-		i++;
-	return i;
+	if (mrn_is_algorithm(setting))
+		return mrn_algorithm_find(text);
+	return kstrtou32(text, 10, &value) ? U32_MAX : value;
 }
 
 void mra_setting_format(const struct mrt_setting *setting, u32 value, char *text, size_t size)
 {
-	if (is_algorithm(setting))
-		strscpy(text, mrt_algorithms[value]->name, size);
+	if (mrn_is_algorithm(setting))
+		strscpy(text, mra_algorithm_name(value), size);
 	else
 		snprintf(text, size, "%u", value);
 }
@@ -48,7 +42,7 @@ void mra_setting_refuse(const struct mrt_setting *setting, struct netlink_ext_ac
 
 static u32 to_number(const struct mrt_setting *setting, const union devlink_param_value *value)
 {
-	return is_algorithm(setting) ? mra_setting_parse(setting, value->vstr) : value->vu32;
+	return mrn_is_algorithm(setting) ? mra_setting_parse(setting, value->vstr) : value->vu32;
 }
 
 static int get(struct devlink *devlink, u32 id, COMPAT_PARAM_GET_ARGS(ctx))
@@ -60,7 +54,7 @@ static int get(struct devlink *devlink, u32 id, COMPAT_PARAM_GET_ARGS(ctx))
 	mutex_lock(&dev->nic.mutex);
 	value = mrt_config_get(&dev->nic.config, setting);
 	mutex_unlock(&dev->nic.mutex);
-	if (is_algorithm(setting))
+	if (mrn_is_algorithm(setting))
 		mra_setting_format(setting, value, ctx->val.vstr, sizeof(ctx->val.vstr));
 	else
 		ctx->val.vu32 = value;
@@ -74,7 +68,7 @@ static int set(struct devlink *devlink, u32 id, COMPAT_PARAM_SET_ARGS(ctx))
 	int err;
 
 	mutex_lock(&dev->nic.mutex);
-	err = mrt_config_set(&dev->nic.config, setting, to_number(setting, &ctx->val));
+	err = mrn_config_set(&dev->nic.config, setting, to_number(setting, &ctx->val));
 	mutex_unlock(&dev->nic.mutex);
 	return err;
 }
@@ -85,7 +79,8 @@ static int validate(struct devlink *devlink, u32 id, COMPAT_PARAM_VALUE(value),
 	const struct mrt_setting *setting = &mrt_settings[id - FIRST_ID];
 	u32 number = to_number(setting, compat_param_value(value));
 
-	if (number >= setting->min && number <= setting->max)
+	if (mrn_is_algorithm(setting) ? number != MRN_NO_ALGORITHM :
+					number >= setting->min && number <= setting->max)
 		return 0;
 	mra_setting_refuse(setting, extack);
 	return -ERANGE;
@@ -121,13 +116,14 @@ static void write_refusal(char *text, size_t size, const struct mrt_setting *set
 	size_t len = scnprintf(text, size, KBUILD_MODNAME ": %s must be", setting->name);
 	u32 i;
 
-	if (!is_algorithm(setting)) {
+	if (!mrn_is_algorithm(setting)) {
 		scnprintf(text + len, size - len, " from %u to %u", setting->min, setting->max);
 		return;
 	}
 	for (i = 0; i < MRT_NUM_ALGORITHMS; i++)
 		len += scnprintf(text + len, size - len, "%s %s", i ? " or" : "",
 				 mrt_algorithms[i]->name);
+	scnprintf(text + len, size - len, ", or one that is loaded");
 }
 
 void mra_params_init(void)
@@ -136,8 +132,8 @@ void mra_params_init(void)
 
 	for (i = 0; i < MRT_NUM_SETTINGS; i++) {
 		const struct mrt_setting *setting = &mrt_settings[i];
-		enum devlink_param_type type = is_algorithm(setting) ? DEVLINK_PARAM_TYPE_STRING :
-								       DEVLINK_PARAM_TYPE_U32;
+		enum devlink_param_type type = mrn_is_algorithm(setting) ?
+					       DEVLINK_PARAM_TYPE_STRING : DEVLINK_PARAM_TYPE_U32;
 
 		params[i] = (struct devlink_param)
 			DEVLINK_PARAM_DRIVER(FIRST_ID + i, setting->name, type,

@@ -8,6 +8,7 @@
 #include <linux/platform_device.h>
 #include <linux/rtnetlink.h>
 
+#include "../nic/algorithm.h"
 #include "admin.h"
 
 static DEFINE_MUTEX(devices_lock);
@@ -80,6 +81,17 @@ struct mrv_device *mra_device_get(const struct net *net, const char *name, u32 l
 	}
 	mutex_unlock(&devices_lock);
 	return best ? mrv_device(best) : NULL;
+}
+
+/* A device stays on the list until its last connection has gone, so this reaches them all. */
+void mra_devices_withdraw(const struct metaroce_cc_ops *algorithm)
+{
+	struct mra_device *mra;
+
+	mutex_lock(&devices_lock);
+	list_for_each_entry(mra, &devices, link)
+		mrn_algorithm_withdraw(&mra->dev->nic, algorithm);
+	mutex_unlock(&devices_lock);
 }
 
 /* The name may still be that of a device that has since been renamed. */

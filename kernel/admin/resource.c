@@ -3,6 +3,7 @@
 #include <net/netlink.h>
 #include <rdma/restrack.h>
 
+#include "../nic/algorithm.h"
 #include "../nic/conn.h"
 #include "../verbs/qp.h"
 #include "admin.h"
@@ -14,8 +15,7 @@ static int put_connection(struct sk_buff *msg, const struct mrn_qp *qp)
 
 	return rdma_nl_put_driver_u32(msg, "connection", conn->qpn) ||
 	       rdma_nl_put_driver_u32(msg, "tag", qp->tag.id) ||
-	       rdma_nl_put_driver_string(msg, "algorithm",
-					 mrt_algorithms[conn->cfg.algorithm]->name) ||
+	       rdma_nl_put_driver_string(msg, "algorithm", mrn_algorithm_of(conn)) ||
 	       rdma_nl_put_driver_u32(msg, "flows", window->active_flows) ||
 	       rdma_nl_put_driver_u32(msg, "qwnd", window->qwnd) ||
 	       rdma_nl_put_driver_u32(msg, "qwnd_max", window->qwnd_max) ||

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The netlink commands for all of a device's settings at once. devlink has them one by one. */
+#include "../nic/algorithm.h"
 #include "../nic/profile.h"
 #include "netlink.h"
 
@@ -48,7 +49,7 @@ static int read_setting(struct mrn_settings *settings, const struct nlattr *nest
 		NL_SET_ERR_MSG_ATTR(extack, name, "no such setting");
 		return -EINVAL;
 	}
-	if (mrt_config_set(&settings->values, setting,
+	if (mrn_config_set(&settings->values, setting,
 			   mra_setting_parse(setting, nla_data(value)))) {
 		mra_setting_refuse(setting, extack);
 		return -EINVAL;
@@ -73,7 +74,7 @@ static int change_device(struct mrv_device *dev, const struct mrn_settings *sett
 		return err;
 	mutex_lock(&dev->nic.mutex);
 	for_each_set_bit(i, settings->given, MRT_NUM_SETTINGS)
-		mrt_config_set(&dev->nic.config, &mrt_settings[i],
+		mrn_config_set(&dev->nic.config, &mrt_settings[i],
 			       mrt_config_get(&settings->values, &mrt_settings[i]));
 	mutex_unlock(&dev->nic.mutex);
 	return 0;

@@ -255,6 +255,9 @@ static void add_counters(struct mrn_totals *totals, const struct mrn_conn *conn)
 	for (i = 0; i < MRT_RTT_BUCKETS; i++)
 		/* Likewise. */
 		totals->rtt_histogram[i] += data_race(conn->transport.rtt_histogram[i]);
+	for (i = 0; i < METAROCE_CC_COUNTERS; i++)
+		/* Likewise. */
+		totals->cc_counters[i] += data_race(((const u64 *)conn->transport.cc.counters)[i]);
 }
 
 void mrn_device_totals(struct mrn_device *dev, struct mrn_totals *totals)

@@ -53,6 +53,7 @@ enum mrn_counter {
 struct mrn_totals {
 	u64 counters[MRN_NUM_COUNTERS];
 	u64 rtt_histogram[MRT_RTT_BUCKETS];
+	u64 cc_counters[METAROCE_CC_COUNTERS];
 };
 
 /* What is counted against the limits above. */

@@ -52,6 +52,13 @@ void mrn_host_enter(void);
 void mrn_host_leave(void);
 struct mrn_scratch *mrn_host_scratch(void);
 
+/*
+ * The congestion control algorithm with a @number from MRT_NUM_ALGORITHMS to below
+ * MRT_MAX_ALGORITHMS, or NULL. Its name stays readable for ever. Before its hooks go,
+ * the host calls mrn_algorithm_withdraw(). Any context.
+ */
+const struct metaroce_cc_ops *mrn_host_algorithm(u32 number);
+
 /* Engines */
 
 /* These two may sleep. Once stop() has returned, no timer runs and no new turn starts. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A device's profiles, and the choice of one for a connection. */
+#include "algorithm.h"
 #include "profile.h"
 
 int mrn_settings_put(struct mrn_settings *settings, const struct mrt_setting *setting, u32 value)
@@ -8,20 +9,33 @@ int mrn_settings_put(struct mrn_settings *settings, const struct mrt_setting *se
 
 	if (setting->scope != MRT_QP)
 		return -EPERM;
-	err = mrt_config_set(&settings->values, setting, value);
+	err = mrn_config_set(&settings->values, setting, value);
 	if (!err)
 		__set_bit(setting - mrt_settings, settings->given);
 	return err;
 }
 
-/* The same for a setting that an application names. */
+static int take_algorithm(struct mrn_settings *settings, u32 number)
+{
+	return mrn_algorithm(number) ?
+	       mrn_settings_put(settings, mrt_setting_find("algorithm"), number) : -EINVAL;
+}
+
+/* The same for a setting that an application names. It may also say "algorithm=NAME". */
 int mrn_settings_take(struct mrn_settings *settings, const struct metaroce_setting *wanted)
 {
+	static const char by_name[] = "algorithm=";
 	const struct mrt_setting *setting;
+	size_t len = sizeof(by_name) - 1;
 	int err;
 
-	setting = memchr(wanted->name, 0, sizeof(wanted->name)) ?
-		  mrt_setting_find(wanted->name) : NULL;
+	if (!memchr(wanted->name, 0, sizeof(wanted->name)))
+		return -EINVAL;
+	if (!strncmp(wanted->name, by_name, len) && !wanted->value)
+		return take_algorithm(settings, mrn_algorithm_find(wanted->name + len));
+	if (!strcmp(wanted->name, "algorithm"))
+		return take_algorithm(settings, wanted->value);
+	setting = mrt_setting_find(wanted->name);
 	err = setting ? mrn_settings_put(settings, setting, wanted->value) : -EINVAL;
 	return err == -ERANGE ? -EINVAL : err;
 }
@@ -31,7 +45,7 @@ static void apply(const struct mrn_settings *settings, struct mrt_config *cfg)
 	unsigned int i;
 
 	for_each_set_bit(i, settings->given, MRT_NUM_SETTINGS)
-		mrt_config_set(cfg, &mrt_settings[i],
+		mrn_config_set(cfg, &mrt_settings[i],
 			       mrt_config_get(&settings->values, &mrt_settings[i]));
 }
 

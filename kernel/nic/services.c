@@ -310,6 +310,11 @@ static void notify(struct mrt_conn *transport, enum mrt_event event,
 		mrn_host_health_changed(dev);
 }
 
+static const struct metaroce_cc_ops *get_algorithm(struct mrt_conn *transport, u32 number)
+{
+	return mrn_host_algorithm(number);
+}
+
 const struct mrt_ops mrn_transport_ops = {
 	.alloc = alloc_zeroed,
 	.free = free_object,
@@ -332,5 +337,6 @@ const struct mrt_ops mrn_transport_ops = {
 	.invalidate = invalidate,
 	.tag_failing = tag_failing,
 	.tag_failed = tag_failed,
+	.get_algorithm = get_algorithm,
 	.notify = notify,
 };

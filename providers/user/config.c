@@ -51,15 +51,21 @@ const char *mru_read_digits(const char *text, u32 *number)
 static bool read_algorithm(struct mru_config *config, const char *name,
 			   struct mru_complaint *complaint)
 {
+	const char *own = config->algorithm.name;
+
+	if (*own && !strcmp(own, name)) {
+		config->settings.algorithm = MRU_OWN_ALGORITHM;
+		return true;
+	}
 	for (u32 i = 0; i < MRT_NUM_ALGORITHMS; i++) {
 		if (!strcmp(mrt_algorithms[i]->name, name)) {
 			config->settings.algorithm = i;
 			return true;
 		}
 	}
-	return mru_complain(complaint, "algorithm must be %s or %s",
+	return mru_complain(complaint, "algorithm must be %s or %s%s%s",
 			    mrt_algorithms[MRT_CC_BASELINE]->name,
-			    mrt_algorithms[MRT_CC_ADAPTIVE]->name);
+			    mrt_algorithms[MRT_CC_ADAPTIVE]->name, *own ? " or " : "", own);
 }
 
 static bool read_setting(struct mru_config *config, char *name, struct mru_complaint *complaint)
@@ -173,6 +179,7 @@ bool mru_config_read(struct mru_config *config, struct mru_complaint *complaint)
 	*config = (struct mru_config){ .udp_port = MRT_UDP_PORT };
 	mrt_config_defaults(&config->settings);
 	return mru_config_read_list(config, getenv(MRU_ENV_NETDEVS), read_netdev, complaint) &&
+	       mru_config_read_algorithm(config, complaint) &&
 	       mru_config_set(config, getenv(MRU_ENV_SETTINGS), complaint) &&
 	       mru_config_impair(config, getenv(MRU_ENV_IMPAIR), complaint) &&
 	       mru_config_read_ether(config, complaint) &&

@@ -22,6 +22,12 @@
 /* Arguments for DPDK's EAL, with spaces between them. */
 #define MRU_ENV_DPDK		"METAROCE_DPDK"
 
+/* The path of a library with a congestion control algorithm, and the number that it gets. */
+#define MRU_ENV_ALGORITHM	"METAROCE_ALGORITHM"
+#define MRU_OWN_ALGORITHM	MRT_NUM_ALGORITHMS
+#define MRU_BAD_ALGORITHM_NAME \
+	"'%.16s' is no name for an algorithm; use 1 to 15 of a-z, 0-9, - and _"
+
 #define MRU_DPDK_DRIVER		"libmetaroce-dpdk.so"
 #define MRU_MAX_ADDRESSES	8
 
@@ -45,6 +51,12 @@ struct mru_ether_config {
 	u32 mtu;		/* 0 for the ports' own */
 };
 
+/* Both are empty without one. */
+struct mru_algorithm {
+	char name[METAROCE_CC_NAME_SIZE];
+	char library[512];
+};
+
 /* It has no padding: processes share a device if theirs are the same, byte for byte. */
 struct mru_config {
 	char netdevs[MRT_MAX_PORTS][IF_NAMESIZE]; /* none for that of the default route */
@@ -54,6 +66,7 @@ struct mru_config {
 	struct mru_impairment impairment;
 	u32 udp_port;
 	struct mru_ether_config ether;
+	struct mru_algorithm algorithm;
 };
 
 static inline bool mru_is_on_dpdk(const struct mru_config *config)
@@ -79,6 +92,9 @@ bool mru_config_set(struct mru_config *config, const char *list, struct mru_comp
 bool mru_config_impair(struct mru_config *config, const char *list,
 		       struct mru_complaint *complaint);
 bool mru_config_read(struct mru_config *config, struct mru_complaint *complaint);
+
+/* algorithm.c */
+bool mru_config_read_algorithm(struct mru_config *config, struct mru_complaint *complaint);
 
 /* planes.c. The second takes an address without a length for a whole one. */
 bool mru_config_read_planes(struct mru_config *config, struct mru_complaint *complaint);

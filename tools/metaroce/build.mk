@@ -3,7 +3,11 @@
 CLI := $(BUILD)/bin/metaroce
 CLI_SOURCES := $(wildcard tools/metaroce/*.c)
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o)
-CLI_CFLAGS := $(USER_DEVICE_INCLUDES) -DRELEASE='"$(RELEASE)"'
+LIBBPF := $(BUILD)/libbpf
+LIBBPF_CFLAGS := -isystem $(LIBBPF)/include
+LIBBPF_LIBS := -L$(LIBBPF)/lib -lbpf -lelf -lz
+CC_HEADER := $(BUILD)/include/metaroce-cc.h
+CLI_CFLAGS := $(USER_DEVICE_INCLUDES) $(LIBBPF_CFLAGS) -DRELEASE='"$(RELEASE)"'
 
 USER_TARGETS += $(CLI)
 TIDY_SOURCES += $(CLI_SOURCES)
@@ -14,12 +18,21 @@ $(CLI_OBJECTS): $(BUILD)/%.o: %.c
 	$(CC) $(USER_CFLAGS) $(CLI_CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/tools/metaroce/main.o: Makefile
+$(BUILD)/tools/metaroce/bpf.o tidy/tools/metaroce/bpf.c: | $(LIBBPF)
 
-CLI_SHARED := $(addprefix providers/user/,config.c message.c planes.c subnets.c) \
+$(LIBBPF):
+	@mkdir -p $(@D)
+	@directory=$$(tools/setup/libbpf) && ln -sfn "$$directory" $@
+
+# The program compiles algorithms against the header beside its own directory.
+$(CC_HEADER): uapi/metaroce-cc.h
+	@install -D -m 644 $< $@
+
+CLI_SHARED := $(addprefix providers/user/,algorithm.c config.c message.c planes.c subnets.c) \
 	kernel/nic/subnet.c $(wildcard kernel/transport/*.c)
 
-$(CLI): $(CLI_OBJECTS) $(call user_objects,plain,$(CLI_SHARED)) | $(USER_DEVICE)
+$(CLI): $(CLI_OBJECTS) $(call user_objects,plain,$(CLI_SHARED)) | $(USER_DEVICE) $(CC_HEADER) $(LIBBPF)
 	@mkdir -p $(@D)
-	$(CC) $(LDFLAGS) -flto=auto -o $@ $^ -lmnl -ljson-c -libverbs -linih
+	$(CC) $(LDFLAGS) -flto=auto -o $@ $^ -lmnl -ljson-c -libverbs -linih $(LIBBPF_LIBS)
 
 -include $(CLI_OBJECTS:.o=.d)

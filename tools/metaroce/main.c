@@ -28,6 +28,10 @@ static const char help[] =
 	"  profile [show]     congestion profiles\n"
 	"  profile set NAME [PREFIX...] [SETTING=VALUE...]\n"
 	"  profile del NAME\n"
+	"  algorithm [list]   the kernel's congestion control algorithms\n"
+	"  algorithm load FILE.c\n"
+	"  algorithm unload NAME\n"
+	"                     add one of your own as BPF, or remove it; both need root\n"
 	"  set SETTING=VALUE...\n"
 	"                     for the device's next connections\n"
 	"  impair [FAULT=VALUE...]\n"
@@ -56,6 +60,7 @@ static const struct command {
 	{ "apply", run_apply, "", 0, 1 },
 	{ "save", run_save, "", 0, 0 },
 	{ "profile", run_profile, "", 0, 200 },
+	{ "algorithm", run_algorithm, "", 0, 200 },
 	{ "set", run_set, "", 0, 200 },
 	{ "impair", run_impair, "", 0, 200 },
 	{ "doctor", run_doctor, "", 0, 1 },

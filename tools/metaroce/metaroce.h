@@ -8,6 +8,7 @@
 
 #include <err.h>
 #include <errno.h>
+#include <limits.h>
 #include <netinet/in.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -58,6 +59,7 @@ int run_top(const struct options *options);
 int run_ping(const struct options *options);
 int run_stats(const struct options *options);
 int run_profile(const struct options *options);
+int run_algorithm(const struct options *options);
 int run_doctor(const struct options *options);
 int run_set(const struct options *options);
 int run_impair(const struct options *options);
@@ -105,6 +107,16 @@ int rdma_link_delete(const char *name);
 
 /* run.c. @argv starts with "run". */
 int run_program(int argc, char **argv);
+void find_installed(const char *part, char directory[PATH_MAX], int failure);
+
+/* compile.c */
+int compile_to_bpf(const char *source);
+char *compile_to_library(const char *source, int failure);
+
+/* bpf.c. These end the program on an error. */
+void bpf_require_privilege(void);
+void bpf_load_algorithm(int object_fd, const char *file, char name[METAROCE_CC_NAME_SIZE]);
+void bpf_unload_algorithm(const char *name);
 
 /* netlink.c. An int is 0 or an errno, which netlink_error() then puts into words. */
 int netlink_open(void);

@@ -56,6 +56,9 @@ static const struct {
 	[METAROCE_A_PLANE_COUNTERS] = { "plane_counters", U64_ARRAY },
 	[METAROCE_A_PID] = { "pid", U32 },
 	[METAROCE_A_CONSUMER] = { "consumer", STRING },
+	[METAROCE_A_ALGORITHMS] = { "algorithms", LIST },
+	[METAROCE_A_LOADED] = { "loaded", FLAG },
+	[METAROCE_A_BPF_LACKS] = { "bpf_lacks", STRING },
 };
 
 static struct mnl_socket *sock;

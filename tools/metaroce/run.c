@@ -8,7 +8,7 @@
 
 #include "../../providers/user/message.h"
 
-#define LIBRARY_DIRECTORY	"/lib/metaroce"		/* beside our own, which is bin */
+#define LIBRARY_DIRECTORY	"lib/metaroce"
 #define LIBRARY			"libmetaroce-user.so"
 
 /* As env(1) has them, so that they differ from the program's own. */
@@ -17,6 +17,7 @@
 #define EXIT_NOT_FOUND		127
 
 #define OPTION_DPDK		3
+#define OPTION_ALGORITHM	'a'
 
 static const char help[] =
 	"usage: metaroce run [OPTION...] [--] PROGRAM [ARGUMENT...]\n"
@@ -31,6 +32,7 @@ static const char help[] =
 	"                       a routed plane, with its subnet if each has its own; --netdev\n"
 	"                       then only has the addresses (default: the first plane)\n"
 	"  --set SETTING=VALUE  any setting, such as tx_flows=32 or algorithm=baseline\n"
+	"  --algorithm FILE.c   compile this congestion control algorithm, and use it; only once\n"
 	"  --impair FAULT=VALUE for the packets that it sends: loss, reorder, duplicate or\n"
 	"                       corrupt in percent, or delay, such as 500us\n"
 	"\n"
@@ -58,6 +60,17 @@ static void append_to_variable(const char *name, const char *separator, const ch
 	free(value);
 }
 
+static void use_algorithm(const char *source)
+{
+	char *library;
+
+	if (getenv(MRU_ENV_ALGORITHM))
+		errx(EXIT_USAGE, "--algorithm is given twice");
+	library = compile_to_library(source, EXIT_NOT_STARTED);
+	append_to_variable(MRU_ENV_ALGORITHM, "", library);
+	free(library);
+}
+
 static void read_options(int argc, char **argv)
 {
 	static const char *const variables[] = {
@@ -73,6 +86,7 @@ static void read_options(int argc, char **argv)
 		{ "gateway", required_argument, NULL, 5 },
 		{ "mtu", required_argument, NULL, 6 },
 		{ "plane", required_argument, NULL, 7 },
+		{ "algorithm", required_argument, NULL, OPTION_ALGORITHM },
 		{ "help", no_argument, NULL, 'h' },
 		{},
 	};
@@ -82,10 +96,15 @@ static void read_options(int argc, char **argv)
 
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
 		setenv(variables[i], "", true);
+	unsetenv(MRU_ENV_ALGORITHM);
 	while ((which = getopt_long(argc, argv, "+h", options, NULL)) >= 0) {
 		if (which == 'h') {
 			fputs(help, stdout);
 			exit(EXIT_SUCCESS);
+		}
+		if (which == OPTION_ALGORITHM) {
+			use_algorithm(optarg);
+			continue;
 		}
 		if (which >= ARRAY_SIZE(variables))
 			errx(EXIT_USAGE, "try 'metaroce run --help'");
@@ -99,13 +118,14 @@ static void read_options(int argc, char **argv)
 		errx(EXIT_USAGE, "run needs a program; try 'metaroce run --help'");
 }
 
-static void find_libraries(char directory[PATH_MAX])
+/* A directory beside our own, which is bin. An error ends the program with @failure. */
+void find_installed(const char *part, char directory[PATH_MAX], int failure)
 {
 	char self[PATH_MAX];
 
 	if (!realpath("/proc/self/exe", self))
-		err(EXIT_NOT_STARTED, "/proc/self/exe");
-	snprintf(directory, PATH_MAX, "%s" LIBRARY_DIRECTORY, dirname(dirname(self)));
+		err(failure, "/proc/self/exe");
+	snprintf(directory, PATH_MAX, "%s/%s", dirname(dirname(self)), part);
 }
 
 /* LD_PRELOAD cannot hold a path with a space, but the search path can. */
@@ -143,7 +163,7 @@ int run_program(int argc, char **argv)
 
 	argv[0] = "metaroce run";
 	read_options(argc, argv);
-	find_libraries(directory);
+	find_installed(LIBRARY_DIRECTORY, directory, EXIT_NOT_STARTED);
 	add_library(directory);
 	if (*(getenv(MRU_ENV_DPDK) ?: ""))
 		require_dpdk_driver(directory);

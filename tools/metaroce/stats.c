@@ -48,8 +48,8 @@ static void print_histogram(json_object *buckets)
 	}
 }
 
-/* The baseline counts nothing of its own, so these are the only meanings. */
-static void print_algorithm_counters(json_object *counters)
+/* The baseline counts nothing of its own. What a user's algorithm counts, only its source says. */
+static void print_algorithm_counters(const char *algorithm, json_object *counters)
 {
 	static const char *const meanings[] = {
 		"rounds whose losses were taken as random",
@@ -57,11 +57,18 @@ static void print_algorithm_counters(json_object *counters)
 		"rounds of faster growth",
 		"times that the base round trip was forgotten",
 	};
+	bool built_in = !strcmp(algorithm, "adaptive") || !strcmp(algorithm, "baseline");
+	size_t named = built_in ? ARRAY_SIZE(meanings) : 0;
 
-	puts("  the adaptive algorithm");
-	for (size_t i = 0; i < json_object_array_length(counters); i++)
-		printf("    cc_%zu %23llu %s\n", i, (unsigned long long)element(counters, i),
-		       i < ARRAY_SIZE(meanings) ? meanings[i] : "");
+	puts(built_in ? "  the adaptive algorithm" : "  the algorithm's counters that are not 0");
+	for (size_t i = 0; i < json_object_array_length(counters); i++) {
+		unsigned long long value = element(counters, i);
+
+		if (i < named)
+			printf("    cc_%-2zu %22llu %s\n", i, value, meanings[i]);
+		else if (value)
+			printf("    cc_%-2zu %22llu\n", i, value);
+	}
 }
 
 static void print_processes(json_object *device)
@@ -95,7 +102,7 @@ static void print_device(json_object *device)
 		printf("  devlink platform/%s\n", text_of(device, "devlink"));
 	print_planes(member(device, "planes"));
 	print_histogram(member(device, "rtt_histogram"));
-	print_algorithm_counters(member(device, "cc_counters"));
+	print_algorithm_counters(text_of(device, "algorithm"), member(device, "cc_counters"));
 	if (member(device, "counters"))
 		print_counters(member(device, "counters"));
 }

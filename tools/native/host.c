@@ -159,6 +159,11 @@ void mrn_host_part(struct mrn_device *dev, struct mrn_host_group *membership)
 }
 
 /* Connections linger until their device goes. */
+const struct metaroce_cc_ops *mrn_host_algorithm(u32 number)
+{
+	return NULL;
+}
+
 void mrn_host_reap_later(struct mrn_device *dev, u32 delay_ms)
 {
 }

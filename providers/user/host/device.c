@@ -12,6 +12,7 @@ void mru_device_init(struct mru_device *dev, const struct mru_role *role,
 {
 	mrn_device_init(&dev->nic, MRU_DEVICE_NAME);
 	dev->nic.config = config->settings;
+	dev->algorithm = config->algorithm;
 	dev->role = role;
 	dev->udp_port = config->udp_port;
 	mru_impair_set(dev, &config->impairment);

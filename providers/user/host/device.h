@@ -83,6 +83,7 @@ struct mru_device {
 	struct mru_senders *senders; /* on sockets */
 	struct mru_ether *ether; /* on ports of its own */
 
+	struct mru_algorithm algorithm;
 	struct mru_impairment impairment; /* each field, and the next, is read once */
 	bool impaired;
 	spinlock_t delayed_lock; /* the next two */

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "../../../kernel/nic/algorithm.h"
 #include "device.h"
 
 #define NAME_OF(id, counter) #counter,
@@ -128,11 +129,13 @@ static void put_plane_totals(struct report *report, struct mru_device *dev)
 static void put_description(struct report *report, struct mru_device *dev)
 {
 	const struct mru_port *port = &dev->port->port;
+	u32 algorithm = dev->nic.config.algorithm;
 
 	put_text(report, "netdev", port->home.name);
 	put_flag(report, "routed", port->routed);
 	put_number(report, "udp_port", dev->udp_port);
-	put_text(report, "algorithm", mrt_algorithms[dev->nic.config.algorithm]->name);
+	put_text(report, "algorithm",
+		 algorithm == MRU_OWN_ALGORITHM ? dev->algorithm.name : mrt_algorithms[algorithm]->name);
 	put_flag(report, "in_process", true);
 	put_flag(report, "dpdk", port->planes[0].ifindex == MRU_FIRST_DPDK_PORT);
 	put_flag(report, "impaired", dev->impaired);
@@ -179,8 +182,7 @@ static void put_device(struct report *report, struct mru_device *dev, bool descr
 	put_plane_totals(report, dev);
 	mrn_device_totals(&dev->nic, &totals);
 	put_numbers(report, "rtt_histogram", totals.rtt_histogram, MRT_RTT_BUCKETS);
-	put_numbers(report, "cc_counters", &totals.counters[MRT_C_CC_0],
-		    MRT_C_CC_3 + 1 - MRT_C_CC_0);
+	put_numbers(report, "cc_counters", totals.cc_counters, METAROCE_CC_COUNTERS);
 	put_opening(report, "counters", '{');
 	for (u32 i = 0; i < MRN_NUM_COUNTERS; i++)
 		put_number(report, counter_names[i], totals.counters[i]);
@@ -232,7 +234,7 @@ static void put_connection(struct report *report, struct mru_device *dev, struct
 	put_number(report, "peer_qpn", transport->peer_qpn);
 	put_number(report, "mtu", transport->mtu);
 	put_number(report, "tags", tags);
-	put_text(report, "algorithm", mrt_algorithms[transport->cfg.algorithm]->name);
+	put_text(report, "algorithm", mrn_algorithm_of(transport));
 	put_text(report, "profile", conn->tuning.profile);
 	put_state(report, conn->routes, transport->window.qwnd, transport->outstanding,
 		  &transport->rtt);
@@ -259,7 +261,7 @@ static void put_connections(struct report *report, struct mru_device *dev)
 /* The hub has checked @list. */
 static void apply_settings(struct mru_device *dev, const char *list)
 {
-	struct mru_config config = { .settings = dev->nic.config };
+	struct mru_config config = { .settings = dev->nic.config, .algorithm = dev->algorithm };
 	struct mru_complaint complaint;
 
 	mru_config_set(&config, list, &complaint);

@@ -93,6 +93,8 @@ static void keep_totals(struct hub_device *device, const struct mru_totals *tota
 		retired->counters[i] += totals->device.counters[i];
 	for (u32 i = 0; i < MRT_RTT_BUCKETS; i++)
 		retired->rtt_histogram[i] += totals->device.rtt_histogram[i];
+	for (u32 i = 0; i < METAROCE_CC_COUNTERS; i++)
+		retired->cc_counters[i] += totals->device.cc_counters[i];
 	for (u32 i = 0; i < MRT_MAX_PORTS; i++)
 		keep_plane(&device->dev.nic, i, &totals->planes[i]);
 }
@@ -224,9 +226,23 @@ static int attach_member(struct hub_client *client, struct mru_message *message)
 	return 0;
 }
 
+/* A change is for every device, so it can name only an algorithm that all of them have. */
+static struct mru_algorithm shared_algorithm(void)
+{
+	const struct mru_algorithm none = {}, *shared = NULL;
+	struct hub_device *device;
+
+	list_for_each_entry(device, &hub_devices, link) {
+		if (shared && strcmp(shared->name, device->config.algorithm.name) != 0)
+			return none;
+		shared = &device->config.algorithm;
+	}
+	return shared ? *shared : none;
+}
+
 static int check_settings(struct mru_message *message)
 {
-	struct mru_config config = {};
+	struct mru_config config = { .algorithm = shared_algorithm() };
 
 	message->survey.settings[sizeof(message->survey.settings) - 1] = 0;
 	if (message->survey.question == MRU_ASK_TO_IMPAIR ?
