@@ -93,7 +93,7 @@ LATEST_TESTS := $(addprefix selftests/,stock/rc.sh device/links.sh device/devlin
 endif
 
 check:
-	@tools/setup/packages build guest mpi apps wireshark conformance fuzz deb peers plots operator
+	@tools/setup/packages build guest mpi apps wireshark conformance fuzz deb peers plots operator bpf
 	@$(MAKE) -s -j$$(nproc) user $(call selected,$(NATIVE_TESTS) $(GUEST_TESTS) $(DSC_TESTS))
 	@tools/check/run --kernel $(KERNEL) $(CHECK_FLAGS) \
 		--native $(call selected,$(NATIVE_TESTS)) \

@@ -26,6 +26,7 @@ $(BUILD)/asan/bin/metaroce $(BUILD)/tsan/bin/metaroce: $(BUILD)/%/bin/metaroce: 
 $(foreach test,verbs rdmacm ucx libfabric mpi, \
 	$(eval $(call in_process,apps-$(test),selftests/apps/$(test).sh)))
 $(eval $(call in_process,apps-pyverbs,selftests/apps/pyverbs))
+$(eval $(call in_process,algorithms,selftests/algorithms/process.sh,$(BUILD)/selftests/algorithms/choose))
 $(eval $(call in_process,commands,selftests/user/commands.sh))
 $(eval $(call in_process,conformance,selftests/conformance/guest.sh --planes))
 $(eval $(call in_process,routed,selftests/planes/routed.sh))

@@ -3,7 +3,7 @@
 # Each C file of these directories is a program, and lib/ is what they share.
 # The directory's run.sh runs them.
 
-VERBS_DIRS := $(addprefix selftests/,verbs planes wireshark hardening hosts user)
+VERBS_DIRS := $(addprefix selftests/,verbs algorithms planes wireshark hardening hosts user)
 VERBS_SOURCES := $(wildcard $(VERBS_DIRS:=/*.c) selftests/verbs/lib/*.c)
 VERBS_OBJECTS := $(VERBS_SOURCES:%.c=$(BUILD)/%.o)
 VERBS_LIB := $(filter $(BUILD)/selftests/verbs/lib/%,$(VERBS_OBJECTS))
