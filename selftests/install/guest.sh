@@ -92,6 +92,20 @@ user_builds_the_example()
 		./tags mr0 1' - "$(find /usr/{,local/}share/doc/metaroce -name tags.c 2>/dev/null)"
 }
 
+module_is_unused()
+{
+	(($(</sys/module/metaroce/refcnt) == 0))
+}
+
+root_loads_an_algorithm()
+{
+	metaroce algorithm load "$(find /usr/{,local/}share/doc/metaroce -name swift.c 2>/dev/null)" &&
+		metaroce -d mr0 set algorithm=swift || exit
+	user_runs 18516
+	metaroce algorithm unload swift || exit
+	await "the module to be let go" module_is_unused
+}
+
 # DKMS makes a signing key of its own.
 files()
 {
@@ -114,5 +128,10 @@ check "$1: an ordinary user sees the device" user_sees_it
 check "$1: an ordinary user runs perftest" user_runs 18515
 check "$1: an ordinary user runs perftest through rdma_cm" user_runs cm -R
 check "$1: an ordinary user builds and runs the example" user_builds_the_example
+if [[ $(uname -r) == 6.1.* ]]; then
+	skip "$1: root loads the example algorithm" "this kernel has no struct_ops for modules"
+else
+	check "$1: root loads the example algorithm" root_loads_an_algorithm
+fi
 check "$1: removal leaves nothing behind" nothing_is_left "$1"
 finish

@@ -42,6 +42,17 @@ has_a_device()
 	expect_match "$devices" '^ +mru0'
 }
 
+# The program finds the installed header.
+runs_an_algorithm()
+{
+	local stats
+
+	stats=$(TMPDIR=$SCRATCH unshare --net --map-root-user "$STAGE$PREFIX/bin/metaroce" run \
+		--algorithm "$STAGE$PREFIX/share/doc/metaroce/examples/swift.c" -- \
+		"$STAGE$PREFIX/bin/metaroce" stats) || exit
+	expect_match "$stats" "algorithm swift "
+}
+
 example_builds()
 {
 	local flags
@@ -151,7 +162,9 @@ check "one that has not is told what is missing" names_what_is_missing
 check "make install-user honours DESTDIR and PREFIX" installs
 if unshare --net --map-root-user true 2>/dev/null; then
 	check "the installed metaroce run gives a device" has_a_device
+	check "it compiles the installed algorithm" runs_an_algorithm
 else
+	skip "it compiles the installed algorithm" "this host allows no user namespaces"
 	skip "the installed metaroce run gives a device" "this host allows no user namespaces"
 fi
 check "the example builds with pkg-config" example_builds
