@@ -69,14 +69,13 @@ static bool covers(const struct mrn_prefix *prefix, const struct in6_addr *addr)
 static struct mrn_profile *by_prefix(struct mrn_device *dev, const struct in6_addr *addr)
 {
 	struct mrn_profile *profile, *best = NULL;
-	int longest = -1;
-	u32 i;
+	u32 i, longest = 0;
 
 	list_for_each_entry(profile, &dev->profiles, link) {
 		for (i = 0; i < profile->num_prefixes; i++) {
 			const struct mrn_prefix *prefix = &profile->prefixes[i];
 
-			if (prefix->len > longest && covers(prefix, addr)) {
+			if ((!best || prefix->len > longest) && covers(prefix, addr)) {
 				longest = prefix->len;
 				best = profile;
 			}
