@@ -141,7 +141,7 @@ const char *mra_bpf_lacks(void)
 	if (!is_registered)
 		return "the kernel has refused the module's BTF; see dmesg";
 	if (!has_btf)
-		return "the module lacks BTF; rebuild it with pahole installed, and vmlinux among the kernel's headers";
+		return "the module lacks BTF, for which its build needs pahole and a vmlinux";
 	return NULL;
 }
 

@@ -17,8 +17,6 @@ const struct metaroce_cc_ops *mrn_host_algorithm(u32 number)
 
 static bool check_algorithm(const struct metaroce_cc_ops *ops, struct mru_complaint *complaint)
 {
-	if (!ops)
-		return mru_complain(complaint, "the algorithm's file has no METAROCE_CC_ALGORITHM()");
 	switch (mrn_algorithm_check(ops)) {
 	case 0:
 		return true;
@@ -47,7 +45,9 @@ bool mru_config_read_algorithm(struct mru_config *config, struct mru_complaint *
 	if (!library)
 		return mru_complain(complaint, "%s", dlerror());
 	ops = dlsym(library, "metaroce_cc_algorithm");
-	if (!check_algorithm(ops, complaint)) {
+	if (!ops)
+		mru_complain(complaint, "the algorithm's file has no METAROCE_CC_ALGORITHM()");
+	if (!ops || !check_algorithm(ops, complaint)) {
 		dlclose(library);
 		return false;
 	}

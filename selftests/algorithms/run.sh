@@ -136,7 +136,7 @@ fi
 
 lab_up --paths 1
 export_lab
-holders=$(</sys/module/metaroce/refcnt)
+references=$(</sys/module/metaroce/refcnt)
 check "the example compiles, loads and is listed" example_loads
 check "a program chooses it by name" harness algorithms/choose
 check "mistakes are refused, with the compiler's words or ours" mistakes_are_refused
@@ -144,5 +144,5 @@ check "the verifier refuses a write next to what is the algorithm's" stray_write
 check "the native and the BPF build give the same windows" both_builds_agree
 check "data arrives under nonsense, and after it is unloaded under traffic" nonsense_is_survived
 check "a choice outlasts unloading" choice_outlasts_unloading
-check "after the last is unloaded, nothing holds the module" module_is_let_go "$holders"
+check "after the last is unloaded, nothing holds the module" module_is_let_go "$references"
 finish

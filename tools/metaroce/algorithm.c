@@ -47,7 +47,7 @@ static int open_or_compile(const char *file)
 	return object;
 }
 
-static int load(const struct options *options, const char *file)
+static int load_file(const struct options *options, const char *file)
 {
 	json_object *answer = ask_module();
 	char name[METAROCE_CC_NAME_SIZE];
@@ -90,7 +90,7 @@ int run_algorithm(const struct options *options)
 	if (!strcmp(verb, "list") && options->argc <= 1)
 		return list(options);
 	if (!strcmp(verb, "load") && options->argc == 2)
-		return load(options, options->argv[1]);
+		return load_file(options, options->argv[1]);
 	if (!strcmp(verb, "unload") && options->argc == 2)
 		return unload(options->argv[1]);
 	errx(EXIT_USAGE, "usage: algorithm [list] | load FILE.c | unload NAME");
