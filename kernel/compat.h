@@ -209,7 +209,7 @@ static inline void compat_ignore_port_event(struct ib_device *ibdev, struct net_
  * If it is defined, why this kernel cannot take congestion control algorithms.
  * PROBE HAVE_STRUCT_OPS_LINK linux/bpf.h \(\*reg\)\(void \*kdata, struct bpf_link
  */
-#if !defined(HAVE_STRUCT_OPS_LINK)
+#ifndef HAVE_STRUCT_OPS_LINK
 #define COMPAT_LACKS_FOR_BPF "this kernel lacks BPF struct_ops for modules, as Linux 6.11 has them"
 #elif !defined(CONFIG_BPF_SYSCALL) || !defined(CONFIG_BPF_JIT)
 #define COMPAT_LACKS_FOR_BPF "this kernel lacks CONFIG_BPF_SYSCALL or CONFIG_BPF_JIT"
