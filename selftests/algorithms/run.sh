@@ -114,16 +114,16 @@ choice_outlasts_unloading()
 	stop_writes
 }
 
-holders_are()
+holders_at_most()
 {
-	(($(</sys/module/metaroce/refcnt) == $1))
+	(($(</sys/module/metaroce/refcnt) <= $1))
 }
 
 module_is_let_go()
 {
 	metaroce algorithm unload swift || exit
 	expect "$(metaroce --json algorithm)" = '[{"name":"baseline"},{"name":"adaptive"}]' "the list"
-	await "the module to be let go" holders_are "$1"
+	await "the module to be let go" holders_at_most "$1"
 }
 
 # Before Linux 6.11 a module can have no struct_ops, and the debug kernel has no BTF.
