@@ -26,8 +26,10 @@ enum metaroce_command {
 	METAROCE_CMD_PLANE_ADD,		/* NETDEV, and maybe PLANE and PREFIXES; likewise */
 	METAROCE_CMD_PLANE_DEL,		/* NETDEV; likewise */
 	METAROCE_CMD_SETTINGS_GET,	/* dump: the SETTINGS that differ from their defaults */
-	METAROCE_CMD_SETTINGS_SET,	/* SETTINGS and UDP_PORT, or none; needs CAP_NET_ADMIN */
+	METAROCE_CMD_SETTINGS_SET,	/* any of SETTINGS, UDP_PORT, ENCAPSULATION; CAP_NET_ADMIN */
 	METAROCE_CMD_ALGORITHM_GET,	/* of the whole kernel, so it alone names no device */
+	METAROCE_CMD_KEY_SET,		/* KEY_SLOT, and KEY unless it is to be empty; CAP_NET_ADMIN */
+	METAROCE_CMD_KEY_USE,		/* KEY_SLOT: send under that key; likewise */
 };
 
 enum metaroce_attribute {
@@ -97,6 +99,12 @@ enum metaroce_attribute {
 	METAROCE_A_ALGORITHMS,		/* repeated nest: NAME and LOADED */
 	METAROCE_A_LOADED,		/* flag: it is BPF, and not built in */
 	METAROCE_A_BPF_LACKS,		/* string: why none can be loaded, if that is so */
+
+	/* DEVICE_GET, apart from KEY, which nothing gives out */
+	METAROCE_A_ENCAPSULATION,	/* string */
+	METAROCE_A_KEYS,		/* u32: a bit for each slot that has a master key of PSP */
+	METAROCE_A_KEY_SLOT,		/* u32: 0 or 1; of a device, the one that it sends under */
+	METAROCE_A_KEY,			/* 32 bytes */
 
 	METAROCE_A_COUNT
 };

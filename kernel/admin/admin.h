@@ -65,6 +65,7 @@ void mra_params_unregister(struct devlink *devlink);
 u32 mra_setting_parse(const struct mrt_setting *setting, const char *text);
 void mra_setting_format(const struct mrt_setting *setting, u32 value, char *text, size_t size);
 void mra_setting_refuse(const struct mrt_setting *setting, struct netlink_ext_ack *extack);
+int mra_read_encapsulation(const char *name, struct netlink_ext_ack *extack);
 int mra_check_udp_port(u32 port, struct netlink_ext_ack *extack);
 
 /* devlink.c */

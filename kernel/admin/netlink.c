@@ -109,6 +109,10 @@ static int fill_device(struct mra_dump *dump)
 	       (READ_ONCE(dev->routed) && nla_put_flag(skb, METAROCE_A_ROUTED)) ||
 	       (!mra_belongs_to(dev, sock_net(skb->sk)) && nla_put_flag(skb, METAROCE_A_SHARED)) ||
 	       nla_put_u32(skb, METAROCE_A_UDP_PORT, READ_ONCE(dev->udp_port)) ||
+	       nla_put_string(skb, METAROCE_A_ENCAPSULATION,
+			      mrn_framing_name(READ_ONCE(dev->nic.framing))) ||
+	       nla_put_u32(skb, METAROCE_A_KEYS, READ_ONCE(dev->nic.psp.present)) ||
+	       nla_put_u32(skb, METAROCE_A_KEY_SLOT, READ_ONCE(dev->nic.psp.sending)) ||
 	       nla_put_string(skb, METAROCE_A_ALGORITHM,
 			      mra_algorithm_name(READ_ONCE(dev->nic.config.algorithm))) ||
 	       nla_put(skb, METAROCE_A_RTT_HISTOGRAM, sizeof(totals.rtt_histogram),
@@ -189,6 +193,8 @@ static int ping(struct sk_buff *skb, struct genl_info *info)
 		GENL_SET_ERR_MSG(info, "too long for the route's MTU, or mixed IP versions");
 	else if (err == -EADDRINUSE)
 		GENL_SET_ERR_MSG(info, "a program had the device's UDP ports in this namespace");
+	else if (err == -ENOKEY)
+		GENL_SET_ERR_MSG(info, "PSP has no key");
 	else if (err == -EBUSY)
 		GENL_SET_ERR_MSG(info, "too many echo requests of unprivileged users are waiting");
 	return err ?: reply_to_ping(info, &ping);
@@ -234,6 +240,9 @@ static const struct nla_policy policy[METAROCE_A_COUNT] = {
 	[METAROCE_A_PROFILE] = { .type = NLA_NUL_STRING, .len = METAROCE_PROFILE_NAME_LEN - 1 },
 	[METAROCE_A_PREFIXES] = NLA_POLICY_NESTED(prefix_policy),
 	[METAROCE_A_SETTINGS] = NLA_POLICY_NESTED(setting_policy),
+	[METAROCE_A_ENCAPSULATION] = { .type = NLA_NUL_STRING },
+	[METAROCE_A_KEY_SLOT] = NLA_POLICY_MAX(NLA_U32, MRN_KEY_SLOTS - 1),
+	[METAROCE_A_KEY] = NLA_POLICY_EXACT_LEN(MRN_MASTER_LEN),
 };
 
 static const struct genl_small_ops ops[] = {
@@ -248,6 +257,8 @@ static const struct genl_small_ops ops[] = {
 	{ .cmd = METAROCE_CMD_SETTINGS_GET, .dumpit = mra_settings_dump },
 	{ .cmd = METAROCE_CMD_SETTINGS_SET, .doit = mra_settings_set, .flags = GENL_ADMIN_PERM },
 	{ .cmd = METAROCE_CMD_ALGORITHM_GET, .doit = algorithm_get },
+	{ .cmd = METAROCE_CMD_KEY_SET, .doit = mra_key_change, .flags = GENL_ADMIN_PERM },
+	{ .cmd = METAROCE_CMD_KEY_USE, .doit = mra_key_change, .flags = GENL_ADMIN_PERM },
 };
 
 static struct genl_family family = {

@@ -38,6 +38,9 @@ bool mra_put_setting(struct sk_buff *skb, const struct mrt_setting *setting,
 int mra_settings_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int mra_settings_set(struct sk_buff *skb, struct genl_info *info);
 
+/* keys.c */
+int mra_key_change(struct sk_buff *skb, struct genl_info *info);
+
 /* algorithms.c */
 bool mra_put_algorithms(struct sk_buff *skb);
 

@@ -5,8 +5,8 @@
 
 #define FIRST_ID (DEVLINK_PARAM_GENERIC_ID_MAX + 1)
 
-/* And last the UDP port, which is no setting of the transport's. */
-static struct devlink_param params[MRT_NUM_SETTINGS + 1];
+/* And last the UDP port and the encapsulation, which are no settings of the transport's. */
+static struct devlink_param params[MRT_NUM_SETTINGS + 2];
 
 /* An extack keeps only a pointer to its message. */
 static char refusals[MRT_NUM_SETTINGS][80];
@@ -94,7 +94,7 @@ static int get_port(struct devlink *devlink, u32 id, COMPAT_PARAM_GET_ARGS(ctx))
 
 static int set_port(struct devlink *devlink, u32 id, COMPAT_PARAM_SET_ARGS(ctx))
 {
-	return mrv_set_udp_port(device_of(devlink), ctx->val.vu32);
+	return mrv_set_wire(device_of(devlink), -1, ctx->val.vu32);
 }
 
 int mra_check_udp_port(u32 port, struct netlink_ext_ack *extack)
@@ -109,6 +109,36 @@ static int validate_port(struct devlink *devlink, u32 id, COMPAT_PARAM_VALUE(val
 			 struct netlink_ext_ack *extack)
 {
 	return mra_check_udp_port(compat_param_value(value)->vu32, extack);
+}
+
+static int get_encapsulation(struct devlink *devlink, u32 id, COMPAT_PARAM_GET_ARGS(ctx))
+{
+	strscpy(ctx->val.vstr, mrn_framing_name(READ_ONCE(device_of(devlink)->nic.framing)),
+		sizeof(ctx->val.vstr));
+	return 0;
+}
+
+static int set_encapsulation(struct devlink *devlink, u32 id, COMPAT_PARAM_SET_ARGS(ctx))
+{
+	return mrv_set_wire(device_of(devlink), mrn_encapsulation_named(ctx->val.vstr), 0);
+}
+
+/* Returns an enum mrn_encapsulation, or an error. */
+int mra_read_encapsulation(const char *name, struct netlink_ext_ack *extack)
+{
+	int encapsulation = mrn_encapsulation_named(name);
+
+	if (encapsulation < 0)
+		NL_SET_ERR_MSG_MOD(extack, "encapsulation must be " MRN_ENCAPSULATION_NAMES);
+	return encapsulation;
+}
+
+static int validate_encapsulation(struct devlink *devlink, u32 id, COMPAT_PARAM_VALUE(value),
+				  struct netlink_ext_ack *extack)
+{
+	int encapsulation = mra_read_encapsulation(compat_param_value(value)->vstr, extack);
+
+	return min(encapsulation, 0);
 }
 
 static void write_refusal(char *text, size_t size, const struct mrt_setting *setting)
@@ -144,6 +174,11 @@ void mra_params_init(void)
 		DEVLINK_PARAM_DRIVER(FIRST_ID + i, "udp_port", DEVLINK_PARAM_TYPE_U32,
 				     BIT(DEVLINK_PARAM_CMODE_RUNTIME), get_port, set_port,
 				     validate_port);
+	i++;
+	params[i] = (struct devlink_param)
+		DEVLINK_PARAM_DRIVER(FIRST_ID + i, "encapsulation", DEVLINK_PARAM_TYPE_STRING,
+				     BIT(DEVLINK_PARAM_CMODE_RUNTIME), get_encapsulation,
+				     set_encapsulation, validate_encapsulation);
 }
 
 int mra_params_register(struct devlink *devlink)

@@ -31,7 +31,7 @@ void mrn_host_echo_answered(struct mrn_device *nic, const struct mrt_pkt *pkt)
 		const struct mrt_pkt *request = waiter->request;
 
 		if (pkt->echo.id != request->echo.id || pkt->timestamp != request->timestamp ||
-		    pkt->len != request->len)
+		    pkt->len < request->len)
 			continue;
 		waiter->ping->rtt = ktime_get_ns() - waiter->sent_at;
 		waiter->ping->answer = pkt->echo;
@@ -138,8 +138,9 @@ int mra_ping(struct mrv_device *dev, struct mra_ping *ping)
 					mrn_tos(READ_ONCE(dev->nic.config.ack_dscp)));
 	if (room < 0)
 		return room;
-	if (room < MRT_DATA_LEN + ping->len)
-		return -EINVAL;
+	err = mrn_echo_check(&dev->nic, room, ping->len);
+	if (err)
+		return err;
 	err = ping->rationed ? await_turn(dev->admin) : 0;
 	if (err)
 		return err;

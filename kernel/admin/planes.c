@@ -2,9 +2,9 @@
 /* The netlink commands for planes. */
 #include "netlink.h"
 
-#define SAME_PLACE(id, name) static_assert((int)MRN_P_##id == (int)METAROCE_PLANE_##id);
+#define SAME_PLACE(id, name) ((int)MRN_P_##id == (int)METAROCE_PLANE_##id) &&
 
-MRN_PLANE_COUNTERS(SAME_PLACE)
+static_assert(MRN_PLANE_COUNTERS(SAME_PLACE) true);
 
 /* True if @skb is full. */
 bool mra_put_plane(struct sk_buff *skb, struct mrv_plane *plane)

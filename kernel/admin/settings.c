@@ -58,18 +58,29 @@ static int read_setting(struct mrn_settings *settings, const struct nlattr *nest
 	return 0;
 }
 
-/* The port goes first, because only that can still fail. */
+static int change_wire(struct mrv_device *dev, struct genl_info *info)
+{
+	const struct nlattr *name = info->attrs[METAROCE_A_ENCAPSULATION];
+	const struct nlattr *port = info->attrs[METAROCE_A_UDP_PORT];
+	int err, encapsulation = name ? mra_read_encapsulation(nla_data(name), info->extack) : -1;
+
+	if (name && encapsulation < 0)
+		return encapsulation;
+	err = port ? mra_check_udp_port(nla_get_u32(port), info->extack) : 0;
+	err = err ?: mrv_set_wire(dev, encapsulation, port ? nla_get_u32(port) : 0);
+	if (err == -EBUSY)
+		GENL_SET_ERR_MSG(info,
+				 "udp_port and encapsulation cannot change while there are connections");
+	return err;
+}
+
+/* The wire goes first, because only that can still fail. */
 static int change_device(struct mrv_device *dev, const struct mrn_settings *settings,
 			 struct genl_info *info)
 {
-	const struct nlattr *port = info->attrs[METAROCE_A_UDP_PORT];
+	int err = change_wire(dev, info);
 	unsigned int i;
-	int err;
 
-	err = port ? mra_check_udp_port(nla_get_u32(port), info->extack) ?:
-		     mrv_set_udp_port(dev, nla_get_u32(port)) : 0;
-	if (err == -EBUSY)
-		GENL_SET_ERR_MSG(info, "udp_port cannot change while there are connections");
 	if (err)
 		return err;
 	mutex_lock(&dev->nic.mutex);

@@ -74,7 +74,8 @@ static bool send(struct mrv_plane *plane, struct mrn_frame *frame)
 
 	/* Pairs with the release in mrd_up(). */
 	if (unlikely(!smp_load_acquire(&fn->up) || !netif_carrier_ok(fn->netdev) ||
-		     mrn_route_overhead(&frame->route) + frame->len > READ_ONCE(fn->netdev->mtu)))
+		     mrn_outer_len(frame->framing, &frame->route) + frame->len >
+		     READ_ONCE(fn->netdev->mtu)))
 		return false;
 	len = mrs_encapsulate(plane, frame, header);
 	if (unlikely(!len))

@@ -56,6 +56,7 @@ static u32 parse(const struct mrd_function *fn, const struct mrv_device *dev,
 	const struct vlan_ethhdr *eth = (void *)copy.bytes;
 	const struct udphdr *udp;
 	u32 at = ETH_HLEN, len;
+	int encapsulation;
 	__be16 protocol;
 
 	memcpy(copy.bytes, packet->pieces[0].base, min_t(u32, packet->len, sizeof(copy.bytes)));
@@ -69,6 +70,11 @@ static u32 parse(const struct mrd_function *fn, const struct mrv_device *dev,
 		at = VLAN_ETH_HLEN;
 	}
 
+	if (mrn_encapsulation_of(ntohs(protocol)) >= 0) {
+		mrs_arrival_from_ethernet(arrival, (const void *)eth, protocol);
+		*start = at;
+		return packet->len > at ? packet->len - at : 0;
+	}
 	if (protocol == htons(ETH_P_IP)) {
 		len = parse_ipv4((void *)copy.bytes + at, arrival);
 		at += sizeof(struct iphdr);
@@ -80,9 +86,11 @@ static u32 parse(const struct mrd_function *fn, const struct mrv_device *dev,
 	}
 
 	udp = (void *)copy.bytes + at;
+	encapsulation = mrv_encapsulation_at(dev, ntohs(udp->dest));
 	if (len <= sizeof(*udp) || at + len > packet->len || ntohs(udp->len) != len ||
-	    ntohs(udp->dest) != READ_ONCE(dev->udp_port))
+	    encapsulation < 0)
 		return 0;
+	arrival->encapsulation = encapsulation;
 	arrival->entropy = ntohs(udp->source);
 	*start = at + sizeof(*udp);
 	return len - sizeof(*udp);
@@ -97,6 +105,7 @@ static bool extends(const struct mrd_batch *batch, const struct mrv_plane *plane
 	       len <= batch->size && batch->len == batch->count * batch->size &&
 	       batch->count < MRD_BATCH && arrival->ce == first->ce &&
 	       arrival->vlan_id == first->vlan_id &&
+	       arrival->encapsulation == first->encapsulation &&
 	       ipv6_addr_equal(&arrival->back.src, &first->back.src) &&
 	       ipv6_addr_equal(&arrival->back.dst, &first->back.dst);
 }

@@ -118,13 +118,13 @@ static bool post_frame(struct mrd_txq *txq, const void *header, u32 len,
 		       const struct mrn_frame *frame)
 {
 	u32 i, offset = mrd_slot(&txq->q, txq->q.head) * MRD_HEADER_ROOM;
-	const struct mrd_tx_desc desc = {
-		.len = cpu_to_le16(len),
-		.csum_start = cpu_to_le16(len - sizeof(struct udphdr)),
-		.csum_offset = cpu_to_le16(offsetof(struct udphdr, check)),
-	};
+	struct mrd_tx_desc desc = { .len = cpu_to_le16(len) };
 	struct mrd_tx_slot *slot = begin(txq, NULL);
 
+	if (!frame->framing->ethertype) {
+		desc.csum_start = cpu_to_le16(len - sizeof(struct udphdr));
+		desc.csum_offset = cpu_to_le16(offsetof(struct udphdr, check));
+	}
 	for (i = 0; i < frame->count; i++) {
 		if (unlikely(!map_bytes(txq, slot, frame->pieces[i].base, frame->pieces[i].len))) {
 			unmap(txq, slot);
@@ -137,7 +137,7 @@ static bool post_frame(struct mrd_txq *txq, const void *header, u32 len,
 }
 
 /*
- * @header ends with a UDP header, whose checksum the card completes. On true, the
+ * If @header ends with a UDP header, the card completes its checksum. On true, the
  * queue has taken the frame's references, and mrd_tx_flush() must follow.
  */
 bool mrd_tx_frame(struct mrd_txq *txq, const void *header, u32 len, struct mrn_frame *frame)

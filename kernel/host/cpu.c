@@ -56,8 +56,13 @@ static void free_scratches(void)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu)
-		kvfree(per_cpu(state, cpu).scratch);
+	for_each_possible_cpu(cpu) {
+		struct mrn_scratch *scratch = per_cpu(state, cpu).scratch;
+
+		if (scratch)
+			kfree_sensitive(scratch->plain);
+		kvfree(scratch);
+	}
 }
 
 static int alloc_scratches(void)
@@ -69,8 +74,11 @@ static int alloc_scratches(void)
 		scratch = kvzalloc_node(sizeof(*scratch), GFP_KERNEL, cpu_to_node(cpu));
 		if (!scratch)
 			return -ENOMEM;
-		mrn_scratch_init(scratch);
 		per_cpu(state, cpu).scratch = scratch;
+		/* A scatterlist cannot point into vmalloc()'s memory. */
+		mrn_scratch_init(scratch, kmalloc_node(MRN_PLAIN_SIZE, GFP_KERNEL, cpu_to_node(cpu)));
+		if (!scratch->plain)
+			return -ENOMEM;
 	}
 	return 0;
 }

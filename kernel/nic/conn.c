@@ -213,10 +213,13 @@ struct mrn_conn *mrn_conn_find(struct mrn_device *dev, u32 qpn)
 int mrn_conn_open(struct mrn_conn *conn, struct mrn_paths *paths, const struct mrn_av *av,
 		  u32 peer_qpn, u32 mtu)
 {
+	bool encrypts = READ_ONCE(conn->engine.dev->framing)->encrypts;
 	struct mrt_conn *transport = &conn->transport;
 	int granted, err;
 
 	lockdep_assert_held(&conn->engine.lock);
+	if (encrypts && !mrn_psp_has_key(conn->engine.dev))
+		return -ENOKEY;
 	err = mrn_paths_open(conn, paths, av->route.hop_limit);
 	if (err)
 		return err;
@@ -225,17 +228,21 @@ int mrn_conn_open(struct mrn_conn *conn, struct mrn_paths *paths, const struct m
 	transport->peer_key = ipv6_addr_hash(&conn->routes->dst);
 	granted = mrn_paths_mtu(conn, mtu);
 	err = granted < 0 ? granted : mrt_conn_open(transport, peer_qpn, granted, conn->engine.now);
-	if (err)
+	if (err) {
 		mrn_paths_close(conn);
-	else
-		conn->engine.pool.packet_len = granted;
-	return err;
+		return err;
+	}
+	conn->engine.pool.packet_len = granted;
+	if (encrypts)
+		mrn_handshake_begin(conn);
+	return 0;
 }
 
 void mrn_conn_reset(struct mrn_conn *conn)
 {
 	lockdep_assert_held(&conn->engine.lock);
 	mrt_conn_reset(&conn->transport);
+	mrn_handshake_end(conn);
 	mrn_pool_empty(&conn->engine);
 	conn->engine.pool.packet_len = 0;
 	memset(conn->confirmed_at, 0, sizeof(conn->confirmed_at));
@@ -310,12 +317,11 @@ void mrn_conn_release(struct mrn_conn *conn)
 	mutex_unlock(&dev->mutex);
 }
 
-/* Destroys the connections that have lingered for long enough, or @all that linger. May sleep. */
-void mrn_conns_reap(struct mrn_device *dev, bool all)
+/* Those that have lingered for long enough, or @all that linger. Under the device's mutex. */
+void mrn_conns_destroy_lingering(struct mrn_device *dev, bool all)
 {
 	struct mrn_conn *conn, *next;
 
-	mutex_lock(&dev->mutex);
 	list_for_each_entry_safe(conn, next, &dev->lingering, lingering) {
 		if (!all && mrn_host_now() < conn->linger_until) {
 			mrn_host_reap_later(dev, LINGER_MS / 4);
@@ -324,7 +330,15 @@ void mrn_conns_reap(struct mrn_device *dev, bool all)
 		destroy_conn(conn);
 		cond_resched();
 	}
+}
+
+/* The same without the mutex, and for sessions that have ended too. May sleep. */
+void mrn_conns_reap(struct mrn_device *dev, bool all)
+{
+	mutex_lock(&dev->mutex);
+	mrn_conns_destroy_lingering(dev, all);
 	mutex_unlock(&dev->mutex);
+	mrn_sessions_reap(dev);
 }
 
 /* Has it a connection with a QP? */

@@ -3,6 +3,7 @@
 #ifndef MRN_CONN_H
 #define MRN_CONN_H
 
+#include "psp.h"
 #include "qp.h"
 
 /* Long bursts that one CPU has sent back to back: see mrn_conn_needs_help(). */
@@ -33,6 +34,7 @@ struct mrn_conn {
 	u8 **copy;		/* while a packet is handed over: its copy for the store */
 	bool placed;		/* likewise: its payload is where it belongs */
 
+	struct mrn_handshake handshake;
 	struct mrn_streak streak;
 	struct mrt_conn transport;
 
@@ -76,6 +78,18 @@ static inline u8 mrn_conn_plane(const struct mrn_conn *conn, u8 pair)
 static inline struct mrn_route *mrn_conn_route(const struct mrn_conn *conn, u8 pair)
 {
 	return &conn->routes[conn->transport.pairs ? pair : 0];
+}
+
+/* Its own route that has the ends of @back, or NULL. */
+static inline const struct mrn_route *mrn_conn_route_back(const struct mrn_conn *conn,
+							  const struct mrn_route *back)
+{
+	u32 i;
+
+	for (i = 0; i < conn->transport.num_pairs; i++)
+		if (mrn_same_ends(&conn->routes[i], back))
+			return &conn->routes[i];
+	return NULL;
 }
 
 /* About milliseconds, and never 0. */
@@ -128,6 +142,7 @@ extern const struct mrt_ops mrn_transport_ops;
 enum mrt_status mrn_send_data(struct mrt_conn *transport, const struct mrt_pkt *pkt,
 			      struct mrt_msg *msg, u32 offset);
 void mrn_send_control(struct mrt_conn *transport, const struct mrt_pkt *pkt);
+int mrn_echo_check(struct mrn_device *dev, u32 room, u32 len);
 struct mrt_pkt mrn_echo_request(struct mrn_device *dev, u32 qpn, u32 len, u16 entropy, u64 now);
 void mrn_send_alone(struct mrn_device *dev, u8 plane, const struct mrn_route *route,
 		    const struct mrt_pkt *pkt, struct mrt_payload *payload);

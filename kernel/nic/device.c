@@ -56,6 +56,8 @@ void mrn_device_init(struct mrn_device *dev, const char *name)
 	static struct lock_class_key ahs_class;
 
 	dev->name = name;
+	dev->framing = &mrn_framings[MRN_UDP];
+	mrn_psp_init(dev);
 	dev->transport.ops = &mrn_transport_ops;
 	dev->transport.seed = get_random_u32();
 	atomic_set(&dev->transport.entropy, (u16)get_random_u32());
@@ -86,6 +88,7 @@ void mrn_device_exit(struct mrn_device *dev)
 {
 	WARN_ON_ONCE(!list_empty(&dev->conns) || atomic_read(&dev->spare_bytes));
 	mrn_profiles_exit(dev);
+	mrn_psp_exit(dev);
 	xa_destroy(&dev->engines);
 	xa_destroy(&dev->keys);
 	xa_destroy(&dev->ahs);

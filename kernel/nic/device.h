@@ -6,9 +6,10 @@
  *
  *	device->groups_mutex
  *	device->mutex
+ *	device->psp.mutex
  *	  mrn_host_enter(), device->groups_lock and engine->lock, in this order
  *	    the lock of a claim or of an outbox
- *	      srq->lock, key->lock or profiles_lock
+ *	      srq->lock, key->lock, profiles_lock, psp.held_lock, or a cipher's
  *	        cq->lock
  *
  * Only srq->lock, key->lock and cq->lock may be taken with interrupts off.
@@ -36,11 +37,14 @@
 #define MRN_MAX_KEY_INDEX 0xffffff
 #define MRN_PING_QPN	0		/* the source of an operator's echo requests */
 
-/* Those of datagrams follow the transport's. */
+/* Those of datagrams and framings follow the transport's. */
 #define MRN_COUNTERS(X)					\
 	X(UD_TX_PACKETS, ud_tx_packets)			\
 	X(UD_RX_PACKETS, ud_rx_packets)			\
-	X(UD_RX_DROPPED, ud_rx_dropped)
+	X(UD_RX_DROPPED, ud_rx_dropped)			\
+	X(RX_WRONG_FRAMING, rx_wrong_framing)		\
+	X(RX_PSP_BAD, rx_psp_bad)			\
+	X(RX_PSP_STALE, rx_psp_stale)
 
 #define MRN_COUNTER_ID(id, name) MRN_C_##id,
 
@@ -69,9 +73,33 @@ enum mrn_resource {
 	MRN_NUM_RESOURCES
 };
 
+#define MRN_KEY_SLOTS		2
+#define MRN_PSP_VERSIONS	2
+
+/* See psp.h. */
+struct mrn_psp {
+	struct mutex mutex;		/* all down to @visitor_version */
+	u8 masters[MRN_KEY_SLOTS][MRN_MASTER_LEN];
+	u8 present;			/* a bit for each slot; this and the next are read unlocked */
+	u8 sending;			/* a slot */
+	struct list_head sessions;
+	struct mrn_session *alone[MRN_PSP_VERSIONS]; /* of them, for packets of no connection */
+	struct mrn_host_cipher *visitor; /* the last that a held packet has needed */
+	u32 visitor_spi;
+	u8 visitor_version;
+
+	atomic64_t alone_iv;
+
+	spinlock_t held_lock;		/* the next two */
+	struct list_head held;
+	u32 held_bytes;
+};
+
 struct mrn_device {
 	const char *name;		/* the host's, for traces */
 	struct mrt_device transport;	/* the host keeps its ports and rate up to date */
+	const struct mrn_framing *framing; /* changes under @mutex, while it has no connection */
+	struct mrn_psp psp;
 	atomic_t resources[MRN_NUM_RESOURCES];
 	atomic_t spare_bytes;		/* of packet buffers, in all pools */
 	atomic64_t counters[MRN_NUM_COUNTERS]; /* of what no connection counts */
@@ -158,6 +186,7 @@ bool mrn_ah_find(const struct mrn_pd *pd, u32 num, struct mrn_av *av);
 /* conn.c */
 void mrn_device_totals(struct mrn_device *dev, struct mrn_totals *totals);
 bool mrn_device_is_connected(struct mrn_device *dev);
+void mrn_conns_destroy_lingering(struct mrn_device *dev, bool all);
 void mrn_conns_reap(struct mrn_device *dev, bool all);
 
 /* receive.c: @len bytes of Meta-RoCE packets, all but the last of @size bytes. */

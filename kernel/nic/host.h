@@ -10,6 +10,7 @@
 #define MRN_HOST_H
 
 #ifdef __KERNEL__
+#include <crypto/algapi.h>
 #include <linux/bitfield.h>
 #include <linux/delay.h>
 #include <linux/err.h>
@@ -28,18 +29,21 @@
 
 #include "../transport/transport.h"
 #include "metaroce-abi.h"
-#include "packet.h"
 #include "values.h"
 
 struct mrn_conn;
 struct mrn_cq;
 struct mrn_device;
 struct mrn_engine;
+struct mrn_host_cipher;
 struct mrn_host_engine;
 struct mrn_host_group;
 struct mrn_qp;
 struct mrn_scratch;
 struct mrn_srq;
+
+#include "packet.h"
+#include "framing.h"
 
 /* Nanoseconds that never go back. */
 u64 mrn_host_now(void);
@@ -118,11 +122,33 @@ void mrn_host_frame_drop(struct mrn_frame *frame);
 /* zlib's CRC-32 of a prefix, which may be empty, and of @len bytes that @at steps over. */
 __le32 mrn_host_crc(const void *prefix, u32 prefix_len, struct mrt_payload *at, u32 len);
 
+/* Cryptography, for PSP */
+
+#define MRN_MASTER_LEN	32
+#define MRN_NONCE_LEN	12
+#define MRN_ICV_LEN	16
+
+/* These three may sleep. AES-CMAC of one block; and AES-GCM with a key, or an ERR_PTR. */
+int mrn_host_cmac(const u8 master[MRN_MASTER_LEN], const u8 block[16], u8 result[16]);
+struct mrn_host_cipher *mrn_host_cipher_create(const u8 *key, u32 len);
+/* Wipes the key. */
+void mrn_host_cipher_destroy(struct mrn_host_cipher *cipher);
+/*
+ * In place, after mrn_host_enter(), and by any number of CPUs. The first @clear_len bytes
+ * are only authenticated, and the last MRN_ICV_LEN are the ICV. False if that is wrong.
+ */
+bool mrn_host_encrypt(struct mrn_host_cipher *cipher, const u8 *nonce, struct mrn_frame *frame,
+		      u32 clear_len);
+bool mrn_host_decrypt(struct mrn_host_cipher *cipher, const u8 *nonce, u8 *packet, u32 clear_len,
+		      u32 len);
+/* Calls mrn_psp_work() soon, by one thread at a time. Any context. */
+void mrn_host_psp_work_soon(struct mrn_device *dev);
+
 /* The network */
 
 /*
- * Both take the frame's bytes. The first adds the mCRC, and may hold them until a flush.
- * The other adds an ICRC.
+ * Both take the frame's bytes. The first adds the mCRC if the framing has one, and may hold
+ * them until a flush. The other adds an ICRC.
  */
 void mrn_host_send(struct mrn_device *dev, struct mrn_frame *frame);
 void mrn_host_send_datagram(struct mrn_device *dev, struct mrn_frame *frame);
@@ -131,7 +157,7 @@ void mrn_host_flush(struct mrn_device *dev);
 bool mrn_host_has_room(struct mrn_engine *engine, u8 plane);
 /* Under the engine's lock: what @conn has in the network may have changed. */
 void mrn_host_note_load(struct mrn_conn *conn);
-/* The longest UDP payload that can leave by @route, or why none can. */
+/* The longest frame that can leave by @route, or why none can. */
 int mrn_host_route_room(struct mrn_device *dev, const struct mrn_route *route, u8 tos);
 /* The longest payload of a datagram. */
 u32 mrn_host_port_mtu(struct mrn_device *dev);

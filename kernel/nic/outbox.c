@@ -27,24 +27,31 @@ struct run {
 
 static void begin_frame(struct mrn_outgoing *out)
 {
-	u8 *head = out->room ?: mrn_host_frame_put(&out->frame, out->head_len);
+	struct mrn_frame *frame = &out->frame;
+	u32 before = frame->framing->header_len;
+	u8 *head = out->room ? out->room + before : mrn_frame_begin(frame, out->head_len);
 
 	if (likely(head))
 		memcpy(head, out->head, out->head_len);
-	if (out->room)
-		mrn_host_frame_share(&out->frame, out->room, out->head_len);
+	if (out->room) {
+		frame->header = out->room;
+		mrn_host_frame_share(frame, out->room, before + out->head_len);
+	}
 }
 
 static void end_frame(struct mrn_outgoing *out)
 {
+	struct mrn_frame *frame = &out->frame;
 	u32 pad = -out->len & 3;
 	bool built;
 
 	if (out->room) {
-		mrn_host_frame_share(&out->frame, out->room + out->head_len, pad + MRT_CRC_LEN);
-		built = mrn_frame_close(&out->frame, out->room + out->head_len, pad);
+		u8 *tail = out->room + frame->framing->header_len + out->head_len;
+
+		mrn_host_frame_share(frame, tail, pad + frame->framing->trailer_len);
+		built = mrn_frame_close(frame, tail, pad);
 	} else {
-		built = mrn_frame_end(&out->frame, pad);
+		built = mrn_frame_end(frame, pad);
 	}
 	out->state = built ? MRN_OUT_BUILT : MRN_OUT_DROPPED;
 }
@@ -126,7 +133,14 @@ static void gather(struct mrn_outbox *outbox)
 
 static void send_entry(struct mrn_device *dev, struct mrn_outgoing *out)
 {
-	mrn_host_send(dev, &out->frame);
+	struct mrn_frame *frame = &out->frame;
+
+	if (!frame->framing->close || likely(frame->framing->close(frame))) {
+		mrn_host_send(dev, frame);
+	} else {
+		mrn_host_frame_drop(frame);
+		mrn_count(dev, MRT_C_TX_DROPPED);
+	}
 	out->state = MRN_OUT_SENT;
 }
 

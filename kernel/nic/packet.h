@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
  * Packets as they pass between the NIC and its host. The NIC builds and checks all that
- * follows the UDP header, apart from RoCEv2's ICRC, which covers the IP header too.
+ * follows the UDP header, or without IP the Ethernet header. Only RoCEv2's ICRC is the
+ * host's, because it covers the IP header too.
  * Include host.h for this.
  */
 #ifndef MRN_PACKET_H
@@ -33,8 +34,8 @@ static inline bool mrn_route_is_ipv4(const struct mrn_route *route)
 
 static inline bool mrn_same_ends(const struct mrn_route *a, const struct mrn_route *b)
 {
-	return a->ifindex == b->ifindex && a->site == b->site && ipv6_addr_equal(&a->dst, &b->dst) &&
-	       ipv6_addr_equal(&a->src, &b->src);
+	return a->ifindex == b->ifindex && a->site == b->site &&
+	       ipv6_addr_equal(&a->dst, &b->dst) && ipv6_addr_equal(&a->src, &b->src);
 }
 
 /* Of the IP and UDP headers. */
@@ -46,16 +47,20 @@ static inline u32 mrn_route_overhead(const struct mrn_route *route)
 /* Headers, a payload of 8192 bytes that straddles blocks, and a trailer. */
 #define MRN_FRAME_PIECES 5
 
-/* The payload of one UDP datagram, and the way that it is to take. */
+/* The payload of one UDP datagram or Ethernet frame, and the way that it is to take. */
 struct mrn_frame {
 	struct mrt_piece pieces[MRN_FRAME_PIECES];
 	u32 count;
 	u32 len;
-	u8 *crc;		/* the last four bytes */
+	u8 *header;		/* its framing's */
+	u8 *trailer;		/* likewise, or a datagram's ICRC */
 	u8 marks;		/* a bit for each piece, for the host's own use */
 	void *draft;		/* the host's too */
 
 	struct mrn_device *dev;
+	const struct mrn_framing *framing;
+	const struct mrn_keyring *keyring; /* these two under PSP */
+	u64 iv;
 	struct mrn_route route;
 	u32 qpn;		/* of its sender */
 	u16 entropy;
@@ -76,11 +81,19 @@ struct mrn_frame {
 struct mrn_arrival {
 	struct mrn_route back;
 	const void *ip_header;
+	struct mrn_held *held;	/* the NIC's own: see psp.c */
 	u16 entropy;
 	u16 queue;		/* the host's name for where they came in, or 0 */
 	u16 vlan_id;
 	u8 plane;
+	u8 encapsulation;	/* by their EtherType or UDP port */
 	bool ce;
+};
+
+/* What PSP's header says of a received packet. */
+struct mrn_seal {
+	u64 iv;
+	u32 spi;
 };
 
 #endif /* MRN_PACKET_H */

@@ -145,6 +145,7 @@ int mrn_paths_open(struct mrn_conn *conn, struct mrn_paths *paths, u8 hop_limit)
  */
 int mrn_paths_mtu(struct mrn_conn *conn, u32 mtu)
 {
+	const struct mrn_framing *framing = READ_ONCE(conn->engine.dev->framing);
 	u32 i, granted = mtu;
 
 	for (i = 0; i < conn->transport.num_pairs; i++) {
@@ -153,9 +154,10 @@ int mrn_paths_mtu(struct mrn_conn *conn, u32 mtu)
 
 		if (room < 0)
 			return room;
-		if (room >= MRT_MAX_DATA_HEADER + mtu + MRT_CRC_LEN)
+		if (room >= mrn_framed_len(framing, MRT_MAX_DATA_HEADER + mtu))
 			continue;
-		if (mtu > ROCE_MAX_MTU || room + mrn_route_overhead(route) < mtu + ROCE_OVERHEAD)
+		if (mtu > ROCE_MAX_MTU || mtu == MRT_MIN_MTU ||
+		    room + mrn_outer_len(framing, route) < mtu + ROCE_OVERHEAD)
 			return -EINVAL;
 		granted = mtu / 2;
 	}

@@ -17,6 +17,7 @@
 struct batch {
 	struct mrn_device *dev;
 	const struct mrn_arrival *arrival;
+	const struct mrn_framing *framing;
 	struct mrn_inbox *inbox;
 	struct mrn_conn *conn;	/* locked */
 	const struct mrn_route *route; /* the connection's own way back, if it has this one */
@@ -40,16 +41,6 @@ static void leave_conn(struct batch *batch)
 	batch->conn = NULL;
 }
 
-static const struct mrn_route *find_route(struct mrn_conn *conn, const struct mrn_route *back)
-{
-	u32 i;
-
-	for (i = 0; i < conn->transport.num_pairs; i++)
-		if (mrn_same_ends(&conn->routes[i], back))
-			return &conn->routes[i];
-	return NULL;
-}
-
 /* Has the connection's answers go back the way that this batch came. A pause undoes it. */
 static void take_over_answers(struct batch *batch)
 {
@@ -61,7 +52,7 @@ static void take_over_answers(struct batch *batch)
 	if (conn->receiver != batch)
 		mrt_receive_done(&conn->transport);
 	conn->receiver = batch;
-	batch->route = find_route(conn, &batch->arrival->back);
+	batch->route = mrn_conn_route_back(conn, &batch->arrival->back);
 	conn->back = batch->route ?: &batch->arrival->back;
 }
 
@@ -103,7 +94,9 @@ static bool may_answer_stranger(struct batch *batch)
 static noinline_for_stack void answer_echo(struct batch *batch, struct mrn_conn *conn,
 					   const struct mrt_pkt *pkt, struct mrt_payload *payload)
 {
-	bool probe = conn && batch->route && pkt->src_qp == conn->transport.peer_qpn;
+	/* Without IP, nothing says whether it has come from the connection's peer. */
+	bool probe = conn && (batch->route || batch->framing->ethertype) &&
+		     pkt->src_qp == conn->transport.peer_qpn;
 	struct mrn_device *dev = batch->dev;
 	struct mrt_pkt reply;
 
@@ -210,11 +203,24 @@ static void deliver_ack(struct mrn_conn *conn, const struct mrt_pkt *pkt)
 		mrn_plane_count(plane, MRN_P_TX_MARKED, pkt->ack.cnp);
 }
 
+/* Under PSP. A connection that is not open only says so, which a greeting does not need. */
+static bool is_for_transport(struct batch *batch, struct mrn_conn *conn, u32 index)
+{
+	const struct mrn_inbox *inbox = batch->inbox;
+
+	if (!conn || !conn->transport.open)
+		return !mrn_is_greeting(&inbox->packets[index], inbox->payloads[index]);
+	return mrn_handshake_admits(conn, batch->arrival, &inbox->packets[index],
+				    inbox->payloads[index], &inbox->seals[index]);
+}
+
 static void deliver_packet(struct batch *batch, struct mrn_conn *conn, u32 index)
 {
 	struct mrt_payload *payload = &batch->inbox->payloads[index];
 	const struct mrt_pkt *pkt = &batch->inbox->packets[index];
 
+	if (batch->framing->encrypts && !is_for_transport(batch, conn, index))
+		return;
 	if (unlikely(READ_ONCE(batch->dev->silent_planes)))
 		end_silence(batch, pkt);
 	if (unlikely(pkt->opcode == MRT_OP_CONTROL)) {
@@ -264,6 +270,18 @@ static u32 deliver_run(struct batch *batch, struct mrn_conn *conn, u32 index)
 	return run.count;
 }
 
+/* A run is placed before its packets are looked at one by one. */
+static bool may_run(const struct batch *batch, const struct mrn_conn *conn, u32 index)
+{
+	const struct mrn_inbox *inbox = batch->inbox;
+	u32 i, end = index + inbox->run[index];
+
+	for (i = index; batch->framing->encrypts && i < end; i++)
+		if (!mrn_handshake_is_fresh(conn, &inbox->seals[i]))
+			return false;
+	return inbox->run[index] > 1;
+}
+
 static void deliver_inbox(struct batch *batch)
 {
 	struct mrn_inbox *inbox = batch->inbox;
@@ -272,7 +290,7 @@ static void deliver_inbox(struct batch *batch)
 	for (index = 0; index < inbox->count; index += done) {
 		struct mrn_conn *conn = enter_conn(batch, inbox->packets[index].dest_qp);
 
-		done = conn && inbox->run[index] > 1 ? deliver_run(batch, conn, index) : 0;
+		done = conn && may_run(batch, conn, index) ? deliver_run(batch, conn, index) : 0;
 		if (!done) {
 			deliver_packet(batch, conn, index);
 			done = 1;
@@ -319,17 +337,6 @@ static void find_runs(struct mrn_inbox *inbox)
 	}
 }
 
-static bool is_intact(struct mrn_device *dev, struct mrt_payload *at, u32 len)
-{
-	__le32 computed, sent;
-
-	computed = mrn_host_crc(NULL, 0, at, len);
-	mrt_payload_copy(at, &sent, sizeof(sent));
-	if (unlikely(computed != sent))
-		mrn_count(dev, MRT_C_RX_BAD_CRC);
-	return computed == sent;
-}
-
 /* Steps @at over a packet of @len bytes, and adds it to the inbox if it is good. */
 static void admit_packet(struct batch *batch, struct mrt_payload *at, u32 len)
 {
@@ -338,66 +345,85 @@ static void admit_packet(struct batch *batch, struct mrt_payload *at, u32 len)
 		[MRT_PARSE_FOREIGN] = MRT_C_RX_BAD_OPCODE,
 		[MRT_PARSE_VERSION] = MRT_C_RX_BAD_VERSION,
 	};
+	const struct mrn_framing *framing = batch->framing;
 	struct mrn_inbox *inbox = batch->inbox;
-	struct mrt_payload *payload = &inbox->payloads[inbox->count], start = *at;
+	struct mrt_payload *payload = &inbox->payloads[inbox->count];
 	struct mrt_pkt *pkt = &inbox->packets[inbox->count];
+	struct mrn_opening opening = { {}, len, pkt, &inbox->seals[inbox->count] };
 	u8 head[MRT_MAX_HEADER];
 	int offset;
 
-	if (unlikely(len < MRT_BASE_LEN + MRT_CRC_LEN)) {
+	if (unlikely(len < mrn_framed_len(framing, MRT_BASE_LEN))) {
 		at->offset += len;
 		mrn_count(batch->dev, MRT_C_RX_TOO_SHORT);
 		return;
 	}
-	len -= MRT_CRC_LEN;
-	*payload = start;
-	if (!is_intact(batch->dev, at, len))
+	mrt_payload_settle(at);
+	opening.packet = *at;
+	at->offset += len;
+	pkt->entropy = batch->arrival->entropy;
+	pkt->queue = batch->arrival->queue;
+	pkt->ce = batch->arrival->ce;
+	if (framing->open && !framing->open(batch->dev, batch->arrival, &opening))
 		return;
 
 	/* A sender on this host may still be able to write to the packet. */
-	mrt_payload_copy(&start, head, min_t(u32, len, sizeof(head)));
-	offset = mrt_parse(pkt, head, len);
+	*payload = opening.packet;
+	mrt_payload_copy(&opening.packet, head, min_t(u32, opening.len, sizeof(head)));
+	offset = mrt_parse(pkt, head, opening.len);
 	if (unlikely(offset < 0)) {
 		mrn_count(batch->dev, reasons[-offset]);
 		return;
 	}
-	pkt->entropy = batch->arrival->entropy;
-	pkt->queue = batch->arrival->queue;
-	pkt->ce = batch->arrival->ce;
+	if (framing->trim && mrt_opcode_is_data(pkt->opcode))
+		framing->trim(pkt, offset, opening.len);
 	payload->offset += offset;
 	inbox->count++;
+}
+
+static bool inbox_has_room(const struct mrn_inbox *inbox)
+{
+	return inbox->count < MRN_INBOX_SIZE && inbox->plain_len + MRN_MAX_FRAME <= MRN_PLAIN_SIZE;
 }
 
 static void count_for_plane(const struct batch *batch)
 {
 	struct mrn_plane *plane = &batch->dev->planes[batch->arrival->plane];
 	const struct mrn_inbox *inbox = batch->inbox;
-	u32 i, packets = 0, bytes = 0;
+	u32 i, packets = 0, bytes = 0, marked = 0;
 
 	for (i = 0; i < inbox->count; i++) {
 		if (mrt_opcode_is_data(inbox->packets[i].opcode)) {
 			packets++;
 			bytes += inbox->packets[i].len;
+			marked += inbox->packets[i].ce;
 		}
 	}
 	mrn_plane_count(plane, MRN_P_RX_PACKETS, packets);
 	mrn_plane_count(plane, MRN_P_RX_BYTES, bytes);
-	mrn_plane_count(plane, MRN_P_RX_MARKED, batch->arrival->ce ? packets : 0);
+	mrn_plane_count(plane, MRN_P_RX_MARKED, marked);
 }
 
 void mrn_receive(struct mrn_device *dev, const struct mrn_arrival *arrival,
 		 struct mrt_payload packets, u32 len, u32 size)
 {
-	struct batch batch = { dev, arrival };
+	struct batch batch = { dev, arrival, READ_ONCE(dev->framing) };
 	u32 n;
 
-	if (unlikely(!len))
+	if (unlikely(!len)) {
 		mrn_count(dev, MRT_C_RX_TOO_SHORT);
+		return;
+	}
+	if (unlikely(batch.framing != &mrn_framings[arrival->encapsulation])) {
+		mrn_count_many(dev, MRN_C_RX_WRONG_FRAMING, DIV_ROUND_UP(len, size));
+		return;
+	}
 	mrn_host_enter();
 	batch.inbox = &mrn_host_scratch()->inbox;
 	while (len) {
 		batch.inbox->count = 0;
-		for (; len && batch.inbox->count < MRN_INBOX_SIZE; len -= n) {
+		batch.inbox->plain_len = 0;
+		for (; len && inbox_has_room(batch.inbox); len -= n) {
 			n = min(len, size);
 			admit_packet(&batch, &packets, n);
 		}

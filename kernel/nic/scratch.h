@@ -8,12 +8,15 @@
 /* The packets that are checked and parsed before a lock is taken. */
 #define MRN_INBOX_SIZE	64
 
+/* Of them, the bytes that have had to be decrypted. */
+#define MRN_PLAIN_SIZE	SZ_32K
+
 /* A burst, and the acks and probes that may come before it. */
 #define MRN_OUTBOX_SIZE	(MRT_MAX_BURST + 16)
 
 enum mrn_outgoing_state {
 	MRN_OUT_DEFERRED,	/* its frame is still empty */
-	MRN_OUT_BUILT,		/* its frame lacks only the mCRC */
+	MRN_OUT_BUILT,		/* its frame lacks only what its framing adds */
 	MRN_OUT_SENT,
 	MRN_OUT_DROPPED,	/* recalled, or short of memory */
 	MRN_OUT_FAULTY,		/* its key did not cover its payload */
@@ -54,6 +57,11 @@ struct mrn_inbox {
 	struct mrt_payload payloads[MRN_INBOX_SIZE];
 	struct mrt_pkt packets[MRN_INBOX_SIZE];
 	u8 *copies[MRN_INBOX_SIZE]; /* for the store */
+
+	/* Under PSP */
+	struct mrn_seal seals[MRN_INBOX_SIZE];
+	struct mrt_piece plain[MRN_INBOX_SIZE];
+	u32 plain_len;		/* that is used of the scratch area's */
 };
 
 /* Memory that is being written without the engine's lock: see claim.c. */
@@ -72,6 +80,7 @@ struct mrn_scratch {
 	struct mrn_inbox inbox;
 	struct mrn_claim claim;
 	struct mrt_piece kept[MRN_INBOX_SIZE];
+	u8 *plain;		/* MRN_PLAIN_SIZE bytes that mrn_host_decrypt() can work on */
 
 	/* The last doorbell for a long request. The engine may be gone, and is only compared. */
 	const void *long_engine;
@@ -79,8 +88,9 @@ struct mrn_scratch {
 };
 
 /* @scratch is zeroed. */
-static inline void mrn_scratch_init(struct mrn_scratch *scratch)
+static inline void mrn_scratch_init(struct mrn_scratch *scratch, u8 *plain)
 {
+	scratch->plain = plain;
 	spin_lock_init(&scratch->outbox.lock);
 	spin_lock_init(&scratch->claim.lock);
 }

@@ -20,6 +20,8 @@ static void address_frame(struct mrn_conn *conn, struct mrn_frame *frame,
 	frame->qpn = conn->engine.qpn;
 	frame->confirmed = mrn_conn_is_confirmed(conn, plane);
 	frame->vital = !conn->engine.for_process;
+	if (frame->framing->encrypts)
+		mrn_handshake_stamp(conn, frame);
 }
 
 static void address_as_data(struct mrn_conn *conn, struct mrn_frame *frame,
@@ -29,33 +31,47 @@ static void address_as_data(struct mrn_conn *conn, struct mrn_frame *frame,
 		      pkt->entropy, conn->data_tos);
 }
 
-static void put_headers(struct mrn_frame *frame, const struct mrt_pkt *pkt)
+/* To a whole word, or to the least that the framing can carry. */
+static u32 pad_len(const struct mrn_frame *frame, const struct mrt_pkt *pkt, u32 header_len)
 {
-	u8 *head = mrn_host_frame_put(frame, mrt_header_len(pkt));
-
-	if (likely(head))
-		mrt_build(pkt, head);
+	return max_t(int, mrt_pad_len(pkt), frame->framing->least_len - header_len - pkt->len);
 }
 
-static void put_trailer(struct mrn_outgoing *out, const struct mrt_pkt *pkt)
+/* Returns the padding that must follow the payload. */
+static u32 put_headers(struct mrn_frame *frame, const struct mrt_pkt *pkt)
 {
-	out->state = mrn_frame_end(&out->frame, mrt_pad_len(pkt)) ? MRN_OUT_BUILT : MRN_OUT_DROPPED;
+	u32 len = mrt_header_len(pkt), pad = pad_len(frame, pkt, len);
+	u8 *head = mrn_frame_begin(frame, len);
+
+	if (unlikely(!head))
+		return pad;
+	mrt_build(pkt, head);
+	if (unlikely(pad != mrt_pad_len(pkt)) && mrt_opcode_is_data(pkt->opcode))
+		mrt_declare_padding(head, pad);
+	return pad;
+}
+
+static void put_trailer(struct mrn_outgoing *out, u32 pad)
+{
+	out->state = mrn_frame_end(&out->frame, pad) ? MRN_OUT_BUILT : MRN_OUT_DROPPED;
 }
 
 /*
  * Borrowed memory can change after its mCRC is computed, and the packet is then
  * lost. The owner of memory that a peer reads is free to do that, and so is a
- * careless sender, whose retransmission must get through. Neither lends.
+ * careless sender, whose retransmission must get through. Neither lends. Nor does
+ * anyone without an mCRC: a cipher would write to the memory, and raw Ethernet not notice.
  */
 static void arrange_loan(struct mrn_outgoing *out, const struct mrt_pkt *pkt)
 {
-	u32 len = out->head_len + mrt_pad_len(pkt) + MRT_CRC_LEN;
+	u32 len = mrn_framed_len(out->frame.framing, out->head_len + mrt_pad_len(pkt));
 	struct mrn_outbox *outbox = &mrn_host_scratch()->outbox;
 	struct mrn_loan *loan;
 
 	out->room = NULL;
 	if (!MRN_HOST_LENDS || !out->req || !out->qp->user || out->req->msg.len < LEAST_LENDER ||
-	    pkt->len < LEAST_BORROWED || (pkt->data.flags & MRT_F_RETRANSMIT))
+	    pkt->len < LEAST_BORROWED || (pkt->data.flags & MRT_F_RETRANSMIT) ||
+	    !out->frame.framing->has_crc)
 		return;
 	loan = mrn_loans_extend(out->qp->engine, &out->req->loans, len);
 	if (!loan)
@@ -120,19 +136,18 @@ static noinline_for_stack void build_without_payload(struct mrn_outgoing *out,
 	struct mrt_pkt empty = *pkt;
 
 	empty.len = 0;
-	put_headers(&out->frame, &empty);
-	put_trailer(out, &empty);
+	put_trailer(out, put_headers(&out->frame, &empty));
 }
 
 static enum mrt_status build_at_once(struct mrn_outgoing *out, const struct mrt_pkt *pkt,
 				     struct mrt_msg *msg, u32 offset)
 {
+	u32 pad = put_headers(&out->frame, pkt);
 	enum mrt_status status;
 
-	put_headers(&out->frame, pkt);
 	status = pkt->len ? copy_payload(&out->frame, pkt, msg, offset) : MRT_OK;
 	if (likely(!status)) {
-		put_trailer(out, pkt);
+		put_trailer(out, pad);
 		return MRT_OK;
 	}
 
@@ -184,8 +199,14 @@ void mrn_send_control(struct mrt_conn *transport, const struct mrt_pkt *pkt)
 {
 	struct mrn_conn *conn = mrn_transport_conn(transport);
 	struct mrn_device *dev = conn->engine.dev;
-	struct mrn_outgoing *out = mrn_outbox_add_control(dev);
+	struct mrn_outgoing *out;
+	u32 pad;
 
+	if (unlikely(conn->handshake.token && !conn->handshake.session)) {
+		mrn_handshake_retry(conn);
+		return;
+	}
+	out = mrn_outbox_add_control(dev);
 	if (unlikely(!out))
 		return;
 	if (unlikely(pkt->opcode == MRT_OP_CONTROL)) {
@@ -199,9 +220,21 @@ void mrn_send_control(struct mrt_conn *transport, const struct mrt_pkt *pkt)
 		out->frame.control = true;
 		mrn_host_scratch()->outbox.acker = &conn->engine;
 	}
-	put_headers(&out->frame, pkt);
+	pad = put_headers(&out->frame, pkt);
 	put_zeros(&out->frame, pkt->len);
-	put_trailer(out, pkt);
+	put_trailer(out, pad);
+}
+
+/* Can an operator's echo of @len bytes leave by a route with that @room? */
+int mrn_echo_check(struct mrn_device *dev, u32 room, u32 len)
+{
+	const struct mrn_framing *framing = READ_ONCE(dev->framing);
+
+	if (framing->encrypts && !mrn_psp_has_key(dev))
+		return -ENOKEY;
+	if (len > MRT_MAX_MTU || mrn_framed_len(framing, MRT_ECHO_LEN + len) > room)
+		return -EINVAL;
+	return 0;
 }
 
 /* An operator's, for mrn_send_alone(). @entropy is 0 for any. */
@@ -228,14 +261,16 @@ void mrn_send_alone(struct mrn_device *dev, u8 plane, const struct mrn_route *ro
 		    const struct mrt_pkt *pkt, struct mrt_payload *payload)
 {
 	struct mrn_outgoing *out = mrn_outbox_add_control(dev);
-	u32 left, n;
+	u32 left, n, pad;
 
 	if (unlikely(!out))
 		return;
 	mrn_frame_init(&out->frame, dev, route, plane, pkt->entropy,
 		       mrn_tos(READ_ONCE(dev->config.ack_dscp)));
 	out->frame.control = true;
-	put_headers(&out->frame, pkt);
+	if (out->frame.framing->encrypts)
+		mrn_psp_stamp_alone(&out->frame);
+	pad = put_headers(&out->frame, pkt);
 	for (left = pkt->len; left; left -= n) {
 		const u8 *data;
 
@@ -243,5 +278,5 @@ void mrn_send_alone(struct mrn_device *dev, u8 plane, const struct mrn_route *ro
 		data = mrt_payload_next(payload, &n);
 		mrn_host_frame_copy(&out->frame, data, n);
 	}
-	put_trailer(out, pkt);
+	put_trailer(out, pad);
 }

@@ -6,6 +6,9 @@
 /* A plane's queue that never drains wakes nobody, so a waiting connection looks again. */
 #define ROOM_POLL_MS 100
 
+/* How often a connection under PSP looks whether to greet again. */
+#define GREETING_POLL_MS 2
+
 static void *alloc_zeroed(struct mrt_conn *transport, size_t size)
 {
 	void *object = mrn_pool_get(&mrn_transport_conn(transport)->engine, size);
@@ -46,6 +49,10 @@ static bool may_send(struct mrt_conn *transport, const struct mrt_tx_flow *flow)
 
 	if (mrn_outbox_has_flow(conn, flow->id))
 		return false;
+	if (unlikely(conn->handshake.token) && !mrn_handshake_lets_send(conn)) {
+		engine->ops->revisit(engine, GREETING_POLL_MS);
+		return false;
+	}
 	if (likely(mrn_host_has_room(engine, mrn_conn_plane(conn, flow->pair))))
 		return true;
 	engine->ops->revisit(engine, ROOM_POLL_MS);

@@ -126,6 +126,7 @@ static enum mrt_status send_by(u8 plane, struct mrn_qp *qp, struct mrn_request *
 
 	mrn_frame_init(&frame, dev, &av->route, plane, entropy_of(qp, req->sqe.ud.qpn),
 		       av->traffic_class);
+	frame.framing = &mrn_framings[MRN_UDP];
 	frame.vital = !qp->user;
 	put_header(&frame, qp, req);
 	status = mrn_request_gather(qp, req, 0, &frame, req->len);

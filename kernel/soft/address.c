@@ -18,7 +18,6 @@
 #include "soft.h"
 
 #define GSI_QPN		1
-#define QPN_OFFSET	4	/* in a packet of Meta-RoCE, and of RoCEv2 */
 #define QPN_MASK	0xffffff
 
 struct mrs_address {
@@ -59,19 +58,18 @@ static void close_ears(struct mrs_ears *ears)
 }
 
 /* On failure, @ears stay as they were. */
-static int move_ears(struct mrs_ears *ears, struct net *net, int vrf, u16 port)
+static int move_ears(struct mrs_ears *ears, struct net *net, int vrf, const u16 *ports)
 {
 	struct mrs_ears old = *ears, new = {};
-	int err;
+	int err = 0;
+	u32 i;
 
-	new.sockets[0] = mrs_sockets_get(net, vrf, ROCE_V2_UDP_DPORT);
-	if (!IS_ERR(new.sockets[0]))
-		new.sockets[1] = mrs_sockets_get(net, vrf, port);
-	err = PTR_ERR_OR_ZERO(new.sockets[0]) ?: PTR_ERR_OR_ZERO(new.sockets[1]);
-	if (!err) {
-		WRITE_ONCE(ears->sockets[0], new.sockets[0]);
-		WRITE_ONCE(ears->sockets[1], new.sockets[1]);
+	for (i = 0; i < MRS_PORTS && !err; i++) {
+		new.sockets[i] = mrs_sockets_get(net, vrf, ports[i]);
+		err = PTR_ERR_OR_ZERO(new.sockets[i]);
 	}
+	for (i = 0; i < MRS_PORTS && !err; i++)
+		WRITE_ONCE(ears->sockets[i], new.sockets[i]);
 	close_ears(err ? &new : &old);
 	return err;
 }
@@ -83,7 +81,7 @@ static int tune_in(struct mrs_address *address)
 	int err, vrf = l3mdev_master_ifindex_by_index(net, address->ifindex);
 
 	WRITE_ONCE(address->vrf, vrf);
-	err = move_ears(&address->ears, net, vrf, address->link->port);
+	err = move_ears(&address->ears, net, vrf, address->link->ports);
 	if (err)
 		close_ears(&address->ears);
 	return err == -EADDRINUSE ? 0 : err;
@@ -174,7 +172,7 @@ int mrs_addresses_open(struct mrs_link *link)
 	mutex_lock(&addresses_lock);
 	err = get_site(link, link->dev.net) ? 0 : -ENOMEM;
 	mutex_unlock(&addresses_lock);
-	return err ?: mrs_listen(&link->dev, link->dev.udp_port);
+	return err ?: mrs_listen(&link->dev, link->dev.udp_port, link->dev.udp_port);
 }
 
 /* Also if mrs_addresses_open() has failed, or was never called. */
@@ -192,17 +190,18 @@ void mrs_addresses_close(struct mrs_link *link)
 	xa_destroy(&link->sites);
 }
 
-int mrs_listen(struct mrv_device *dev, u16 port)
+int mrs_listen(struct mrv_device *dev, u16 plain_port, u16 wire_port)
 {
+	const u16 ports[MRS_PORTS] = { ROCE_V2_UDP_DPORT, plain_port, wire_port };
 	struct mrs_link *link = mrs_link(dev);
 	struct mrs_address *address;
 	unsigned int bucket;
 	int err;
 
 	mutex_lock(&addresses_lock);
-	err = move_ears(&link->ears, dev->net, 0, port);
+	err = move_ears(&link->ears, dev->net, 0, ports);
 	if (!err) {
-		link->port = port;
+		memcpy(link->ports, ports, sizeof(ports));
 		hash_for_each(addresses, bucket, address, node)
 			if (address->link == link)
 				tune_in(address);
@@ -320,7 +319,8 @@ void mrs_address_del(void *handle)
 		sock_release(address->member);
 	mutex_lock(&addresses_lock);
 	remembered = address->site && !address->site_id && !address->member &&
-		     !netif_running(dev->netdev) && mrn_subnets_cover(&dev->subnets, &address->addr);
+		     !netif_running(dev->netdev) &&
+		     mrn_subnets_cover(&dev->subnets, &address->addr);
 	address->remembered = remembered;
 	if (!remembered)
 		withdraw(address);
@@ -380,7 +380,11 @@ EXPORT_SYMBOL_GPL(mrs_plane_accepts);
 static u64 right_to(const struct mrs_address *address, const struct sk_buff *skb, int ifindex)
 {
 	struct mrv_device *dev = &address->link->dev;
-	__be32 buffer, *field = skb_header_pointer(skb, QPN_OFFSET, sizeof(buffer), &buffer);
+	bool datagram = mrn_encapsulation_of(ntohs(skb->protocol)) < 0 &&
+			udp_hdr(skb)->dest == htons(ROCE_V2_UDP_DPORT);
+	/* RoCEv2 has it at the same place. */
+	u32 offset = MRN_QPN_OFFSET + (datagram ? 0 : READ_ONCE(dev->nic.framing)->header_len);
+	__be32 buffer, *field = skb_header_pointer(skb, offset, sizeof(buffer), &buffer);
 	u32 qpn = field ? get_unaligned_be32(field) & QPN_MASK : 0;
 	bool has_qp = qpn == GSI_QPN ? rdma_dev_access_netns(&dev->ibdev, address->net) :
 				       !!xa_load(&dev->nic.engines, qpn);
@@ -407,15 +411,47 @@ struct mrv_device *mrs_addressee(const struct sk_buff *skb, const struct sock *s
 	const struct net *net = sock_net(sk);
 
 	hash_for_each_possible_rcu(addresses, address, node, key_of(net, &given.back.src)) {
+		u8 plane = mrs_arrival_plane(&address->link->dev, skb);
 		struct mrn_arrival claimed = given;
 
 		if (!net_eq(address->net, net) || READ_ONCE(address->vrf) != sk->sk_bound_dev_if ||
 		    (scoped && address->ifindex != ifindex) ||
-		    !claim_arrival(address, mrs_arrival_plane(&address->link->dev, skb), &claimed) ||
+		    !claim_arrival(address, plane, &claimed) ||
 		    (best && right_to(address, skb, ifindex) <= right_to(best, skb, ifindex)))
 			continue;
 		best = address;
 		*arrival = claimed;
+	}
+	return best ? &best->link->dev : NULL;
+}
+
+static bool came_by_plane(const struct mrs_address *address, const struct sk_buff *skb, u8 plane)
+{
+	const struct mrv_device *dev = &address->link->dev;
+
+	return address->ifindex == dev->netdev->ifindex && !address->site_id &&
+	       rcu_access_pointer(dev->planes[plane].netdev) == skb->dev;
+}
+
+/* The same for a frame without IP. It is for a device that has some address on its netdev. */
+struct mrv_device *mrs_frame_addressee(const struct sk_buff *skb, struct mrn_arrival *arrival)
+{
+	const struct mrs_address *address, *best = NULL;
+	int ifindex = skb->dev->ifindex;
+	unsigned int bucket;
+
+	hash_for_each_rcu(addresses, bucket, address, node) {
+		u8 plane = mrs_arrival_plane(&address->link->dev, skb);
+
+		if (!net_eq(address->net, dev_net(skb->dev)) ||
+		    (address->ifindex != ifindex && !came_by_plane(address, skb, plane)) ||
+		    (best && (best->link == address->link ||
+			      right_to(address, skb, ifindex) <= right_to(best, skb, ifindex))))
+			continue;
+		best = address;
+		arrival->back.ifindex = ifindex;
+		arrival->back.site = address->site_id;
+		arrival->plane = plane;
 	}
 	return best ? &best->link->dev : NULL;
 }

@@ -53,8 +53,8 @@ void mrs_seed_checksum(const struct mrn_route *route, struct udphdr *udp)
 		udp->check = ~udp_v6_check(ntohs(udp->len), &route->src, &route->dst, 0);
 }
 
-static bool find_next_hop(struct mrv_plane *plane, const struct mrn_frame *frame,
-			  const struct mrs_way *way, u8 *mac)
+/* False if @mac is not known yet, or should be asked for by way of the stack. */
+bool mrs_find_next_hop(struct mrv_plane *plane, bool confirmed, const struct mrs_way *way, u8 *mac)
 {
 	struct neighbour *neighbour = mrs_way_neighbour(way);
 	struct mrs_router router;
@@ -62,7 +62,7 @@ static bool find_next_hop(struct mrv_plane *plane, const struct mrn_frame *frame
 
 	if (!neighbour)
 		return false;
-	if (frame->confirmed)
+	if (confirmed)
 		neigh_confirm(neighbour);
 	neigh_event_send(neighbour, NULL);
 	known = READ_ONCE(neighbour->nud_state) & NUD_VALID;
@@ -70,10 +70,44 @@ static bool find_next_hop(struct mrv_plane *plane, const struct mrn_frame *frame
 		neigh_ha_snapshot(mac, neighbour, neighbour->dev);
 	neigh_release(neighbour);
 
-	mrs_router_find(plane, way, frame->confirmed, &router);
+	mrs_router_find(plane, way, confirmed, &router);
 	if (router.known)
 		memcpy(mac, router.mac, ETH_ALEN);
 	return known && !router.must_ask;
+}
+
+/* Returns the length of the Ethernet header, or 0 if @netdev is not the plane's or its VLAN. */
+static u32 write_link_header(struct mrv_plane *plane, struct net_device *netdev, u16 type, u8 *to)
+{
+	struct vlan_ethhdr *eth = (void *)to;
+	struct mrv_device *dev = plane->dev;
+	struct net_device *base;
+	u32 len = ETH_HLEN;
+
+	base = READ_ONCE(dev->routed) ? rcu_dereference(plane->netdev) : dev->netdev;
+	if (!base || netdev->addr_len != ETH_ALEN)
+		return 0;
+	if (netdev != base) {
+		if (!is_vlan_dev(netdev) || vlan_dev_real_dev(netdev) != base ||
+		    netdev->lower_level != base->lower_level + 1)
+			return 0;
+		eth->h_vlan_proto = vlan_dev_vlan_proto(netdev);
+		eth->h_vlan_TCI = htons(vlan_dev_vlan_id(netdev));
+		len = VLAN_ETH_HLEN;
+	}
+	memcpy(eth->h_source, netdev->dev_addr, ETH_ALEN);
+	put_unaligned_be16(type, to + len - ETH_TLEN);
+	return len;
+}
+
+static u32 encapsulate_without_ip(struct mrv_plane *plane, const struct mrn_frame *frame, u8 *to)
+{
+	struct mrs_hop hop;
+
+	if (mrs_hop_find(plane, frame, &hop) || hop.local)
+		return 0;
+	memcpy(to, hop.mac, ETH_ALEN);
+	return write_link_header(plane, hop.netdev, frame->framing->ethertype, to);
 }
 
 /**
@@ -82,7 +116,7 @@ static bool find_next_hop(struct mrv_plane *plane, const struct mrn_frame *frame
  * @frame: the frame
  * @to: MRS_MAX_ENCAPSULATION bytes, at an address of the form 4n + 2
  *
- * The UDP checksum is left for the card to complete.
+ * A UDP checksum is left for the card to complete.
  *
  * Return: their length, or 0 if only the IP stack can send it: to this host,
  * through IPsec, a tunnel or a stacked netdev, or to a neighbour not yet known.
@@ -90,35 +124,24 @@ static bool find_next_hop(struct mrv_plane *plane, const struct mrn_frame *frame
 u32 mrs_encapsulate(struct mrv_plane *plane, const struct mrn_frame *frame, u8 *to)
 {
 	const struct mrn_route *route = &frame->route;
-	struct mrv_device *dev = plane->dev;
 	const struct udphdr udp = {
 		.source = htons(frame->entropy),
-		.dest = htons(READ_ONCE(dev->udp_port)),
+		.dest = htons(mrv_wire_port(plane->dev)),
 		.len = htons(sizeof(udp) + frame->len),
 	};
-	struct vlan_ethhdr *eth = (void *)to;
-	const struct mrs_way *way = mrs_way_get(plane, frame, ntohs(udp.dest));
-	struct net_device *netdev, *base;
+	const struct mrs_way *way;
 	u32 len;
 
-	base = READ_ONCE(dev->routed) ? rcu_dereference(plane->netdev) : dev->netdev;
-	if (!base || !way || dst_xfrm(way->dst) || way->dst->lwtstate)
+	if (frame->framing->ethertype)
+		return encapsulate_without_ip(plane, frame, to);
+	way = mrs_way_get(plane, frame, ntohs(udp.dest));
+	if (!way || dst_xfrm(way->dst) || way->dst->lwtstate)
 		return 0;
-	netdev = READ_ONCE(way->dst->dev);
-	if (netdev != base && !(is_vlan_dev(netdev) && vlan_dev_real_dev(netdev) == base &&
-				netdev->lower_level == base->lower_level + 1))
-		return 0;
-	if (netdev->addr_len != ETH_ALEN || !find_next_hop(plane, frame, way, eth->h_dest))
+	len = write_link_header(plane, READ_ONCE(way->dst->dev),
+				mrn_route_is_ipv4(route) ? ETH_P_IP : ETH_P_IPV6, to);
+	if (!len || !mrs_find_next_hop(plane, frame->confirmed, way, to))
 		return 0;
 
-	memcpy(eth->h_source, netdev->dev_addr, ETH_ALEN);
-	len = ETH_HLEN;
-	if (netdev != base) {
-		eth->h_vlan_proto = vlan_dev_vlan_proto(netdev);
-		eth->h_vlan_TCI = htons(vlan_dev_vlan_id(netdev));
-		len = VLAN_ETH_HLEN;
-	}
-	put_unaligned_be16(mrn_route_is_ipv4(route) ? ETH_P_IP : ETH_P_IPV6, to + len - ETH_TLEN);
 	mrs_write_headers(frame, way, to + len, &udp);
 	if (mrn_route_is_ipv4(route))
 		ip_send_check((struct iphdr *)(to + len));

@@ -270,6 +270,7 @@ int mrs_init(void)
 	err = register_netdevice_notifier(&notifier);
 	if (err)
 		goto err_pernet;
+	mrs_ethernet_init();
 	rdma_link_register(&link_ops);
 	return 0;
 
@@ -284,6 +285,7 @@ void mrs_exit(void)
 {
 	rdma_link_unregister(&link_ops);
 	ib_unregister_driver(METAROCE_DRIVER_ID);
+	mrs_ethernet_exit();
 	unregister_netdevice_notifier(&notifier);
 	unregister_pernet_subsys(&pernet_ops);
 	mrs_zerocopy_exit();

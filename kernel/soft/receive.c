@@ -39,7 +39,6 @@ static bool list_pieces(struct sk_buff *skb, struct mrt_piece *pieces)
 /* Returns the index of the netdev that the packet came by. */
 static int describe(const struct sk_buff *skb, struct mrn_arrival *arrival)
 {
-	arrival->ip_header = skb_network_header(skb);
 	arrival->entropy = ntohs(udp_hdr(skb)->source);
 	arrival->queue = 1 + smp_processor_id();
 	if (skb->protocol == htons(ETH_P_IP)) {
@@ -69,24 +68,33 @@ static void receive_datagram(struct mrv_device *dev, const struct mrn_arrival *a
 		mrn_count(&dev->nic, MRT_C_RX_BAD_CRC);
 }
 
-static void receive(struct mrv_device *dev, struct mrn_arrival *arrival, struct sk_buff *skb)
+/* Returns the start of @skb's bytes, which has no piece without memory. They may have moved. */
+static struct mrt_payload find_bytes(struct mrv_device *dev, struct sk_buff *skb)
 {
 	struct mrt_piece *pieces = this_cpu_ptr(&scratch)->list;
-	struct mrt_payload start = { .piece = pieces };
 
-	if (unlikely(!list_pieces(skb, pieces))) {
-		if (skb_linearize(skb) || !list_pieces(skb, pieces)) {
-			mrn_count(&dev->nic, MRT_C_NO_MEMORY);
-			return;
-		}
-		arrival->ip_header = skb_network_header(skb);
-	}
-	if (udp_hdr(skb)->dest == htons(ROCE_V2_UDP_DPORT))
+	if (likely(list_pieces(skb, pieces)) || (!skb_linearize(skb) && list_pieces(skb, pieces)))
+		return (struct mrt_payload){ .piece = pieces };
+	mrn_count(&dev->nic, MRT_C_NO_MEMORY);
+	return (struct mrt_payload){};
+}
+
+static void receive(struct mrv_device *dev, struct mrn_arrival *arrival, struct sk_buff *skb)
+{
+	struct mrt_payload start = find_bytes(dev, skb);
+	u16 port = ntohs(udp_hdr(skb)->dest);
+	int encapsulation = mrv_encapsulation_at(dev, port);
+
+	if (unlikely(!start.piece))
+		return;
+	arrival->ip_header = skb_network_header(skb);
+	if (port == ROCE_V2_UDP_DPORT) {
 		receive_datagram(dev, arrival, skb, start);
-	else if (udp_hdr(skb)->dest == htons(READ_ONCE(dev->udp_port)) &&
-		 !rdma_is_multicast_addr(&arrival->back.src))
+	} else if (encapsulation >= 0 && !rdma_is_multicast_addr(&arrival->back.src)) {
+		arrival->encapsulation = encapsulation;
 		mrn_receive(&dev->nic, arrival, start, skb->len,
 			    skb_is_gso(skb) ? skb_shinfo(skb)->gso_size : skb->len);
+	}
 }
 
 /* With bottom halves disabled. @skb starts after the UDP header, and stays the caller's. */
@@ -109,4 +117,22 @@ void mrs_receive(const struct sock *sk, struct sk_buff *skb)
 		mrn_host_leave();
 	}
 	rcu_read_unlock();
+}
+
+/* Likewise for a frame without IP, which starts after the Ethernet header. */
+void mrs_receive_frame(struct sk_buff *skb)
+{
+	struct mrn_arrival arrival = { .queue = 1 + smp_processor_id() };
+	struct mrt_payload start;
+	struct mrv_device *dev;
+
+	mrs_arrival_from_ethernet(&arrival, eth_hdr(skb), skb->protocol);
+	mrn_host_enter();
+	dev = mrs_frame_addressee(skb, &arrival);
+	if (likely(dev)) {
+		start = find_bytes(dev, skb);
+		if (likely(start.piece))
+			mrn_receive(&dev->nic, &arrival, start, skb->len, skb->len);
+	}
+	mrn_host_leave();
 }

@@ -55,7 +55,7 @@ static struct dst_entry *look_up4(struct net *net, const struct mrn_route *route
 	};
 	struct rtable *rt = ip_route_output_key(net, &flow);
 	struct fib_result result;
-	int err;
+	int err = 0;
 
 	if (IS_ERR(rt))
 		return ERR_CAST(rt);
@@ -63,7 +63,8 @@ static struct dst_entry *look_up4(struct net *net, const struct mrn_route *route
 	 * Given a netdev, the stack takes any peer for a neighbour there when its lookup fails.
 	 * But a route may forbid that peer, and a plane needs a route.
 	 */
-	err = rt->rt_type == RTN_UNICAST && !rt->rt_gw_family ? fib_lookup(net, &flow, &result, 0) : 0;
+	if (rt->rt_type == RTN_UNICAST && !rt->rt_gw_family)
+		err = fib_lookup(net, &flow, &result, 0);
 	if (!err || (err == -ENETUNREACH && !by_plane))
 		return &rt->dst;
 	ip_rt_put(rt);
@@ -117,7 +118,8 @@ static bool needs_no_plane(struct mrv_device *dev, const struct mrn_route *route
 	if (rdma_is_multicast_addr(&dst) || (ipv6_addr_type(&dst) & IPV6_ADDR_LINKLOCAL))
 		return true;
 	if (mrn_route_is_ipv4(route))
-		return inet_addr_type_dev_table(dev->net, dev->netdev, dst.s6_addr32[3]) == RTN_LOCAL;
+		return inet_addr_type_dev_table(dev->net, dev->netdev, dst.s6_addr32[3]) ==
+		       RTN_LOCAL;
 	return ipv6_mod_enabled() && ipv6_chk_addr(dev->net, &dst, dev->netdev, false);
 }
 
@@ -248,7 +250,7 @@ u32 mrs_way_mtu(const struct mrs_way *way)
 static int room_at_site(struct mrv_plane *plane, const struct mrs_site *site,
 			const struct mrn_route *route, u8 tos)
 {
-	const struct selector selector = { MRT_ENTROPY_BASE, READ_ONCE(plane->dev->udp_port), tos };
+	const struct selector selector = { MRT_ENTROPY_BASE, mrv_wire_port(plane->dev), tos };
 	struct mrs_way way = { .net = site->net, .route = *route };
 	int room = look_up(plane, &selector, &way);
 
@@ -261,7 +263,7 @@ static int room_at_site(struct mrv_plane *plane, const struct mrs_site *site,
 	return has_source(site->net, route) ? max(room, 0) : -EADDRNOTAVAIL;
 }
 
-/* Returns the longest Meta-RoCE packet that can leave by @route and @plane, or why none can. */
+/* Returns the longest frame that can leave by @route and @plane, or why none can. */
 int mrs_route_room(struct mrv_plane *plane, const struct mrn_route *route, u8 tos)
 {
 	const struct mrs_site *site;
@@ -269,6 +271,8 @@ int mrs_route_room(struct mrv_plane *plane, const struct mrn_route *route, u8 to
 
 	if (ipv6_addr_v4mapped(&route->src) != mrn_route_is_ipv4(route))
 		return -EINVAL;
+	if (READ_ONCE(plane->dev->nic.framing)->ethertype)
+		return mrs_hop_room(plane, route, tos);
 	rcu_read_lock();
 	site = xa_load(&mrs_link(plane->dev)->sites, route->site);
 	room = site ? room_at_site(plane, site, route, tos) : -EADDRNOTAVAIL;

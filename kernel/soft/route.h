@@ -27,6 +27,14 @@ static inline void mrs_arrival_from_ipv6(struct mrn_arrival *arrival, const stru
 	arrival->ce = INET_ECN_is_ce(ipv6_get_dsfield(ip));
 }
 
+static inline void mrs_arrival_from_ethernet(struct mrn_arrival *arrival, const struct ethhdr *eth,
+					     __be16 type)
+{
+	arrival->back.src = mrn_mac_to_gid(eth->h_dest);
+	arrival->back.dst = mrn_mac_to_gid(eth->h_source);
+	arrival->encapsulation = mrn_encapsulation_of(ntohs(type));
+}
+
 /* address.c */
 bool mrs_plane_accepts(struct mrv_plane *plane, struct mrn_arrival *arrival);
 

@@ -68,9 +68,11 @@ static void read_entry(struct mrv_plane *plane, struct neighbour *own, bool conf
 		WRITE_ONCE(own->used, jiffies);
 	if (confirmed)
 		neigh_confirm(own);
-	doubted = !(state & NUD_PERMANENT) && time_after(jiffies, READ_ONCE(own->confirmed) + TRUST);
-	router->must_ask = (!router->known || doubted) &&
-			   time_after(jiffies, READ_ONCE(mrs_plane(plane)->asked_at) + ASK_INTERVAL);
+	doubted = !(state & NUD_PERMANENT) &&
+		  time_after(jiffies, READ_ONCE(own->confirmed) + TRUST);
+	if (!router->known || doubted)
+		router->must_ask = time_after(jiffies,
+					      READ_ONCE(mrs_plane(plane)->asked_at) + ASK_INTERVAL);
 }
 
 /* @confirmed: the peer has lately shown that this plane works. */

@@ -36,9 +36,12 @@ struct mrs_site {
 	u32 id;			/* 0 for the link's own */
 };
 
-/* The sockets for Meta-RoCE and for RoCEv2. Both are NULL if either port is taken. */
+/* RoCEv2's port, Meta-RoCE's plain one, and that of its framing */
+#define MRS_PORTS 3
+
+/* All are NULL if any port is taken. */
 struct mrs_ears {
-	struct mrs_sockets *sockets[2];
+	struct mrs_sockets *sockets[MRS_PORTS];
 };
 
 struct mrs_link {
@@ -49,7 +52,7 @@ struct mrs_link {
 	struct mrs_ears ears;	/* keep the ports, also while there is no address */
 	struct xarray sites;	/* by id, also under RCU */
 	u32 next_site;
-	u16 port;
+	u16 ports[MRS_PORTS];
 
 	/* Under links_lock */
 	struct list_head entry;
@@ -88,7 +91,7 @@ int mrs_addresses_open(struct mrs_link *link);
 void mrs_addresses_close(struct mrs_link *link);
 void mrs_addresses_evict(const struct net *net);
 void mrs_addresses_follow_vrf(const struct net_device *netdev);
-int mrs_listen(struct mrv_device *dev, u16 port);
+int mrs_listen(struct mrv_device *dev, u16 plain_port, u16 wire_port);
 int mrs_site_in(struct mrv_device *dev, const struct net *net);
 void *mrs_address_add(struct mrv_device *dev, const struct in6_addr *addr,
 		      struct net_device *netdev);
@@ -97,6 +100,7 @@ bool mrs_address_is_deaf(const struct mrv_device *dev, const struct net *net,
 			 const struct in6_addr *addr);
 struct mrv_device *mrs_addressee(const struct sk_buff *skb, const struct sock *sk, int ifindex,
 				 struct mrn_arrival *arrival);
+struct mrv_device *mrs_frame_addressee(const struct sk_buff *skb, struct mrn_arrival *arrival);
 
 /* route.c */
 struct mrs_routes __percpu *mrs_routes_create(void);
@@ -111,6 +115,19 @@ struct neighbour *mrs_way_neighbour(const struct mrs_way *way);
 void mrs_write_headers(const struct mrn_frame *first, const struct mrs_way *way, void *to,
 		       const struct udphdr *udp);
 void mrs_seed_checksum(const struct mrn_route *route, struct udphdr *udp);
+bool mrs_find_next_hop(struct mrv_plane *plane, bool confirmed, const struct mrs_way *way, u8 *mac);
+
+/* ethernet.c */
+struct mrs_hop {
+	struct net_device *netdev;
+	u8 mac[ETH_ALEN];
+	bool local;		/* the peer is the device itself */
+};
+
+int mrs_hop_find(struct mrv_plane *plane, const struct mrn_frame *frame, struct mrs_hop *hop);
+int mrs_hop_room(struct mrv_plane *plane, const struct mrn_route *route, u8 tos);
+void mrs_ethernet_init(void);
+void mrs_ethernet_exit(void);
 
 /* socket.c */
 struct mrs_sockets *mrs_sockets_get(struct net *net, int vrf, u16 port);
@@ -156,6 +173,7 @@ void mrs_zerocopy_mark(struct sk_buff *skb);
 
 /* receive.c */
 void mrs_receive(const struct sock *sk, struct sk_buff *skb);
+void mrs_receive_frame(struct sk_buff *skb);
 
 /* icrc.c */
 __le32 mrs_icrc(const struct sk_buff *skb, struct mrt_payload *at, u32 len);

@@ -6,6 +6,7 @@
  * has a source port of its own, and no socket, so the IP and UDP headers are
  * built here.
  */
+#include <linux/etherdevice.h>
 #include <linux/jhash.h>
 #include <net/ip.h>
 #include <net/sch_generic.h>
@@ -356,16 +357,76 @@ void mrs_flush(void)
 	transmit(batch);
 }
 
+static int pass_to_link(struct batch *batch, struct sk_buff *skb, const struct mrs_hop *hop)
+{
+	struct net_device *member = rcu_dereference(batch->plane->netdev);
+	int err;
+
+	if (hop->local) {
+		skb->protocol = eth_type_trans(skb, hop->netdev);
+		return netif_rx(skb) == NET_RX_SUCCESS ? 0 : -ENOBUFS;
+	}
+	batch->counted = member && !batch->first.control &&
+			 (has_qdisc(member) || has_qdisc(hop->netdev));
+	if (batch->counted)
+		mrs_backlog_add(&mrs_plane(batch->plane)->backlog, skb);
+	batch->transmitter = current;
+	err = dev_queue_xmit(skb);
+	batch->transmitter = NULL;
+	return err;
+}
+
+/* Nothing segments such frames, so each is a batch of its own. */
+static void send_without_ip(struct batch *batch, struct mrv_plane *plane, struct mrn_frame *frame)
+{
+	u16 type = frame->framing->ethertype;
+	struct sk_buff *skb = NULL;
+	struct mrs_hop hop;
+	int err;
+
+	if (likely(!mrs_hop_find(plane, frame, &hop) && frame->len <= READ_ONCE(hop.netdev->mtu)))
+		skb = alloc_skb(LL_RESERVED_SPACE(hop.netdev), mrh_gfp(frame->vital));
+	if (unlikely(!skb)) {
+		mrn_count(&plane->dev->nic, MRT_C_TX_DROPPED);
+		mrn_host_frame_drop(frame);
+		return;
+	}
+	skb_reserve(skb, LL_RESERVED_SPACE(hop.netdev));
+	skb->dev = hop.netdev;
+	skb->protocol = htons(type);
+	skb_reset_network_header(skb);
+	*batch = (struct batch){
+		.head = skb, .tail = skb, .plane = plane, .first = *frame,
+		.on_virtual = hop.local || hop.netdev->features & NETIF_F_FRAGLIST,
+	};
+	add_fragments(batch, frame);
+	describe_to_queues(batch);
+	batch->head = NULL;
+	if (unlikely(dev_hard_header(skb, hop.netdev, type, hop.mac, NULL, skb->len) < 0)) {
+		kfree_skb(skb);
+		err = -EINVAL;
+	} else {
+		err = pass_to_link(batch, skb, &hop);
+	}
+	if (unlikely(err))
+		mrs_transmit_failed(err);
+}
+
 void mrs_send(struct mrv_plane *plane, struct mrn_frame *frame)
 {
 	struct batch *batch = this_cpu_ptr(&batches);
 
+	if (frame->framing->ethertype) {
+		mrs_flush();
+		send_without_ip(batch, plane, frame);
+		return;
+	}
 	if (extends(batch, plane, frame)) {
 		add_fragments(batch, frame);
 		return;
 	}
 	mrs_flush();
-	begin(batch, plane, frame, READ_ONCE(plane->dev->udp_port));
+	begin(batch, plane, frame, mrv_wire_port(plane->dev));
 }
 
 void mrs_send_datagram(struct mrv_plane *plane, struct mrn_frame *frame)
@@ -378,6 +439,6 @@ void mrs_send_datagram(struct mrv_plane *plane, struct mrn_frame *frame)
 		return;
 	push_headers(batch);
 	put_unaligned(mrs_icrc(batch->head, &start, frame->len - MRT_CRC_LEN),
-		      (__le32 *)frame->crc);
+		      (__le32 *)frame->trailer);
 	transmit(batch);
 }

@@ -57,6 +57,7 @@ const struct mrt_setting mrt_settings[MRT_NUM_SETTINGS] = {
 	SETTING(store_timeout_ms, 30000, 1, 3600000, MRT_DEVICE),
 	SETTING(reorder_max_permille, 1000, 0, 4000, MRT_QP),
 	SETTING(shun_ports, 1, 0, 1, MRT_QP),
+	SETTING(psp_version, 0, 0, 1, MRT_DEVICE),
 };
 
 const struct mrt_setting *mrt_setting_find(const char *name)

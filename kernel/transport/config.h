@@ -81,6 +81,7 @@ struct mrt_config {
 	u32 store_timeout_ms;
 	u32 reorder_max_permille; /* of the round trip: see reorder.c */
 	u32 shun_ports;		/* see grade.c */
+	u32 psp_version;	/* 0 for AES-128-GCM, 1 for AES-256-GCM */
 };
 
 #define MRT_NUM_SETTINGS (sizeof(struct mrt_config) / sizeof(u32))

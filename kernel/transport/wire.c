@@ -7,11 +7,11 @@
 #define VERSION_MASK	0xf000
 #define FLOW_MASK	0x0fff
 #define PAD_MASK	0x0f
+#define PAD_OFFSET	17
 #define FLAGS_MASK	(MRT_F_ACK_REQ | MRT_F_RETRANSMIT | MRT_F_TIMEOUT)
 
 #define CANCEL_LEN	20
 #define CONTROL_LEN	20
-#define ECHO_LEN	28
 #define VECTOR_LEN	(MRT_SACK_BITS / 8)
 
 enum {
@@ -183,15 +183,15 @@ static int parse_control(struct mrt_pkt *pkt, const u8 *p)
 	pkt->timestamp = get32(&p);
 	if (echo->type > MRT_ECHO_RESPONSE)
 		return 0;
-	if (pkt->len < ECHO_LEN - CONTROL_LEN)
+	if (pkt->len < MRT_ECHO_LEN - CONTROL_LEN)
 		return -MRT_PARSE_SHORT;
-	pkt->len -= ECHO_LEN - CONTROL_LEN;
+	pkt->len -= MRT_ECHO_LEN - CONTROL_LEN;
 
 	get_halves(&p, &tag_error, &echo->flows);
 	pkt->tag = tag_error >> 8;
 	echo->error = tag_error;
 	echo->ports = get32(&p);
-	return ECHO_LEN - CONTROL_LEN;
+	return MRT_ECHO_LEN - CONTROL_LEN;
 }
 
 /**
@@ -257,7 +257,7 @@ u32 mrt_header_len(const struct mrt_pkt *pkt)
 	if (pkt->opcode == MRT_OP_ACK)
 		return MRT_ACK_LEN + ack_vectors(&pkt->ack) * VECTOR_LEN;
 	if (pkt->opcode == MRT_OP_CONTROL)
-		return ECHO_LEN;
+		return MRT_ECHO_LEN;
 	return format_of(pkt->opcode)->len;
 }
 
@@ -328,4 +328,10 @@ u32 mrt_build(const struct mrt_pkt *pkt, u8 *head)
 		build_data(pkt, &p, format_of(pkt->opcode)->headers);
 	}
 	return p - head;
+}
+
+/* For a data packet that mrt_build() has written, and that gets more padding than it needs. */
+void mrt_declare_padding(u8 *head, u32 pad)
+{
+	head[PAD_OFFSET] = (head[PAD_OFFSET] & ~PAD_MASK) | pad;
 }

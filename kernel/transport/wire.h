@@ -18,6 +18,7 @@
 #define MRT_BASE_LEN		12
 #define MRT_DATA_LEN		32	/* base header and METH */
 #define MRT_ACK_LEN		32
+#define MRT_ECHO_LEN		28
 #define MRT_MAX_HEADER		96	/* a BRNR-NAK */
 #define MRT_MAX_DATA_HEADER	52	/* of a packet with payload */
 #define MRT_MAX_PAD		3	/* that we add */
@@ -154,6 +155,7 @@ enum mrt_parse_error {
 int mrt_parse(struct mrt_pkt *pkt, const u8 *head, u32 len);
 u32 mrt_header_len(const struct mrt_pkt *pkt);
 u32 mrt_build(const struct mrt_pkt *pkt, u8 *head);
+void mrt_declare_padding(u8 *head, u32 pad);
 bool mrt_opcode_is_data(u8 opcode);
 
 /* The zero bytes that follow the payload. */

@@ -43,8 +43,8 @@ struct mrv_backend {
 	void (*del_address)(void *address);
 	/* Under RCU: what routes in @net have as their site, or -EADDRNOTAVAIL. */
 	int (*site_in)(struct mrv_device *dev, const struct net *net);
-	/* Receive Meta-RoCE on this UDP port instead. May sleep. */
-	int (*listen)(struct mrv_device *dev, u16 port);
+	/* Receive Meta-RoCE on these UDP ports instead, which may be the same. May sleep. */
+	int (*listen)(struct mrv_device *dev, u16 plain_port, u16 wire_port);
 
 	/* As their namesakes in nic/host.h. A plane may just have lost its netdev. */
 	int (*route_room)(struct mrv_plane *plane, const struct mrn_route *route, u8 tos);

@@ -5,6 +5,7 @@
 #include <rdma/ib_mad.h>
 #include <rdma/ib_marshall.h>
 
+#include "../nic/psp.h"
 #include "qp.h"
 
 #define MAX_COMP_VECTORS 64
@@ -105,6 +106,16 @@ void mrn_host_reap_later(struct mrn_device *nic, u32 delay_ms)
 	schedule_delayed_work(&mrv_device_of(nic)->reaper, msecs_to_jiffies(delay_ms));
 }
 
+static void do_psp_work(struct work_struct *work)
+{
+	mrn_psp_work(&container_of(work, struct mrv_device, psp_worker)->nic);
+}
+
+void mrn_host_psp_work_soon(struct mrn_device *nic)
+{
+	queue_work(system_highpri_wq, &mrv_device_of(nic)->psp_worker);
+}
+
 /* Every verbs object is gone by now, and so is every GID. */
 static void dealloc_driver(struct ib_device *ibdev)
 {
@@ -118,6 +129,9 @@ static void dealloc_driver(struct ib_device *ibdev)
 	cancel_work_sync(&dev->speed_reader);
 	/* A packet or a poller may still be on its way through. */
 	synchronize_net();
+	cancel_work_sync(&dev->psp_worker);
+	/* That work, and the end of the last connections, may have asked for the reaper again. */
+	cancel_delayed_work_sync(&dev->reaper);
 	if (dev->admin)
 		admin->detach(dev);
 	ibdev->dev.parent = NULL;
@@ -171,6 +185,7 @@ void mrv_device_init(struct mrv_device *dev, const struct mrv_backend *backend,
 	dev->udp_port = MRT_UDP_PORT;
 	mrn_device_init(&dev->nic, ibdev->name);
 	INIT_DELAYED_WORK(&dev->reaper, reap);
+	INIT_WORK(&dev->psp_worker, do_psp_work);
 	dev->port_caps = IB_PORT_CM_SUP;
 
 	/* In exclusive mode it belongs to the netdev's namespace. ib_core knows only init_net. */
@@ -220,16 +235,31 @@ void mrn_host_health_changed(struct mrn_device *nic)
 	mrv_planes_changed(mrv_device_of(nic));
 }
 
-/* Both ends must use the same, so it would cut off any connection that is open. */
-int mrv_set_udp_port(struct mrv_device *dev, u16 port)
+/**
+ * mrv_set_wire() - Change how a device's packets travel
+ * @dev: the device
+ * @encapsulation: an enum mrn_encapsulation, or -1 to keep it
+ * @udp_port: the port, or 0 to keep it
+ *
+ * Return: 0, or an error. Both ends must agree, so it is -EBUSY while there are connections.
+ */
+int mrv_set_wire(struct mrv_device *dev, int encapsulation, u16 udp_port)
 {
+	const struct mrn_framing *framing;
 	int err = 0;
 
 	mutex_lock(&dev->nic.mutex);
-	if (port != dev->udp_port)
-		err = mrn_device_is_connected(&dev->nic) ? -EBUSY : dev->backend->listen(dev, port);
-	if (!err)
-		WRITE_ONCE(dev->udp_port, port);
+	framing = encapsulation < 0 ? dev->nic.framing : &mrn_framings[encapsulation];
+	udp_port = udp_port ?: dev->udp_port;
+	if (udp_port != dev->udp_port || framing != dev->nic.framing) {
+		err = mrn_device_is_connected(&dev->nic) ? -EBUSY :
+		      dev->backend->listen(dev, udp_port, mrn_framing_port(framing, udp_port));
+		if (!err) {
+			mrn_conns_destroy_lingering(&dev->nic, true);
+			WRITE_ONCE(dev->udp_port, udp_port);
+			WRITE_ONCE(dev->nic.framing, framing);
+		}
+	}
 	mutex_unlock(&dev->nic.mutex);
 	return err;
 }

@@ -5,7 +5,7 @@
  */
 #include <rdma/ib_pma.h>
 
-#include "../release.h"
+#include "release.h"
 #include "device.h"
 
 #define TEXT_ATTRIBUTE(name, text)							\

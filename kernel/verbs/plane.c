@@ -232,7 +232,8 @@ static int check_request(struct mrv_device *dev, const struct mrv_plane_request 
 	if (!netdev || dev->planes_closed)
 		return refuse(extack, -ENODEV, "the device's namespace has no such netdev");
 	if (netif_is_lag_master(dev->netdev))
-		return refuse(extack, -EOPNOTSUPP, "the planes of a device on a bond are its members");
+		return refuse(extack, -EOPNOTSUPP,
+			      "the planes of a device on a bond are its members");
 	if (netif_is_lag_port(netdev) || (netdev->flags & IFF_LOOPBACK))
 		return refuse(extack, -EINVAL, "loopback and the members of a bond have no routes");
 	if (dev->routed && find(dev, netdev))
@@ -285,7 +286,9 @@ int mrv_plane_add(struct mrv_device *dev, const struct mrv_plane_request *reques
 	netdev = __dev_get_by_name(dev->net, request->netdev);
 	err = check_request(dev, request, netdev, extack) ?: add_routed(dev, request, netdev);
 	rtnl_unlock();
-	return err == -EBUSY ? refuse(extack, err, "that netdev is a plane of another device") : err;
+	if (err == -EBUSY)
+		return refuse(extack, err, "that netdev is a plane of another device");
+	return err;
 }
 
 /* Without the last, the device's own netdev is its plane again. */
@@ -334,7 +337,8 @@ bool mrv_plane_describe(struct mrv_plane *plane, struct mrv_plane_info *info)
 		info->direct = rcu_access_pointer(plane->direct);
 		info->up = READ_ONCE(plane->up);
 		info->drained = READ_ONCE(plane->drained);
-		memcpy(info->prefixes, plane->dev->subnets.of[plane->index], sizeof(info->prefixes));
+		memcpy(info->prefixes, plane->dev->subnets.of[plane->index],
+		       sizeof(info->prefixes));
 		mrn_plane_read(&plane->dev->nic, plane->index, &info->totals);
 	}
 	rcu_read_unlock();

@@ -5,8 +5,6 @@
 
 #include "device.h"
 
-#define OVERHEAD	(MRN_IPV6_LEN + MRN_UDP_LEN + MRT_MAX_DATA_HEADER + MRT_CRC_LEN)
-
 static bool is_active(const struct mrv_device *dev)
 {
 	const struct mrv_plane *plane;
@@ -22,7 +20,9 @@ static bool is_active(const struct mrv_device *dev)
 
 static enum ib_mtu active_mtu(const struct mrv_device *dev)
 {
-	return ib_mtu_int_to_enum((int)READ_ONCE(dev->netdev->mtu) - (int)OVERHEAD);
+	int overhead = mrn_port_overhead(READ_ONCE(dev->nic.framing));
+
+	return ib_mtu_int_to_enum((int)READ_ONCE(dev->netdev->mtu) - overhead);
 }
 
 u32 mrn_host_port_mtu(struct mrn_device *nic)

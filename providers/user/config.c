@@ -78,6 +78,11 @@ static bool read_setting(struct mru_config *config, char *name, struct mru_compl
 		number = U32_MAX;
 	if (!strcmp(name, "algorithm"))
 		return read_algorithm(config, value, complaint);
+	if (!strcmp(name, "encapsulation")) {
+		config->encapsulation = mrn_encapsulation_named(value);
+		return config->encapsulation < MRN_NUM_ENCAPSULATIONS ||
+		       mru_complain(complaint, "encapsulation must be " MRN_ENCAPSULATION_NAMES);
+	}
 	if (!strcmp(name, "udp_port")) {
 		config->udp_port = number;
 		return (number && number <= U16_MAX && number != ROCE_PORT) ||
@@ -182,6 +187,7 @@ bool mru_config_read(struct mru_config *config, struct mru_complaint *complaint)
 	       mru_config_read_algorithm(config, complaint) &&
 	       mru_config_set(config, getenv(MRU_ENV_SETTINGS), complaint) &&
 	       mru_config_impair(config, getenv(MRU_ENV_IMPAIR), complaint) &&
+	       mru_config_read_keys(config, complaint) &&
 	       mru_config_read_ether(config, complaint) &&
 	       mru_config_read_planes(config, complaint);
 }

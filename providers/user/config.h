@@ -19,6 +19,9 @@
 #define MRU_ENV_GATEWAYS	"METAROCE_GATEWAYS"
 #define MRU_ENV_MTU		"METAROCE_MTU"
 
+/* The paths of the files with PSP's master keys, each on a line of its own. */
+#define MRU_ENV_KEYS		"METAROCE_KEYS"
+
 /* Arguments for DPDK's EAL, with spaces between them. */
 #define MRU_ENV_DPDK		"METAROCE_DPDK"
 
@@ -65,6 +68,8 @@ struct mru_config {
 	struct mrt_config settings;
 	struct mru_impairment impairment;
 	u32 udp_port;
+	u32 encapsulation;
+	char key_files[MRN_KEY_SLOTS][512];
 	struct mru_ether_config ether;
 	struct mru_algorithm algorithm;
 };
@@ -95,6 +100,10 @@ bool mru_config_read(struct mru_config *config, struct mru_complaint *complaint)
 
 /* algorithm.c */
 bool mru_config_read_algorithm(struct mru_config *config, struct mru_complaint *complaint);
+
+/* keys.c */
+bool mru_config_read_keys(struct mru_config *config, struct mru_complaint *complaint);
+bool mru_key_read(const char *path, u8 key[MRN_MASTER_LEN], struct mru_complaint *complaint);
 
 /* planes.c. The second takes an address without a length for a whole one. */
 bool mru_config_read_planes(struct mru_config *config, struct mru_complaint *complaint);

@@ -16,13 +16,16 @@
 /* The high byte of a QP number is the slot of the process that has it. Slot 0 is the hub's. */
 #define MRU_SLOTS	256
 #define MRU_SLOT_SHIFT	16
-#define MRU_SLOT_BYTE	5	/* in a packet, whether of Meta-RoCE or of RoCEv2 */
+#define MRU_SLOT_BYTE	(MRN_QPN_OFFSET + 1) /* in a packet of Meta-RoCE, or of RoCEv2 */
 
 #define MRU_HUB_PATIENCE_S 10
 
 #define MRU_ROCE_PORT	4791
 #define MRU_MAX_GIDS	64
-#define MRU_MAX_PACKET	(MRT_MAX_HEADER + MRT_MAX_MTU + MRT_CRC_LEN)
+#define MRU_MAX_PACKET	MRN_MAX_FRAME
+
+/* The ifindex of "lo", in every namespace */
+#define MRU_LOOPBACK	1
 
 /* For ibv_get_device_index(). The kernel counts its devices from 0. */
 #define MRU_DEVICE_INDEX 0x4d5200
@@ -74,7 +77,7 @@ struct mru_way {
 
 /* What the headers of received packets say. */
 struct mru_envelope {
-	struct in6_addr src;
+	struct in6_addr src;	/* without IP, made from a MAC address; the ports are then 0 */
 	struct in6_addr dst;
 	int ifindex;
 	u16 src_port;
@@ -82,13 +85,15 @@ struct mru_envelope {
 	u8 tos;
 	u8 hop_limit;
 	__be16 ipv4_id;		/* a socket does not show it */
+	u8 encapsulation;	/* MRN_UDP for RoCEv2 too */
 };
 
 enum mru_message_type {
 	MRU_ATTACH,	/* @config, for @welcome with the socket for notices and the listeners */
 	MRU_SOURCE,	/* @source, for the same with a socket that has that port or another */
 	MRU_GROUP,	/* @route.dst, for a socket that receives that multicast group */
-	MRU_ROUTE,	/* @route, for the longest UDP payload in @result */
+	MRU_ROUTE,	/* @route, for the longest frame in @result */
+	MRU_HOP,	/* @hop, for the same with its netdev and MAC address */
 	MRU_CHANNEL,	/* for the read end of the pipe that is an event channel of rdma_cm */
 	MRU_CM,		/* @cm, for the same */
 	MRU_PING,	/* @ping, for the same */
@@ -101,6 +106,22 @@ enum mru_message_type {
 	MRU_REPORT,	/* one part of a survey: a file of JSON */
 };
 
+/* PSP's master keys */
+struct mru_keys {
+	u8 masters[MRN_KEY_SLOTS][MRN_MASTER_LEN];
+	u8 present;
+	u8 sending;
+};
+
+/* Where a frame without IP goes. */
+struct mru_hop {
+	struct mrn_route route;
+	u32 plane;
+
+	int ifindex;
+	u8 mac[6];
+};
+
 struct mru_welcome {
 	u32 slot;
 	u32 device_id;
@@ -108,6 +129,7 @@ struct mru_welcome {
 	struct mru_impairment impairment;
 	struct mru_port port;
 	char sysfs[PATH_MAX];	/* what stands in for /sys/class/infiniband */
+	struct mru_keys keys;
 };
 
 struct mru_source {
@@ -152,11 +174,16 @@ enum mru_question {
 	MRU_ASK_CONNECTIONS,
 	MRU_ASK_TO_SET,
 	MRU_ASK_TO_IMPAIR,
+	MRU_ASK_TO_SET_KEY,
+	MRU_ASK_TO_DROP_KEY,
+	MRU_ASK_TO_USE_KEY,
 };
 
 struct mru_survey {
 	u32 question;
 	char settings[4096];	/* as for mru_config_set() or mru_config_impair() */
+	u32 slot;
+	u8 key[MRN_MASTER_LEN];
 };
 
 struct mru_packet {
@@ -189,6 +216,7 @@ struct mru_message {
 		struct mru_welcome welcome;
 		struct mru_source source;
 		struct mrn_route route;
+		struct mru_hop hop;
 		struct mru_cm_command cm;
 		struct mru_ping ping;
 		struct mru_survey survey;

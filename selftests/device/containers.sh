@@ -183,8 +183,8 @@ exclusive_namespaces()
 	ip -n two address add 10.5.0.2/24 dev eth0 && ip -n two link set eth0 up || exit
 	on one rdma link add mra type metaroce netdev eth0 &&
 		on two rdma link add mrb type metaroce netdev eth0 || exit
-	sees one mra && sees two mrb || fail "a namespace lacks its link"
-	! sees one mrb && [[ ! $(rdma dev show) ]] || fail "a link shows in another namespace"
+	{ sees one mra && sees two mrb; } || fail "a namespace lacks its link"
+	{ ! sees one mrb && [[ ! $(rdma dev show) ]]; } || fail "a link shows in another namespace"
 	await "an echo" on one metaroce ping 10.5.0.2
 
 	ip netns add three && on one rdma dev set mra netns three || exit

@@ -173,6 +173,9 @@ static void put_settings(const struct link *link)
 	char text[16];
 
 	mnl_attr_put_u32(request, METAROCE_A_UDP_PORT, link->udp_port);
+	mnl_attr_put_strz(request, METAROCE_A_ENCAPSULATION,
+			  member(link->settings, "encapsulation") ?
+			  text_of(link->settings, "encapsulation") : mrn_encapsulation_name(MRN_UDP));
 	for (const struct mrt_setting *at = mrt_settings; at < mrt_settings + MRT_NUM_SETTINGS; at++) {
 		const char *value = text;
 
@@ -221,6 +224,10 @@ static void add_missing(const struct link *link, json_object *device)
 	if (!succeeds(error, error == EINVAL || error == EPROTONOSUPPORT ?
 			     "the module metaroce cannot be loaded" : strerror(error), link->line))
 		return;
+	for (u32 slot = 0; slot < MRN_KEY_SLOTS; slot++)
+		if (link->keys[slot].line)
+			module_agrees(key_change_in_kernel(link->name, slot, link->keys[slot].bytes,
+							   false), link->keys[slot].line);
 	put_settings(link);
 	for (u32 i = 0; i < link->num_profiles; i++)
 		put_profile(link, &link->profiles[i]);

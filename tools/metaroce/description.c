@@ -172,9 +172,20 @@ static u32 take_setting(struct reader *reader, json_object *settings, const char
 	if (reader->in_profile &&
 	    (!setting || setting->scope != MRT_QP || !strcmp(name, "ordered_placement")))
 		refuse(reader, "a profile cannot hold %s", name);
-	if (setting)
+	if (setting || !strcmp(name, "encapsulation"))
 		set_text(settings, name, value);
 	return config.udp_port;
+}
+
+static void take_key(const struct reader *reader, struct named_key *key, const char *path)
+{
+	struct mru_complaint complaint;
+
+	if (*path != '/')
+		refuse(reader, "a key is the path of its file, from /");
+	if (!mru_key_read(path, key->bytes, &complaint))
+		refuse(reader, "%s", complaint.text);
+	key->line = reader->line;
 }
 
 static struct mrn_prefix take_prefix(const struct reader *reader, const char *word)
@@ -271,6 +282,8 @@ static int take_entry(void *data, const char *title, const char *name, const cha
 		take_setting(reader, link->profiles[link->num_profiles - 1].settings, name, value);
 	else if (!strcmp(name, "netdev"))
 		take_netdev(reader, &link->netdev, false, value);
+	else if (!strcmp(name, "key0") || !strcmp(name, "key1"))
+		take_key(reader, &link->keys[name[strlen("key")] - '0'], value);
 	else if (!strncmp(name, "plane", strlen("plane")))
 		take_plane(reader, link, name + strlen("plane"), words);
 	else

@@ -25,6 +25,11 @@ struct named_netdev {
 	int line;
 };
 
+struct named_key {
+	u8 bytes[MRN_MASTER_LEN];
+	int line;		/* 0 if the file leaves this slot as it is */
+};
+
 struct link {
 	char name[MAX_LINK_NAME + 1];
 	int line;
@@ -32,6 +37,7 @@ struct link {
 	struct named_netdev planes[MRT_MAX_PORTS];
 	struct mrn_subnets subnets;
 	u32 udp_port;
+	struct named_key keys[MRN_KEY_SLOTS];
 	json_object *settings;
 	u32 num_profiles;
 	struct profile profiles[MRN_MAX_PROFILES];

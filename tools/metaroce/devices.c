@@ -106,3 +106,19 @@ json_object *dump_all(uint8_t command, const char *device)
 		json_object_put(the_device(device));
 	return dump_both(command, device);
 }
+
+/* An older module has only UDP, and does not say so. */
+enum mrn_encapsulation encapsulation_of(json_object *device)
+{
+	return max(mrn_encapsulation_named(text_of(device, "encapsulation")), 0);
+}
+
+/* The UDP port that its Meta-RoCE packets go to, if UDP carries them. */
+unsigned int wire_port_of(json_object *device)
+{
+	const struct mrn_framing own = {
+		.udp_port = encapsulation_of(device) == MRN_PSP ? MRN_PSP_PORT : 0,
+	};
+
+	return mrn_framing_port(&own, number_of(device, "udp_port"));
+}

@@ -107,7 +107,12 @@ static uint64_t check_plane(struct exam *exam, struct echo *echo, json_object *p
 	}
 
 	lost = sample_plane(echo, &sent, &least_rtt);
-	if (lost == sent && error)
+	if (lost == sent && error && encapsulation_of(echo->device) != MRN_UDP)
+		report(exam, PROBLEM, "peer",
+		       "no answer on plane %u; has the peer a device with encapsulation %s%s?",
+		       echo->plane, text_of(echo->device, "encapsulation"),
+		       encapsulation_of(echo->device) == MRN_PSP ? " and our key" : "");
+	else if (lost == sent && error)
 		report(exam, PROBLEM, "peer",
 		       "no answer on plane %u; has the peer a device, and does UDP port %llu get through?",
 		       echo->plane, number_of(echo->device, "udp_port"));
@@ -181,6 +186,6 @@ void check_conntrack(struct exam *exam, json_object *device)
 		return;
 	}
 	report(exam, WARNING, "conntrack",
-	       "has an entry for every flow, and drops packets once its table is full; run: nft 'add table inet metaroce; add chain inet metaroce in { type filter hook prerouting priority raw; }; add chain inet metaroce out { type filter hook output priority raw; }; add rule inet metaroce in udp dport { %llu, 4791 } notrack; add rule inet metaroce out udp dport { %llu, 4791 } notrack'",
-	       number_of(device, "udp_port"), number_of(device, "udp_port"));
+	       "has an entry for every flow, and drops packets once its table is full; run: nft 'add table inet metaroce; add chain inet metaroce in { type filter hook prerouting priority raw; }; add chain inet metaroce out { type filter hook output priority raw; }; add rule inet metaroce in udp dport { %u, 4791 } notrack; add rule inet metaroce out udp dport { %u, 4791 } notrack'",
+	       wire_port_of(device), wire_port_of(device));
 }

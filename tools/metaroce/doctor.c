@@ -8,7 +8,7 @@
 
 #define METAROCE_PORT	2766
 #define ROCE_PORT	4791
-#define FULL_MTU	4200		/* of a netdev that carries 4096 bytes of payload */
+
 #define AMPLE_MEMLOCK	(64UL << 20)
 #define AMPLE_BUFFER	(4 << 20)
 
@@ -161,8 +161,8 @@ static uint32_t check_port(struct exam *exam, json_object *device)
 		report(exam, OK, "mtu", "%u bytes a packet", mtu);
 	else
 		report(exam, WARNING, "mtu",
-		       "%u bytes a packet; an MTU of %d on %s and its network gives 4096", mtu,
-		       FULL_MTU, netdev);
+		       "%u bytes a packet; an MTU of %u on %s and its network gives 4096, and RTR refuses what does not fit",
+		       mtu, full_mtu_of(device), netdev);
 	return mtu;
 }
 
@@ -233,6 +233,8 @@ static void check_device(struct exam *exam, json_object *device, const struct in
 		check_sockets(exam);
 	if (flag_of(device, "in_process") || check_provider(exam, device)) {
 		mtu = check_port(exam, device);
+		if (!check_framing(exam, device))
+			mtu = 0;
 		if (peer) {
 			echo.destination = *peer;
 			reachable = check_route(exam, device, &echo);
@@ -241,7 +243,7 @@ static void check_device(struct exam *exam, json_object *device, const struct in
 		}
 		if (!flag_of(device, "shared"))
 			check_subnets(exam, device);
-		if (reachable && mtu)
+		if (reachable && mtu && check_framing_reaches(exam, &echo))
 			check_peer(exam, &echo, mtu);
 		check_rdma_cm(exam, device,
 			      reachable ? &(struct mrn_route){ echo.source, echo.destination } : NULL);

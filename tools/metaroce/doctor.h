@@ -19,6 +19,11 @@ struct exam {
 void report(struct exam *exam, enum verdict verdict, const char *subject, const char *format, ...)
 	__attribute__((format(printf, 4, 5)));
 
+/* doctor-framing.c */
+unsigned int full_mtu_of(json_object *device);
+bool check_framing(struct exam *exam, json_object *device);
+bool check_framing_reaches(struct exam *exam, const struct echo *echo);
+
 /* doctor-peer.c. @mtu is that of verbs. */
 void check_peer(struct exam *exam, struct echo *echo, uint32_t mtu);
 void check_conntrack(struct exam *exam, json_object *device);

@@ -104,9 +104,9 @@ static void collect_reports(int fd, enum mru_question question, json_object *rep
 }
 
 /* Returns whether there is a hub. */
-static bool survey(enum mru_question question, const char *settings, json_object *reports)
+static bool send_survey(int hub, const struct mru_survey *request, json_object *reports)
 {
-	int result, ends[2], hub = connect_to_hub(), room = 4 * SZ_1M;
+	int result, ends[2], room = 4 * SZ_1M;
 
 	if (hub < 0)
 		return false;
@@ -114,16 +114,38 @@ static bool survey(enum mru_question question, const char *settings, json_object
 		err(EXIT_FAILURE, "socketpair");
 	setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &room, sizeof(room));
 	message = (struct mru_message){
-		.type = MRU_SURVEY, .survey.question = question, .num_fds = 1, .fds = { ends[1] },
+		.type = MRU_SURVEY, .survey = *request, .num_fds = 1, .fds = { ends[1] },
 	};
-	strscpy(message.survey.settings, settings, sizeof(message.survey.settings));
 	result = mru_message_exchange(hub, &message);
 	close(hub);
 	if (result && result != -EPIPE)
 		errx(EXIT_FAILURE, "%s", hub_error(-result));
-	collect_reports(ends[0], question, reports);
+	collect_reports(ends[0], request->question, reports);
 	close(ends[0]);
 	return !result;
+}
+
+static bool survey(enum mru_question question, const char *settings, json_object *reports)
+{
+	struct mru_survey request = { question };
+
+	strscpy(request.settings, settings, sizeof(request.settings));
+	return send_survey(connect_to_hub(), &request, reports);
+}
+
+/* Any user can take the hub's name, so not even root gives a key to another's. */
+void hub_change_key(const struct mru_survey *change)
+{
+	json_object *reports = json_object_new_array();
+	uid_t owner;
+	int hub = mru_hub_connect(&owner);
+
+	if (hub >= 0 && owner != geteuid())
+		errx(EXIT_FAILURE, "only user %u can change the keys of that user's programs", owner);
+	if (!send_survey(hub, change, reports))
+		errx(EXIT_FAILURE, "the device has gone");
+	explicit_bzero(&message, sizeof(message));
+	json_object_put(reports);
 }
 
 static void add_number(json_object *sum, json_object *part)

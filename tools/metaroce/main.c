@@ -34,6 +34,11 @@ static const char help[] =
 	"                     add one of your own as BPF, or remove it; both need root\n"
 	"  set SETTING=VALUE...\n"
 	"                     for the device's next connections\n"
+	"  key [show]         PSP's two master keys: which is there, and which is sent under\n"
+	"  key new [FILE]     make one, into a new file or to standard output\n"
+	"  key set 0|1 FILE   accept packets under it\n"
+	"  key use 0|1        send under it\n"
+	"  key del 0|1\n"
 	"  impair [FAULT=VALUE...]\n"
 	"                     replace the faults of programs under 'metaroce run', as its --impair\n"
 	"  apply [FILE]       make links, planes, settings and profiles as the file describes\n"
@@ -62,6 +67,7 @@ static const struct command {
 	{ "profile", run_profile, "", 0, 200 },
 	{ "algorithm", run_algorithm, "", 0, 200 },
 	{ "set", run_set, "", 0, 200 },
+	{ "key", run_key, "", 0, 3 },
 	{ "impair", run_impair, "", 0, 200 },
 	{ "doctor", run_doctor, "", 0, 1 },
 };

@@ -27,6 +27,8 @@
 #define MAX_NETDEV_NAME	128		/* of an alternative one, with its end */
 #define PREFIX_TEXT	(INET6_ADDRSTRLEN + 4)
 
+struct mru_survey;
+
 struct options {
 	const char *device;
 	const char *source;
@@ -66,6 +68,10 @@ int run_impair(const struct options *options);
 int run_plane(const struct options *options);
 int run_apply(const struct options *options);
 int run_save(const struct options *options);
+int run_key(const struct options *options);
+
+/* key.c */
+int key_change_in_kernel(const char *device, uint32_t slot, const uint8_t *key, bool use);
 
 /* plane.c. An int is as for netlink_exchange(). */
 extern const char *const plane_counter_names[MRN_NUM_PLANE_COUNTERS];
@@ -134,6 +140,8 @@ json_object *the_device(const char *name);
 json_object *kernel_device(const char *name, const char *otherwise);
 json_object *kernel_devices(uint8_t command, const char *name);
 void tidy_answer(json_object *answer);
+enum mrn_encapsulation encapsulation_of(json_object *device);
+unsigned int wire_port_of(json_object *device);
 
 /* ping.c */
 struct echo {
@@ -151,6 +159,7 @@ bool hub_dump(uint8_t command, const char *device, json_object *answers);
 int hub_echo(const struct echo *echo, json_object *answer);
 const char *hub_error(int error);
 bool hub_change(bool faults, const struct options *options);
+void hub_change_key(const struct mru_survey *change);
 
 /* address.c */
 bool address_parse(const char *text, struct in6_addr *address);

@@ -59,6 +59,9 @@ static const struct {
 	[METAROCE_A_ALGORITHMS] = { "algorithms", LIST },
 	[METAROCE_A_LOADED] = { "loaded", FLAG },
 	[METAROCE_A_BPF_LACKS] = { "bpf_lacks", STRING },
+	[METAROCE_A_ENCAPSULATION] = { "encapsulation", STRING },
+	[METAROCE_A_KEYS] = { "keys", U32 },
+	[METAROCE_A_KEY_SLOT] = { "key_slot", U32 },
 };
 
 static struct mnl_socket *sock;

@@ -2,6 +2,7 @@
 /* "run": start a program with the library that gives it a device of its own. */
 #include <getopt.h>
 #include <libgen.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "metaroce.h"
@@ -18,6 +19,7 @@
 
 #define OPTION_DPDK		3
 #define OPTION_ALGORITHM	'a'
+#define OPTION_KEY		'k'
 
 static const char help[] =
 	"usage: metaroce run [OPTION...] [--] PROGRAM [ARGUMENT...]\n"
@@ -33,6 +35,7 @@ static const char help[] =
 	"                       then only has the addresses (default: the first plane)\n"
 	"  --set SETTING=VALUE  any setting, such as tx_flows=32 or algorithm=baseline\n"
 	"  --algorithm FILE.c   compile this congestion control algorithm, and use it; only once\n"
+	"  --key FILE           a master key for --set encapsulation=psp; a second is for slot 1\n"
 	"  --impair FAULT=VALUE for the packets that it sends: loss, reorder, duplicate or\n"
 	"                       corrupt in percent, or delay, such as 500us\n"
 	"\n"
@@ -71,6 +74,19 @@ static void use_algorithm(const char *source)
 	free(library);
 }
 
+/* The hub reads it, from another directory. */
+static void use_key(const char *file)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (!realpath(file, path) || stat(path, &status))
+		err(EXIT_NOT_STARTED, "%s", file);
+	if (!S_ISREG(status.st_mode) || strchr(path, '\n'))
+		errx(EXIT_USAGE, "%s: --key needs a plain file, with no line end in its name", file);
+	append_to_variable(MRU_ENV_KEYS, "\n", path);
+}
+
 static void read_options(int argc, char **argv)
 {
 	static const char *const variables[] = {
@@ -87,6 +103,7 @@ static void read_options(int argc, char **argv)
 		{ "mtu", required_argument, NULL, 6 },
 		{ "plane", required_argument, NULL, 7 },
 		{ "algorithm", required_argument, NULL, OPTION_ALGORITHM },
+		{ "key", required_argument, NULL, OPTION_KEY },
 		{ "help", no_argument, NULL, 'h' },
 		{},
 	};
@@ -97,6 +114,7 @@ static void read_options(int argc, char **argv)
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
 		setenv(variables[i], "", true);
 	unsetenv(MRU_ENV_ALGORITHM);
+	unsetenv(MRU_ENV_KEYS);
 	while ((which = getopt_long(argc, argv, "+h", options, NULL)) >= 0) {
 		if (which == 'h') {
 			fputs(help, stdout);
@@ -104,6 +122,10 @@ static void read_options(int argc, char **argv)
 		}
 		if (which == OPTION_ALGORITHM) {
 			use_algorithm(optarg);
+			continue;
+		}
+		if (which == OPTION_KEY) {
+			use_key(optarg);
 			continue;
 		}
 		if (which >= ARRAY_SIZE(variables))

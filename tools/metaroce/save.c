@@ -56,6 +56,11 @@ static void print_link(json_object *device)
 		print_planes(device);
 	if (number_of(device, "udp_port") != MRT_UDP_PORT)
 		printf("udp_port = %llu\n", number_of(device, "udp_port"));
+	if (encapsulation_of(device) != MRN_UDP)
+		printf("encapsulation = %s\n", text_of(device, "encapsulation"));
+	for (u32 slot = 0; slot < MRN_KEY_SLOTS; slot++)
+		if (number_of(device, "keys") & BIT(slot))
+			printf("# key%u = FILE: it has this key, but does not know from where\n", slot);
 	for_each(item, settings)
 		print_settings(member(item, "settings"));
 	for_each(item, profiles)

@@ -25,6 +25,10 @@ static void set_in_kernel(const struct options *options)
 			continue;
 		}
 		name = strsep(&value, "=");
+		if (!strcmp(name, "encapsulation")) {
+			mnl_attr_put_strz(request, METAROCE_A_ENCAPSULATION, value);
+			continue;
+		}
 		if (!mrt_setting_find(name))
 			errx(EXIT_FAILURE, "there is no setting '%s'", name);
 		netlink_put_setting(request, name, value);

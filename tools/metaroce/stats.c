@@ -96,6 +96,8 @@ static void print_device(json_object *device)
 	printf("%s  netdev %s  UDP port %llu  algorithm %s", text_of(device, "device"),
 	       text_of(device, "netdev"), number_of(device, "udp_port"),
 	       text_of(device, "algorithm"));
+	if (encapsulation_of(device) != MRN_UDP)
+		printf("  encapsulation %s", text_of(device, "encapsulation"));
 	if (flag_of(device, "in_process"))
 		print_processes(device);
 	else

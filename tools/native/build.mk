@@ -7,7 +7,7 @@ NATIVE_BUILD := $(BUILD)/native
 # As in the kernel, an initialiser may leave out fields.
 NATIVE_CFLAGS := -Itools/include -Iproviders/user/shim -Itools/native -Iuapi -Ikernel/transport \
 	-Itools/sim/core -Itools/sim/search -Wno-missing-field-initializers
-NATIVE_LIBS := -lisal -pthread
+NATIVE_LIBS := -lisal -lcrypto -pthread
 NATIVE_NIC := $(wildcard kernel/transport/*.c kernel/nic/*.c)
 NATIVE_HOST := $(addprefix tools/native/,frame.c host.c stream.c verbs.c) \
 	$(wildcard providers/user/shim/*.c)

@@ -217,6 +217,7 @@ struct mrn_arrival native_arrival(const struct mrn_frame *frame)
 		.entropy = frame->entropy,
 		.vlan_id = MRN_NO_VLAN,
 		.plane = frame->plane,
+		.encapsulation = frame->framing ? frame->framing - mrn_framings : MRN_UDP,
 	};
 }
 

@@ -32,7 +32,7 @@ struct native_cpu *native_cpu_create(void)
 	struct native_cpu *cpu = calloc(1, sizeof(*cpu));
 
 	native_expect(cpu, "out of memory");
-	mrn_scratch_init(&cpu->scratch);
+	mrn_scratch_init(&cpu->scratch, cpu->plain);
 	return cpu;
 }
 
@@ -139,7 +139,7 @@ void mrn_host_note_load(struct mrn_conn *conn)
 
 int mrn_host_route_room(struct mrn_device *dev, const struct mrn_route *route, u8 tos)
 {
-	return LINK_MTU - mrn_route_overhead(route);
+	return LINK_MTU - mrn_outer_len(dev->framing, route);
 }
 
 u32 mrn_host_port_mtu(struct mrn_device *dev)
@@ -166,6 +166,11 @@ const struct metaroce_cc_ops *mrn_host_algorithm(u32 number)
 
 void mrn_host_reap_later(struct mrn_device *dev, u32 delay_ms)
 {
+}
+
+void mrn_host_psp_work_soon(struct mrn_device *dev)
+{
+	WRITE_ONCE(container_of(dev, struct native_device, nic)->wants_psp_work, true);
 }
 
 bool mrn_host_may_move(const struct mrn_qp *qp, enum mrn_qp_state state, u32 mask)

@@ -31,6 +31,7 @@ struct native_device {
 	struct mrn_pd pd;
 	struct in6_addr addr;
 	struct native_device *peer;
+	bool wants_psp_work;	/* for its scheduler to call mrn_psp_work() */
 	/* Takes the burst. It must not call the NIC before it returns. */
 	void (*output)(struct native_burst *burst);
 	/* Optional, as mrn_host_has_room(). */
@@ -43,6 +44,7 @@ struct native_cpu {
 	struct native_burst *burst; /* that is being filled, or NULL */
 	u8 *stock;		/* a buffer to cut frames from, or NULL */
 	u32 stock_used;
+	u8 plain[MRN_PLAIN_SIZE];
 };
 
 struct native_qp {

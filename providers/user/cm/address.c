@@ -215,7 +215,7 @@ int cm_resolve_route(struct cm_id *id)
 {
 	if (id->state != CM_IS_ADDR_RESOLVED)
 		return -EINVAL;
-	id->terms.mtu = fls(mru_port_payload(&id->device->port)) - 8;
+	id->terms.mtu = fls(mru_port_payload(&id->device->dev, &id->device->port)) - 8;
 	if (!id->has_ack_timeout)
 		id->terms.ack_timeout = PACKET_LIFE + 1;
 	id->state = CM_IS_ROUTE_RESOLVED;

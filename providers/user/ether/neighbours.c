@@ -116,6 +116,11 @@ void ether_send_to(struct ether_plane *plane, const struct mru_way *way, struct 
 		put_out_for(plane, mac, buffers, count);
 		return;
 	}
+	if (mru_framing(&plane->ether->member->dev, way)->ethertype &&
+	    mrn_gid_to_mac(&way->route.dst, mac)) {
+		put_out_for(plane, mac, buffers, count);
+		return;
+	}
 	neighbour = hop ? find_neighbour(plane, hop, true, now) : NULL;
 	if (unlikely(!neighbour)) {
 		ether_drop(plane->ether, buffers, count);

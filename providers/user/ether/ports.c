@@ -63,9 +63,6 @@ static bool load_driver(struct opening *opening, const char *directory,
 
 static void add_gids(struct mru_port *port, const struct mru_ether_config *config, const u8 *mac)
 {
-	const struct in6_addr link_local = { .s6_addr = {
-		0xfe, 0x80, [8] = mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5],
-	} };
 	u32 count = 0;
 
 	/* Programs take GID 0 unless they are told otherwise, so it is IPv4's, as on sockets. */
@@ -75,7 +72,7 @@ static void add_gids(struct mru_port *port, const struct mru_ether_config *confi
 				port->gids[count++] = (struct mru_gid){
 					config->addresses[i].addr, MRU_FIRST_DPDK_PORT,
 				};
-	port->gids[count] = (struct mru_gid){ link_local, MRU_FIRST_DPDK_PORT };
+	port->gids[count] = (struct mru_gid){ mrn_mac_to_gid(mac), MRU_FIRST_DPDK_PORT };
 }
 
 /* A neighbour may still know our addresses by the MAC of their last owner. */

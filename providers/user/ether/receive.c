@@ -27,6 +27,7 @@ static void take_udp(struct mru_train *train, struct mru_envelope *envelope, con
 		&member->dev.ether->planes[envelope->ifindex - MRU_FIRST_DPDK_PORT];
 	struct mru_packets packets;
 	struct udphdr udp;
+	int encapsulation;
 
 	if (len < sizeof(udp))
 		return;
@@ -37,8 +38,12 @@ static void take_udp(struct mru_train *train, struct mru_envelope *envelope, con
 	len -= sizeof(udp);
 	envelope->src_port = ntohs(udp.source);
 	envelope->dst_port = ntohs(udp.dest);
-	if (envelope->dst_port != member->dev.udp_port && envelope->dst_port != MRU_ROCE_PORT)
+	encapsulation = envelope->dst_port == MRU_ROCE_PORT ? MRN_UDP :
+			mrn_encapsulation_at(member->dev.nic.framing, member->dev.udp_port,
+					     envelope->dst_port);
+	if (encapsulation < 0)
 		return;
+	envelope->encapsulation = encapsulation;
 	packets = (struct mru_packets){ *envelope, at, len, len };
 	if (likely(ether_plane_owns(plane, &envelope->dst)))
 		mru_train_add(train, &packets);
@@ -93,8 +98,16 @@ static void take_ipv6(struct mru_train *train, struct ether_plane *plane,
 static void take_frame(struct mru_train *train, struct ether_plane *plane, const u8 *frame, u32 len)
 {
 	struct mru_envelope envelope = { .ifindex = MRU_FIRST_DPDK_PORT + plane->index };
+	u16 type = ntohs(((const struct ether_header *)frame)->ether_type);
 
-	switch (ntohs(((const struct ether_header *)frame)->ether_type)) {
+	switch (type) {
+	case MRN_ETH_P_RAW:
+	case MRN_ETH_P_ESUN:
+		envelope.src = mrn_mac_to_gid(frame + ETH_ALEN);
+		envelope.encapsulation = mrn_encapsulation_of(type);
+		len -= ETH_HLEN;
+		mru_train_add(train, &(struct mru_packets){ envelope, frame + ETH_HLEN, len, len });
+		break;
 	case ETH_P_IP:
 		take_ipv4(train, &envelope, frame + ETH_HLEN, len - ETH_HLEN);
 		break;

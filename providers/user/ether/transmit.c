@@ -28,7 +28,7 @@ static u32 make_headers(u8 *to, const struct ether_plane *plane, const struct mr
 	};
 	const struct udphdr udp = {
 		.source = htons(way->entropy),
-		.dest = htons(way->datagram ? MRU_ROCE_PORT : plane->ether->member->dev.udp_port),
+		.dest = htons(way->datagram ? MRU_ROCE_PORT : plane->ether->member->dev.wire_port),
 		.len = htons(MRN_UDP_LEN + len),
 	};
 	u32 ip_len = mrn_route_overhead(&way->route) - MRN_UDP_LEN;
@@ -41,6 +41,20 @@ static u32 make_headers(u8 *to, const struct ether_plane *plane, const struct mr
 	mru_ip_header(ip, &envelope, len);
 	memcpy(mempcpy(mempcpy(to, &ethernet, ETH_HLEN), ip, ip_len), &udp, sizeof(udp));
 	return ETH_HLEN + ip_len + MRN_UDP_LEN;
+}
+
+static void prepend_ethernet(const struct ether_plane *plane, u16 type, struct mru_buffer *buffers,
+			     u32 count)
+{
+	struct ether_header ethernet = { .ether_type = htons(type) };
+
+	memcpy(ethernet.ether_shost, plane->mac, ETH_ALEN);
+	for (struct mru_buffer *buffer = buffers; buffer < buffers + count; buffer++) {
+		buffer->data -= ETH_HLEN;
+		buffer->len += ETH_HLEN;
+		buffer->checksum = MRU_CHECKSUM_NONE;
+		memcpy(buffer->data, &ethernet, ETH_HLEN);
+	}
 }
 
 /* A burst is mostly of one length, and its headers are then the same. */
@@ -66,21 +80,28 @@ static void loop_back(struct ether_plane *plane, const struct mru_buffer *buffer
 {
 	struct mru_ether *ether = plane->ether;
 
-	for (u32 i = 0; i < count; i++)
+	/* Without IP the answer goes to the source, and only the first plane's is among our GIDs. */
+	for (u32 i = 0; i < count; i++) {
 		buffers[i].data[0] = plane->index;
+		memcpy(buffers[i].data + ETH_ALEN, ether->planes->mac, ETH_ALEN);
+	}
 	spin_lock(&ether->looped_lock);
 	ether_queue_add(ether, &ether->looped, buffers, count);
 	spin_unlock(&ether->looped_lock);
 	mru_progress_need(&ether->member->progress, 0);
 }
 
-/* Takes the @buffers, which hold UDP payloads. */
+/* Takes the @buffers, which hold what follows the headers of UDP, or of Ethernet alone. */
 static void route_packets(struct mru_ether *ether, const struct mru_way *way,
 			  struct mru_buffer *buffers, u32 count, bool to_self)
 {
 	struct ether_plane *plane = &ether->planes[way->plane];
+	u16 type = mru_framing(&ether->member->dev, way)->ethertype;
 
-	prepend_headers(plane, way, buffers, count);
+	if (type)
+		prepend_ethernet(plane, type, buffers, count);
+	else
+		prepend_headers(plane, way, buffers, count);
 	if (unlikely(to_self)) {
 		loop_back(plane, buffers, count);
 		return;
@@ -105,9 +126,10 @@ static struct mru_way way_on_wire(struct mru_device *dev, const struct mru_way *
 	return wire;
 }
 
-static bool fits_mtu(struct mru_device *dev, const struct mrn_route *route, u32 len)
+static bool fits_mtu(struct mru_device *dev, const struct mrn_framing *framing,
+		     const struct mrn_route *route, u32 len)
 {
-	return len + mrn_route_overhead(route) <= dev->ether->mtu;
+	return len + mrn_outer_len(framing, route) <= dev->ether->mtu;
 }
 
 static void transmit_copy(struct mru_device *dev, const struct mru_way *way, const u8 *packet,
@@ -115,7 +137,8 @@ static void transmit_copy(struct mru_device *dev, const struct mru_way *way, con
 {
 	struct mru_buffer buffer;
 
-	if (!fits_mtu(dev, &way->route, len) || !dev->ether->driver.allocate(&buffer)) {
+	if (!fits_mtu(dev, mru_framing(dev, way), &way->route, len) ||
+	    !dev->ether->driver.allocate(&buffer)) {
 		mrn_count(&dev->nic, MRT_C_TX_DROPPED);
 		return;
 	}
@@ -169,7 +192,7 @@ static void add_to_burst(struct mru_device *dev, const struct mrn_frame *frame,
 {
 	struct mru_batch *batch = mru_thread_batch();
 
-	if (unlikely(!fits_mtu(dev, &frame->route, frame->len))) {
+	if (unlikely(!fits_mtu(dev, frame->framing, &frame->route, frame->len))) {
 		mrn_count(&dev->nic, MRT_C_TX_DROPPED);
 		return;
 	}

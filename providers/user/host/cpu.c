@@ -11,6 +11,7 @@ struct cpu {
 	struct mrn_scratch scratch;
 	struct mru_batch batch;
 	struct mru_drafts drafts;
+	u8 plain[MRN_PLAIN_SIZE];
 };
 
 static __thread struct cpu *cpu;
@@ -41,7 +42,7 @@ static void create_cpu(void)
 {
 	while (!(cpu = calloc(1, sizeof(*cpu))))
 		usleep(1000);
-	mrn_scratch_init(&cpu->scratch);
+	mrn_scratch_init(&cpu->scratch, cpu->plain);
 	mru_guard_thread();
 	pthread_setspecific(at_exit, cpu);
 }

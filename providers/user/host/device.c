@@ -2,7 +2,6 @@
 /* The life of a device, and its port. */
 #include "device.h"
 
-#define OVERHEAD	(MRN_IPV6_LEN + MRN_UDP_LEN + MRT_MAX_DATA_HEADER + MRT_CRC_LEN)
 #define LEAST_PAYLOAD	256
 #define MOST_PAYLOAD	4096
 
@@ -14,7 +13,9 @@ void mru_device_init(struct mru_device *dev, const struct mru_role *role,
 	dev->nic.config = config->settings;
 	dev->algorithm = config->algorithm;
 	dev->role = role;
+	dev->nic.framing = &mrn_framings[config->encapsulation % MRN_NUM_ENCAPSULATIONS];
 	dev->udp_port = config->udp_port;
+	dev->wire_port = mrn_framing_port(dev->nic.framing, dev->udp_port);
 	mru_impair_set(dev, &config->impairment);
 	spin_lock_init(&dev->delayed_lock);
 	INIT_LIST_HEAD(&dev->delayed);
@@ -65,11 +66,11 @@ int mru_port_find(const struct mru_port *port, const struct in6_addr *addr, int 
 }
 
 /* The active MTU of verbs, in bytes. */
-u32 mru_port_payload(const struct mru_port *port)
+u32 mru_port_payload(const struct mru_device *dev, const struct mru_port *port)
 {
-	u32 payload = MOST_PAYLOAD;
+	u32 payload = MOST_PAYLOAD, overhead = mrn_port_overhead(dev->nic.framing);
 
-	while (payload > LEAST_PAYLOAD && payload + OVERHEAD > port->netdev_mtu)
+	while (payload > LEAST_PAYLOAD && payload + overhead > port->netdev_mtu)
 		payload /= 2;
 	return payload;
 }
@@ -84,7 +85,7 @@ bool mru_port_is_up(const struct mru_port *port)
 
 u32 mrn_host_port_mtu(struct mrn_device *nic)
 {
-	return mru_port_payload(mru_port(mru_device(nic)));
+	return mru_port_payload(mru_device(nic), mru_port(mru_device(nic)));
 }
 
 int mrn_host_route_room(struct mrn_device *nic, const struct mrn_route *route, u8 tos)
@@ -92,6 +93,22 @@ int mrn_host_route_room(struct mrn_device *nic, const struct mrn_route *route, u
 	struct mru_device *dev = mru_device(nic);
 
 	return dev->role->route_room(dev, route);
+}
+
+void mrn_host_psp_work_soon(struct mrn_device *nic)
+{
+	struct mru_device *dev = mru_device(nic);
+
+	if (!__atomic_exchange_n(&dev->has_psp_work, true, __ATOMIC_SEQ_CST) && dev->role->wake)
+		dev->role->wake(dev);
+}
+
+/* What the NIC has left for a thread that may sleep. */
+void mru_device_work(struct mru_device *dev)
+{
+	if (READ_ONCE(dev->has_psp_work) &&
+	    __atomic_exchange_n(&dev->has_psp_work, false, __ATOMIC_SEQ_CST))
+		mrn_psp_work(&dev->nic);
 }
 
 void mrn_host_echo_answered(struct mrn_device *nic, const struct mrt_pkt *pkt)

@@ -7,6 +7,7 @@
 #ifndef MRU_DEVICE_H
 #define MRU_DEVICE_H
 
+#include <linux/if_packet.h>
 #include <stdio.h>
 
 #include "../../../kernel/nic/conn.h"
@@ -19,6 +20,7 @@
 
 struct mru_device;
 struct mru_ether;
+struct mru_frames;
 struct mru_senders;
 
 /* Where a process and the hub differ. */
@@ -26,8 +28,12 @@ struct mru_role {
 	/* Returns a socket, and sets the port that it has instead if the wanted one is taken. */
 	int (*open_source)(struct mru_device *dev, struct mru_source *source);
 	int (*route_room)(struct mru_device *dev, const struct mrn_route *route);
+	/* Completes @hop. Returns -EAGAIN while the kernel asks for the MAC address. */
+	int (*find_hop)(struct mru_device *dev, struct mru_hop *hop);
 	/* Has the hub deliver a notice of type MRU_FORWARD, later. */
 	int (*loop_back)(struct mru_device *dev, struct mru_message *notice);
+	/* Optional: has the device's thread call mru_device_work(). The hub always does. */
+	void (*wake)(struct mru_device *dev);
 	/* Optional: mru_impair_release() must be called by @at. */
 	void (*wake_by)(struct mru_device *dev, u64 at);
 	/* Optional: sees each ack or NAK of a connection. True if it has kept a copy to send. */
@@ -79,8 +85,11 @@ struct mru_device {
 	const struct mru_outlet *outlet;
 	u32 id;			/* the hub's name for it */
 	u16 udp_port;
+	u16 wire_port;		/* that of its framing, which may be the same */
+	bool has_psp_work;
 	struct mru_port_copy *port; /* under RCU */
 	struct mru_senders *senders; /* on sockets */
+	struct mru_frames *frames; /* likewise, for a framing without IP */
 	struct mru_ether *ether; /* on ports of its own */
 
 	struct mru_algorithm algorithm;
@@ -132,25 +141,61 @@ static inline const struct mru_port *mru_port(const struct mru_device *dev)
 	return &smp_load_acquire(&dev->port)->port;
 }
 
-static inline u32 mru_slot_of(const u8 *packet, u32 len)
+static inline u32 mru_slot_byte(u8 encapsulation)
 {
-	return len > MRU_SLOT_BYTE ? packet[MRU_SLOT_BYTE] : 0;
+	return mrn_framings[encapsulation % MRN_NUM_ENCAPSULATIONS].header_len + MRU_SLOT_BYTE;
+}
+
+static inline u32 mru_slot_of(const struct mru_envelope *envelope, const u8 *packet, u32 len)
+{
+	u32 at = mru_slot_byte(envelope->encapsulation);
+
+	return len > at ? packet[at] : 0;
+}
+
+static inline u8 mru_encapsulation(const struct mru_device *dev)
+{
+	return dev->nic.framing - mrn_framings;
+}
+
+/* Datagrams are UDP on any device. */
+static inline const struct mrn_framing *mru_framing(const struct mru_device *dev,
+						    const struct mru_way *way)
+{
+	return way->datagram ? &mrn_framings[MRN_UDP] : dev->nic.framing;
+}
+
+/* Is it for the device's Meta-RoCE, if only to be counted as wrongly framed? */
+static inline bool mru_is_meta_roce(const struct mru_device *dev,
+				    const struct mru_envelope *envelope)
+{
+	return envelope->dst_port == dev->wire_port || envelope->dst_port == dev->udp_port ||
+	       !envelope->dst_port;
 }
 
 /* device.c */
 void mru_device_init(struct mru_device *dev, const struct mru_role *role,
 		     const struct mru_config *config);
 void mru_device_exit(struct mru_device *dev);
+void mru_device_work(struct mru_device *dev);
 int mru_device_set_port(struct mru_device *dev, const struct mru_port *port);
 int mru_port_find(const struct mru_port *port, const struct in6_addr *addr, int ifindex);
-u32 mru_port_payload(const struct mru_port *port);
+u32 mru_port_payload(const struct mru_device *dev, const struct mru_port *port);
 bool mru_port_is_up(const struct mru_port *port);
+
+/* keys.c. An int is 0 or a negative errno. */
+int mru_keys_load(struct mru_device *dev, const struct mru_config *config,
+		  struct mru_complaint *complaint);
+void mru_keys_get(const struct mru_device *dev, struct mru_keys *keys);
+int mru_keys_take(struct mru_device *dev, struct mru_keys *keys);
+int mru_keys_change(struct mru_device *dev, const struct mru_survey *survey);
 
 /* address.c. Addresses are as in GIDs, and ports in host order. */
 union mru_sockaddr {
 	struct sockaddr any;
 	struct sockaddr_in v4;
 	struct sockaddr_in6 v6;
+	struct sockaddr_ll link;
 };
 
 socklen_t mru_sockaddr_make(union mru_sockaddr *to, const struct in6_addr *addr, u16 port,

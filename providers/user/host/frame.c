@@ -20,7 +20,7 @@ static bool begin_draft(struct mrn_frame *frame)
 	struct mru_device *dev = mru_device(frame->dev);
 
 	frame->draft = draft;
-	draft->summed = 0;
+	draft->summed = frame->framing->header_len;
 	draft->crc = 0;
 	if (index >= MRN_OUTBOX_SIZE) {
 		draft->start = drafts->datagram;
@@ -54,6 +54,7 @@ u8 *mrn_host_frame_put(struct mrn_frame *frame, u32 len)
 	}
 	frame->len += len;
 	draft->len = frame->len;
+	frame->pieces[0] = (struct mrt_piece){ draft->start, frame->len };
 	return draft->start + frame->len - len;
 }
 
@@ -70,7 +71,7 @@ void mrn_host_frame_copy(struct mrn_frame *frame, const void *data, u32 len)
 
 	if (unlikely(!to))
 		return;
-	if (len < LEAST_FUSED) {
+	if (len < LEAST_FUSED || !frame->framing->has_crc) {
 		memcpy(to, data, len);
 		return;
 	}
@@ -98,9 +99,11 @@ void mru_frame_seal(struct mrn_frame *frame, struct mru_draft *draft)
 {
 	__le32 crc;
 
-	sum_up_to(draft, frame->crc);
+	if (!frame->framing->has_crc)
+		return;
+	sum_up_to(draft, frame->trailer);
 	crc = htole32(draft->crc);
-	memcpy(frame->crc, &crc, sizeof(crc));
+	memcpy(frame->trailer, &crc, sizeof(crc));
 }
 
 /* After a flush: frees the memory of all frames, unless one is still to be sent. */

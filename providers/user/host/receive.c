@@ -26,7 +26,7 @@ void mru_sort_by_slot(const struct mru_packets *packets, u32 slot,
 
 	for (u32 len; at < end; at += len) {
 		len = min_t(size_t, end - at, packets->size);
-		if (likely(mru_slot_of(at, len) == slot) || len > MRU_MAX_PACKET)
+		if (likely(mru_slot_of(&run.envelope, at, len) == slot) || len > MRU_MAX_PACKET)
 			continue;
 		run.len = at - run.bytes;
 		if (run.len)
@@ -77,6 +77,12 @@ static u8 plane_of(const struct mru_port *port, int ifindex)
 	return 0;
 }
 
+/* A frame without IP has no address of ours. A device's own come back by the loopback netdev. */
+static bool has_netdev(const struct mru_port *port, int ifindex)
+{
+	return port->planes[plane_of(port, ifindex)].ifindex == ifindex || ifindex == MRU_LOOPBACK;
+}
+
 /* Returns whether it is for one of the port's addresses, or for what that is on its plane. */
 bool mru_port_accepts(const struct mru_port *port, const struct mru_envelope *envelope,
 		      struct mrn_arrival *arrival)
@@ -91,8 +97,11 @@ bool mru_port_accepts(const struct mru_port *port, const struct mru_envelope *en
 		.entropy = envelope->src_port,
 		.vlan_id = MRN_NO_VLAN,
 		.plane = plane_of(port, envelope->ifindex),
+		.encapsulation = envelope->encapsulation % MRN_NUM_ENCAPSULATIONS,
 		.ce = IPTOS_ECN(envelope->tos) == IPTOS_ECN_CE,
 	};
+	if (!envelope->dst_port)
+		return has_netdev(port, envelope->ifindex);
 	for (u32 i = 0; gid < 0 && port->routed && i < MRU_MAX_GIDS; i++) {
 		if (port->gids[i].ifindex && mrn_route_from_plane(&port->subnets, arrival->plane,
 								  &port->gids[i].addr,
@@ -121,7 +130,7 @@ void mru_deliver(struct mru_device *dev, const struct mru_packets *packets)
 	struct mrt_piece piece = { packets->bytes, packets->len };
 	struct mrn_arrival arrival;
 
-	if (likely(envelope->dst_port == dev->udp_port))
+	if (likely(mru_is_meta_roce(dev, envelope)))
 		mru_deliver_pieces(dev, envelope, &piece, packets->len, packets->size);
 	else if (envelope->dst_port == MRU_ROCE_PORT &&
 		 (mru_port_accepts(mru_port(dev), envelope, &arrival) ||

@@ -134,6 +134,9 @@ static void put_description(struct report *report, struct mru_device *dev)
 	put_text(report, "netdev", port->home.name);
 	put_flag(report, "routed", port->routed);
 	put_number(report, "udp_port", dev->udp_port);
+	put_text(report, "encapsulation", mrn_framing_name(dev->nic.framing));
+	put_number(report, "keys", dev->nic.psp.present);
+	put_number(report, "key_slot", dev->nic.psp.sending);
 	put_text(report, "algorithm",
 		 algorithm == MRU_OWN_ALGORITHM ? dev->algorithm.name : mrt_algorithms[algorithm]->name);
 	put_flag(report, "in_process", true);
@@ -142,7 +145,7 @@ static void put_description(struct report *report, struct mru_device *dev)
 	put_opening(report, "listeners", '"');
 	dev->role->list_listeners(dev, report->file);
 	put_closing(report, '"');
-	put_number(report, "mtu", mru_port_payload(port));
+	put_number(report, "mtu", mru_port_payload(dev, port));
 	put_opening(report, "gids", '[');
 	for (u32 i = 0; i < MRU_MAX_GIDS; i++) {
 		if (!port->gids[i].ifindex)
@@ -300,6 +303,8 @@ void mru_answer_survey(struct mru_device *dev, const struct mru_survey *survey, 
 		apply_settings(dev, survey->settings);
 	else if (survey->question == MRU_ASK_TO_IMPAIR)
 		apply_impairment(dev, survey->settings);
+	else
+		mru_keys_change(dev, survey);
 	if (!report.file) {
 		mru_message_close_fds(&message);
 		return;

@@ -24,7 +24,8 @@ void hub_answer(struct hub_client *client, struct mru_message *message)
 void hub_forward(void *unused, struct mru_message *notice)
 {
 	const struct mru_packet *packet = &notice->packet;
-	struct hub_client *member = members[mru_slot_of(packet->bytes, packet->len)];
+	u32 slot = mru_slot_of(&packet->envelope, packet->bytes, packet->len);
+	struct hub_client *member = members[slot];
 
 	if (member && member != member->device->owner)
 		mru_message_send(member->notices.fd, notice, MSG_DONTWAIT);
@@ -219,6 +220,7 @@ static int attach_member(struct hub_client *client, struct mru_message *message)
 		slot, device->dev.id, device->dev.nic.config, device->dev.impairment, device->port,
 	};
 	strscpy(message->welcome.sysfs, device->sysfs, sizeof(message->welcome.sysfs));
+	mru_keys_get(&device->dev, &message->welcome.keys);
 	client->device = device;
 	client->slot = slot;
 	members[slot] = client;
@@ -242,16 +244,20 @@ static struct mru_algorithm shared_algorithm(void)
 
 static int check_settings(struct mru_message *message)
 {
-	struct mru_config config = { .algorithm = shared_algorithm() };
+	struct mru_config config = {
+		.algorithm = shared_algorithm(), .encapsulation = MRN_NUM_ENCAPSULATIONS,
+	};
 
 	message->survey.settings[sizeof(message->survey.settings) - 1] = 0;
 	if (message->survey.question == MRU_ASK_TO_IMPAIR ?
 	    !mru_config_impair(&config, message->survey.settings, &message->complaint) :
 	    !mru_config_set(&config, message->survey.settings, &message->complaint))
 		return -EINVAL;
-	if (config.udp_port)
-		mru_complain(&message->complaint, "only 'metaroce run --set' can choose udp_port");
-	return config.udp_port ? -EBUSY : 0;
+	if (!config.udp_port && config.encapsulation == MRN_NUM_ENCAPSULATIONS)
+		return message->survey.slot < MRN_KEY_SLOTS ? 0 : -EINVAL;
+	mru_complain(&message->complaint,
+		     "only 'metaroce run --set' can choose udp_port and encapsulation");
+	return -EBUSY;
 }
 
 /* The asker reads its socket until all have closed their copies of it. */
@@ -291,6 +297,8 @@ static int serve_member(struct hub_device *device, struct mru_message *message)
 		return answer_with_fd(message, hub_open_group(device, &message->route.dst));
 	case MRU_ROUTE:
 		return hub_route_room(&device->dev, &message->route);
+	case MRU_HOP:
+		return hub_find_hop(&device->dev, &message->hop);
 	case MRU_CHANNEL:
 		return answer_with_fd(message, cm_open_channel(device));
 	case MRU_CM:
@@ -308,8 +316,10 @@ static int serve_request(struct hub_client *client, struct mru_message *message)
 	int result = message->type == MRU_SURVEY ? take_survey(client, message) : 0;
 
 	mru_message_close_fds(message);
-	if (message->type == MRU_SURVEY)
+	if (message->type == MRU_SURVEY) {
+		explicit_bzero(message->survey.key, sizeof(message->survey.key));
 		return result;
+	}
 	if (message->type == MRU_PING)
 		return hub_ping(client, message);
 	if (client->device)
@@ -333,6 +343,8 @@ static void requests_ready(struct hub_watch *watch, u32 events)
 	message.result = err ?: serve_request(client, &message);
 	if (message.result != -EINPROGRESS)
 		hub_answer(client, &message);
+	/* It may have had keys. */
+	explicit_bzero(&message, sizeof(message));
 }
 
 /* Another user is turned away before we read a byte of theirs. */

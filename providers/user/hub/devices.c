@@ -10,6 +10,7 @@ struct list_head hub_devices = { &hub_devices, &hub_devices };
 static const struct mru_role hub_role = {
 	.open_source = hub_open_source,
 	.route_room = hub_route_room,
+	.find_hop = hub_find_hop,
 	.loop_back = hub_loop_back,
 	.receive_mad = cm_receive,
 	.list_listeners = cm_list_listeners,
@@ -51,6 +52,7 @@ static void free_device(struct hub_device *device)
 	mru_device_exit(&device->dev);
 	mru_senders_close(&device->dev);
 	free(device->dev.senders);
+	free(device->dev.frames);
 	free(device);
 }
 
@@ -69,7 +71,8 @@ static struct hub_device *create_device(const struct mru_config *config,
 		hub_relay_init(device);
 	else
 		err = name_planes(device, complaint) ?: mru_senders_create(&device->dev);
-	err = err ?: mru_device_set_port(&device->dev, &device->port) ?:
+	err = err ?: mru_keys_load(&device->dev, config, complaint) ?:
+	      mru_device_set_port(&device->dev, &device->port) ?:
 	      hub_sysfs_create(device, complaint);
 	if (err) {
 		free_device(device);
@@ -111,20 +114,8 @@ void hub_device_put(struct hub_device *device)
 
 static void destroy_device(struct hub_device *device)
 {
-	bool shares_port = false, has_sockets = false;
-	struct hub_device *other;
-
 	list_del(&device->link);
-	list_for_each_entry(other, &hub_devices, link) {
-		if (mru_is_on_dpdk(&other->config))
-			continue;
-		has_sockets = true;
-		shares_port |= other->dev.udp_port == device->dev.udp_port;
-	}
-	if (!shares_port)
-		hub_ports_close(device->dev.udp_port);
-	if (!has_sockets)
-		hub_ports_close(MRU_ROCE_PORT);
+	hub_ports_close_unused();
 	hub_sysfs_remove(device);
 	free_device(device);
 }
@@ -135,6 +126,9 @@ u64 hub_devices_run(u64 now)
 	u64 next = MRT_NEVER;
 
 	list_for_each_entry_safe(device, following, &hub_devices, link) {
+		mru_device_work(&device->dev);
+		if (device->dev.has_psp_work)
+			next = now;
 		mrn_host_enter();
 		next = min(next, mru_impair_release(&device->dev, now));
 		mrn_host_leave();
@@ -175,22 +169,33 @@ void hub_devices_follow_netdevs(void)
 	}
 }
 
-/* Packets for no process: the connection manager's, echoes, and those for QPs that are gone. */
-void hub_take_packets(void *unused, const struct mru_packets *packets)
+/* Of several devices with one address, one with the packets' framing comes first. */
+static struct hub_device *find_addressee(const struct mru_envelope *envelope)
 {
-	const struct mru_envelope *envelope = &packets->envelope;
+	bool datagram = envelope->dst_port == MRU_ROCE_PORT;
+	struct hub_device *device, *other = NULL;
 	struct mrn_arrival arrival;
-	struct hub_device *device;
 
 	list_for_each_entry(device, &hub_devices, link) {
-		if ((envelope->dst_port != MRU_ROCE_PORT &&
-		     envelope->dst_port != device->dev.udp_port) ||
+		if ((!datagram && !mru_is_meta_roce(&device->dev, envelope)) ||
 		    mru_is_on_dpdk(&device->config) ||
 		    !mru_port_accepts(&device->port, envelope, &arrival))
 			continue;
-		mrn_host_enter();
-		mru_deliver(&device->dev, packets);
-		mrn_host_leave();
-		return;
+		if (datagram || envelope->encapsulation == mru_encapsulation(&device->dev))
+			return device;
+		other = other ?: device;
 	}
+	return other;
+}
+
+/* Packets for no process: the connection manager's, echoes, and those for QPs that are gone. */
+void hub_take_packets(void *unused, const struct mru_packets *packets)
+{
+	struct hub_device *device = find_addressee(&packets->envelope);
+
+	if (!device)
+		return;
+	mrn_host_enter();
+	mru_deliver(&device->dev, packets);
+	mrn_host_leave();
 }

@@ -99,10 +99,10 @@ void hub_relay_notice(struct hub_client *owner, struct mru_message *notice);
 int hub_ports_lend(u32 slot, const struct hub_device *device, int *fds,
 		   struct mru_complaint *complaint);
 void hub_ports_reclaim(u32 slot);
-void hub_ports_close(u16 udp_port);
+void hub_ports_close_unused(void);
 
 /* sockets.c: each returns a socket. */
-int hub_open_listener(int family, u16 port, int vrf, bool shared);
+int hub_open_listener(const struct mru_endpoint *endpoint, int vrf, bool shared);
 int hub_open_source(struct mru_device *dev, struct mru_source *source);
 int hub_open_group(const struct hub_device *device, const struct in6_addr *group);
 
@@ -113,6 +113,7 @@ int hub_port_read(struct mru_port *port);
 /* routes.c */
 void hub_default_netdev(char name[IF_NAMESIZE]);
 int hub_vrf_of(int ifindex);
+int hub_find_hop(struct mru_device *dev, struct mru_hop *hop);
 int hub_plane_room(struct hub_device *device, const struct mrn_route *route, u8 plane);
 int hub_route_room(struct mru_device *dev, const struct mrn_route *route);
 int hub_route_source(const struct hub_device *device, const union mru_sockaddr *destination,

@@ -2,7 +2,6 @@
 /* A device's port, from the state and the addresses of its netdevs. */
 #include <ifaddrs.h>
 #include <linux/ethtool.h>
-#include <linux/if_packet.h>
 #include <linux/rtnetlink.h>
 #include <linux/sockios.h>
 #include <sys/epoll.h>

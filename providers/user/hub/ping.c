@@ -23,7 +23,7 @@ void hub_echo_answered(const struct mrt_pkt *pkt)
 		const struct mrt_pkt *request = &client->echo;
 
 		if (!client->echo_deadline || pkt->echo.id != request->echo.id ||
-		    pkt->timestamp != request->timestamp || pkt->len != request->len)
+		    pkt->timestamp != request->timestamp || pkt->len < request->len)
 			continue;
 		client->ping.rtt = mrn_host_now() - client->ping.rtt;
 		client->ping.answer = pkt->echo;
@@ -48,7 +48,7 @@ u64 hub_pings_run(u64 now)
 static int check_ping(struct hub_device *device, struct mru_ping *ping,
 		      struct mru_complaint *complaint)
 {
-	int room, gid = mru_port_find(&device->port, &ping->route.src, 0);
+	int err, room, gid = mru_port_find(&device->port, &ping->route.src, 0);
 
 	if (ping->plane >= device->port.num_planes)
 		return -ENXIO;
@@ -63,9 +63,12 @@ static int check_ping(struct hub_device *device, struct mru_ping *ping,
 	       hub_plane_room(device, &ping->route, ping->plane) : 0;
 	if (room < 0)
 		return room;
-	if (ping->len % 4)
+	err = mrn_echo_check(&device->dev.nic, room, ping->len);
+	if (err == -ENOKEY)
+		mru_complain(complaint, "PSP has no key");
+	else if (ping->len % 4)
 		mru_complain(complaint, "the size must be a multiple of 4");
-	else if (ping->len > MRT_MAX_MTU || room < MRT_DATA_LEN + ping->len)
+	else if (err)
 		mru_complain(complaint, "too long for the route's MTU, or mixed IP versions");
 	return complaint->text[0] ? -EINVAL : 0;
 }

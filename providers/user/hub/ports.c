@@ -2,6 +2,7 @@
 /*
  * Sharing a UDP port: a group of sockets with SO_REUSEPORT, and a program in classic BPF
  * that chooses one by the packet's slot. The first is the hub's, and gets all the rest.
+ * An EtherType is shared in the same way, by a fanout group of packet sockets.
  */
 #include <linux/filter.h>
 #include <fcntl.h>
@@ -14,9 +15,8 @@
 struct shared_port {
 	struct hub_watch own;
 	struct list_head link;
-	int family;
+	struct mru_endpoint endpoint;
 	int vrf;
-	u16 number;
 	u32 count;
 	/* In the order of binding, which is how the kernel numbers them. Slot 0 stands for none. */
 	struct {
@@ -30,8 +30,10 @@ static struct mru_inbox *inbox;
 
 static int steer(const struct shared_port *port)
 {
-	struct sock_filter code[2 * MRU_SLOTS] = { BPF_STMT(BPF_LD | BPF_B | BPF_ABS,
-							    MRU_SLOT_BYTE) };
+	struct sock_filter code[2 * MRU_SLOTS] = {
+		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, mru_slot_byte(port->endpoint.encapsulation)),
+	};
+	bool frames = port->endpoint.family == AF_PACKET;
 	struct sock_fprog program = { 1, code };
 
 	for (u32 i = 1; i < port->count; i++) {
@@ -42,7 +44,8 @@ static int steer(const struct shared_port *port)
 		code[program.len++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, i);
 	}
 	code[program.len++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, 0);
-	return setsockopt(port->own.fd, SOL_SOCKET, SO_ATTACH_REUSEPORT_CBPF, &program,
+	return setsockopt(port->own.fd, frames ? SOL_PACKET : SOL_SOCKET,
+			  frames ? PACKET_FANOUT_DATA : SO_ATTACH_REUSEPORT_CBPF, &program,
 			  sizeof(program)) ? -errno : 0;
 }
 
@@ -53,17 +56,18 @@ static void take_batch(void *unused, const struct mru_packets *packets)
 
 static void port_ready(struct hub_watch *watch, u32 events)
 {
-	mru_inbox_read(inbox, watch->fd, container_of(watch, struct shared_port, own)->number,
-		       take_batch, NULL);
+	const struct mru_endpoint *at = &container_of(watch, struct shared_port, own)->endpoint;
+
+	mru_inbox_read(inbox, watch->fd, at->port, at->encapsulation, take_batch, NULL);
 }
 
-static struct shared_port *open_port(int family, u16 number, int vrf)
+static struct shared_port *open_port(const struct mru_endpoint *endpoint, int vrf)
 {
 	struct shared_port *port;
 	int err, alone;
 
 	/* Or we might join a group of the same user's, such as that of the kernel device. */
-	alone = hub_open_listener(family, number, vrf, false);
+	alone = hub_open_listener(endpoint, vrf, false);
 	if (alone < 0)
 		return ERR_PTR(alone);
 	close(alone);
@@ -72,28 +76,40 @@ static struct shared_port *open_port(int family, u16 number, int vrf)
 	port = inbox ? calloc(1, sizeof(*port)) : NULL;
 	if (!port)
 		return ERR_PTR(-ENOMEM);
-	port->own = (struct hub_watch){ hub_open_listener(family, number, vrf, true), port_ready };
+	port->own = (struct hub_watch){ hub_open_listener(endpoint, vrf, true), port_ready };
 	err = port->own.fd < 0 ? port->own.fd : hub_watch(&port->own, EPOLLIN);
 	if (err) {
 		free(port);
 		return ERR_PTR(err);
 	}
-	port->family = family;
+	port->endpoint = *endpoint;
 	port->vrf = vrf;
-	port->number = number;
 	port->count = 1;
 	list_add(&port->link, &ports);
 	return port;
 }
 
-static struct shared_port *get_port(int family, u16 number, int vrf)
+static bool is_at(const struct shared_port *port, const struct mru_endpoint *endpoint, int vrf)
+{
+	return port->endpoint.family == endpoint->family && port->endpoint.port == endpoint->port &&
+	       port->endpoint.encapsulation == endpoint->encapsulation &&
+	       (port->vrf == vrf || endpoint->family == AF_PACKET);
+}
+
+static struct shared_port *get_port(const struct mru_endpoint *endpoint, int vrf)
 {
 	struct shared_port *port;
 
 	list_for_each_entry(port, &ports, link)
-		if (port->family == family && port->number == number && port->vrf == vrf)
+		if (is_at(port, endpoint, vrf))
 			return port;
-	return open_port(family, number, vrf);
+	return open_port(endpoint, vrf);
+}
+
+/* Packets in clear go there. Under another framing the hub takes them, only to count them. */
+static struct mru_endpoint plain_endpoint(const struct hub_device *device, int family)
+{
+	return (struct mru_endpoint){ family, device->dev.udp_port, MRN_UDP };
 }
 
 static void drain(int fd)
@@ -103,9 +119,9 @@ static void drain(int fd)
 }
 
 /* Returns a descriptor of the socket. */
-static int lend_socket(u32 slot, int family, u16 number, int vrf)
+static int lend_socket(u32 slot, const struct mru_endpoint *endpoint, int vrf)
 {
-	struct shared_port *port = get_port(family, number, vrf);
+	struct shared_port *port = get_port(endpoint, vrf);
 	u32 i = 1;
 	int fd;
 
@@ -114,7 +130,7 @@ static int lend_socket(u32 slot, int family, u16 number, int vrf)
 	while (i < port->count && port->sockets[i].slot)
 		i++;
 	if (i == port->count) {
-		fd = hub_open_listener(family, number, vrf, true);
+		fd = hub_open_listener(endpoint, vrf, true);
 		if (fd < 0)
 			return fd;
 		port->sockets[port->count++].fd = fd;
@@ -126,7 +142,14 @@ static int lend_socket(u32 slot, int family, u16 number, int vrf)
 
 static void complain_of_port(struct mru_complaint *complaint, u16 number, int err)
 {
-	if (err != -EADDRINUSE)
+	if (!number)
+		mru_complain(complaint, "ethernet and esun need CAP_NET_RAW, or DPDK: %s",
+			     strerror(-err));
+	else if (err == -EACCES)
+		mru_complain(complaint,
+			     "UDP port %u needs CAP_NET_BIND_SERVICE; or choose another with udp_port",
+			     number);
+	else if (err != -EADDRINUSE)
 		mru_complain(complaint, "cannot use UDP port %u: %s", number, strerror(-err));
 	else if (!access("/sys/module/metaroce", F_OK) || !access("/sys/module/rdma_rxe", F_OK))
 		mru_complain(complaint,
@@ -136,20 +159,23 @@ static void complain_of_port(struct mru_complaint *complaint, u16 number, int er
 		mru_complain(complaint, "UDP port %u is in use; 'ss -uap' shows by what", number);
 }
 
-/* Fills @fds with Meta-RoCE's socket and RoCEv2's, for IPv4 and then IPv6. Returns how many. */
+/* Fills @fds as mru_listener_endpoint() says, and returns how many. */
 int hub_ports_lend(u32 slot, const struct hub_device *device, int *fds,
 		   struct mru_complaint *complaint)
 {
 	for (int count = 0; count < MRU_LISTENERS; count++) {
-		u16 number = count % 2 ? MRU_ROCE_PORT : device->dev.udp_port;
-		int fd = lend_socket(slot, count < 2 ? AF_INET : AF_INET6, number, device->port.vrf);
+		const struct mru_endpoint endpoint = mru_listener_endpoint(&device->dev, count);
+		const struct mru_endpoint plain = plain_endpoint(device, count ? AF_INET6 : AF_INET);
+		int fd = lend_socket(slot, &endpoint, device->port.vrf);
 
+		if (fd >= 0 && !(count % 2))
+			get_port(&plain, device->port.vrf);
 		fds[count] = fd;
 		if (fd == -EAFNOSUPPORT && count == 2)
 			return count;
 		if (fd >= 0)
 			continue;
-		complain_of_port(complaint, number, fd);
+		complain_of_port(complaint, endpoint.port, fd);
 		while (count--)
 			close(fds[count]);
 		hub_ports_reclaim(slot);
@@ -174,13 +200,30 @@ void hub_ports_reclaim(u32 slot)
 	}
 }
 
-/* No member uses it. */
-void hub_ports_close(u16 number)
+static bool is_used(const struct shared_port *port)
+{
+	struct hub_device *device;
+
+	list_for_each_entry(device, &hub_devices, link) {
+		const struct mru_endpoint plain = plain_endpoint(device, port->endpoint.family);
+
+		for (u32 i = 0; i < MRU_LISTENERS && !mru_is_on_dpdk(&device->config); i++) {
+			const struct mru_endpoint endpoint = mru_listener_endpoint(&device->dev, i);
+
+			if (is_at(port, &endpoint, device->port.vrf) ||
+			    is_at(port, &plain, device->port.vrf))
+				return true;
+		}
+	}
+	return false;
+}
+
+void hub_ports_close_unused(void)
 {
 	struct shared_port *port, *next;
 
 	list_for_each_entry_safe(port, next, &ports, link) {
-		if (port->number != number)
+		if (is_used(port))
 			continue;
 		while (--port->count)
 			close(port->sockets[port->count].fd);

@@ -77,9 +77,12 @@ void hub_relay_notice(struct hub_client *owner, struct mru_message *notice)
 
 int hub_relay_room(const struct hub_device *device, const struct mrn_route *route)
 {
-	if (!mru_next_hop(&device->config.ether, &route->dst))
+	const struct in6_addr *hop = mru_next_hop(&device->config.ether, &route->dst);
+	const struct mrn_framing *framing = device->dev.nic.framing;
+
+	if (!hop || (framing->ethertype && !ipv6_addr_equal(hop, &route->dst)))
 		return -ENETUNREACH;
-	return device->port.netdev_mtu - mrn_route_overhead(route);
+	return device->port.netdev_mtu - mrn_outer_len(framing, route);
 }
 
 /* The link-local address comes from a port's MAC address, and follows those that were given. */

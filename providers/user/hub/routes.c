@@ -1,14 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Asking the kernel about routes. */
+/* Asking the kernel about routes and neighbours. */
 #include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
 #include <unistd.h>
 
 #include "hub.h"
 
+#define DISCARD_PORT 9
+
+struct found_neighbour {
+	u8 mac[6];
+	u16 state;		/* 0 if it is not known */
+};
+
 struct found_route {
 	int ifindex;		/* of its first next hop */
 	u32 mtu;		/* 0 if it sets none */
+	bool has_gateway;
+	bool local;
 };
 
 static int take_metric(const struct nlattr *attr, void *data)
@@ -28,6 +37,8 @@ static int take_attribute(const struct nlattr *attr, void *data)
 		route->ifindex = ((struct rtnexthop *)mnl_attr_get_payload(attr))->rtnh_ifindex;
 	else if (mnl_attr_get_type(attr) == RTA_METRICS)
 		mnl_attr_parse_nested(attr, take_metric, route);
+	else if (mnl_attr_get_type(attr) == RTA_GATEWAY || mnl_attr_get_type(attr) == RTA_VIA)
+		route->has_gateway = true;
 	return MNL_CB_OK;
 }
 
@@ -40,6 +51,7 @@ static int take_route(const struct nlmsghdr *message, void *data)
 	    (header->rtm_dst_len || header->rtm_table != RT_TABLE_MAIN ||
 	     header->rtm_type != RTN_UNICAST))
 		return MNL_CB_OK;
+	((struct found_route *)data)->local = header->rtm_type == RTN_LOCAL;
 	mnl_attr_parse(message, sizeof(*header), take_attribute, data);
 	return MNL_CB_STOP;
 }
@@ -132,35 +144,123 @@ int hub_vrf_of(int ifindex)
 	return link.in_vrf ? link.master : 0;
 }
 
-/* The route as it was configured, without a path MTU that has been learnt. */
-int hub_plane_room(struct hub_device *device, const struct mrn_route *named, u8 plane)
+/* With RTM_F_FIB_MATCH, it is the route as it was configured, without a learnt path MTU. */
+static int look_up(struct hub_device *device, const struct mru_way *way, u32 flags,
+		   struct found_route *route)
 {
 	const struct mru_port *port = &device->port;
-	const struct mru_way way = mru_way_on_wire(port, &(struct mru_way){ *named, .plane = plane });
-	bool ipv4 = mrn_route_is_ipv4(named), by_plane = way.by_plane && port->routed;
+	bool ipv4 = mrn_route_is_ipv4(&way->route), by_plane = way->by_plane && port->routed;
 	u32 len = ipv4 ? sizeof(struct in_addr) : sizeof(struct in6_addr);
 	char buffer[128] __aligned(4);
 	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
 	struct rtmsg *header = begin_request(request, ipv4 ? AF_INET : AF_INET6, 0);
-	struct found_route route = {};
 
-	if (mru_is_on_dpdk(&device->config))
-		return hub_relay_room(device, named);
-	header->rtm_flags = RTM_F_FIB_MATCH;
+	header->rtm_flags = flags;
 	header->rtm_dst_len = 8 * len;
-	mnl_attr_put(request, RTA_DST, len, way.route.dst.s6_addr + sizeof(way.route.dst) - len);
-	mnl_attr_put_u16(request, RTA_DPORT, htons(device->dev.udp_port));
+	mnl_attr_put(request, RTA_DST, len, way->route.dst.s6_addr + sizeof(way->route.dst) - len);
+	mnl_attr_put_u16(request, RTA_DPORT, htons(device->dev.wire_port));
 	/* Given a source, IPv6 would take the netdev only as a wish. */
 	if (ipv4 || !by_plane) {
 		header->rtm_src_len = 8 * len;
 		mnl_attr_put(request, RTA_SRC, len,
-			     way.route.src.s6_addr + sizeof(way.route.src) - len);
+			     way->route.src.s6_addr + sizeof(way->route.src) - len);
 	}
 	if (by_plane)
-		mnl_attr_put_u32(request, RTA_OIF, port->planes[plane].ifindex);
-	else if (port->vrf || IN6_IS_ADDR_LINKLOCAL(&named->dst))
-		mnl_attr_put_u32(request, RTA_OIF, named->ifindex);
-	return ask_kernel(request, take_route, &route) ?:
+		mnl_attr_put_u32(request, RTA_OIF, port->planes[way->plane].ifindex);
+	else if (port->vrf || IN6_IS_ADDR_LINKLOCAL(&way->route.dst))
+		mnl_attr_put_u32(request, RTA_OIF, way->route.ifindex);
+	return ask_kernel(request, take_route, route);
+}
+
+static int take_neighbour(const struct nlmsghdr *message, void *data)
+{
+	const struct ndmsg *header = mnl_nlmsg_get_payload(message);
+	struct found_neighbour *neighbour = data;
+	const struct nlattr *attr;
+
+	mnl_attr_for_each(attr, message, sizeof(*header)) {
+		if (mnl_attr_get_type(attr) != NDA_LLADDR ||
+		    mnl_attr_get_payload_len(attr) != sizeof(neighbour->mac))
+			continue;
+		memcpy(neighbour->mac, mnl_attr_get_payload(attr), sizeof(neighbour->mac));
+		neighbour->state = header->ndm_state;
+	}
+	return MNL_CB_STOP;
+}
+
+/* Without privilege, only a packet to a neighbour has the kernel ask for it. */
+static void rouse_neighbour(const struct in6_addr *addr, int ifindex)
+{
+	union mru_sockaddr to;
+	socklen_t len = mru_sockaddr_make(&to, addr, DISCARD_PORT, ifindex);
+	int fd = socket(to.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	if (fd < 0)
+		return;
+	setsockopt(fd, SOL_SOCKET, SO_BINDTOIFINDEX, &ifindex, sizeof(ifindex));
+	sendto(fd, NULL, 0, MSG_DONTWAIT, &to.any, len);
+	close(fd);
+}
+
+static int find_neighbour(const struct in6_addr *addr, struct mru_hop *hop)
+{
+	u32 len = ipv6_addr_v4mapped(addr) ? sizeof(struct in_addr) : sizeof(*addr);
+	char buffer[128] __aligned(4);
+	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
+	struct ndmsg *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
+	struct found_neighbour neighbour = {};
+
+	request->nlmsg_type = RTM_GETNEIGH;
+	request->nlmsg_flags = NLM_F_REQUEST;
+	header->ndm_family = ipv6_addr_v4mapped(addr) ? AF_INET : AF_INET6;
+	header->ndm_ifindex = hop->ifindex;
+	mnl_attr_put(request, NDA_DST, len, addr->s6_addr + sizeof(*addr) - len);
+	ask_kernel(request, take_neighbour, &neighbour);
+	if (!neighbour.state || neighbour.state & NUD_STALE)
+		rouse_neighbour(addr, hop->ifindex);
+	memcpy(hop->mac, neighbour.mac, sizeof(hop->mac));
+	return neighbour.state ? 0 : -EAGAIN;
+}
+
+/* No router forwards a frame without IP. One for this host goes by "lo", whose address is 0. */
+int hub_find_hop(struct mru_device *dev, struct mru_hop *hop)
+{
+	const struct mru_port *port = &hub_device(dev)->port;
+	struct mru_way way = { hop->route, .plane = hop->plane % port->num_planes };
+	struct found_route route = {};
+	int err;
+
+	hop->ifindex = MRU_LOOPBACK;
+	memset(hop->mac, 0, sizeof(hop->mac));
+	if (way.route.ifindex == MRU_LOOPBACK || mru_port_find(port, &way.route.dst, 0) >= 0)
+		return 0;
+	if (mrn_gid_to_mac(&way.route.dst, hop->mac)) {
+		hop->ifindex = port->planes[way.plane].ifindex;
+		return 0;
+	}
+	memset(hop->mac, 0, sizeof(hop->mac));
+	way = mru_way_on_wire(port, &way);
+	err = look_up(hub_device(dev), &way, 0, &route);
+	if (err || route.local)
+		return err;
+	hop->ifindex = way.by_plane ? port->planes[way.plane].ifindex : route.ifindex;
+	return route.has_gateway ? -ENETUNREACH : find_neighbour(&way.route.dst, hop);
+}
+
+int hub_plane_room(struct hub_device *device, const struct mrn_route *named, u8 plane)
+{
+	const struct mru_port *port = &device->port;
+	const struct mru_way way = mru_way_on_wire(port, &(struct mru_way){ *named, .plane = plane });
+	struct found_route route = {};
+	int err;
+
+	if (mru_is_on_dpdk(&device->config))
+		return hub_relay_room(device, named);
+	if (device->dev.nic.framing->ethertype) {
+		err = hub_find_hop(&device->dev, &(struct mru_hop){ *named, plane });
+		return err && err != -EAGAIN ? err : (int)port->netdev_mtu;
+	}
+	return look_up(device, &way, RTM_F_FIB_MATCH, &route) ?:
 	       (int)(min(route.mtu ?: U32_MAX, port->netdev_mtu) - mrn_route_overhead(named));
 }
 
@@ -170,7 +270,8 @@ int hub_route_room(struct mru_device *dev, const struct mrn_route *route)
 	struct hub_device *device = hub_device(dev);
 	int room = hub_plane_room(device, route, 0);
 
-	for (u32 i = 1; device->port.routed && i < device->port.num_planes; i++)
+	for (u32 i = 1; (device->port.routed || dev->nic.framing->ethertype) &&
+			i < device->port.num_planes; i++)
 		room = max(room, hub_plane_room(device, route, i));
 	return room;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The UDP sockets that the hub makes, for its members and for itself. */
+/* The sockets that the hub makes, for its members and for itself. */
 #include <linux/filter.h>
 #include <netinet/udp.h>
 #include <sys/socket.h>
@@ -71,10 +71,26 @@ static int open_bound(const union mru_sockaddr *address, const struct option *op
 	return fd;
 }
 
-int hub_open_listener(int family, u16 port, int vrf, bool shared)
+/* The sockets of a fanout group share its frames as those of a UDP port do. */
+static int open_for_frames(u16 ethertype)
 {
-	return open_bound(&(union mru_sockaddr){ .v6 = { family, htons(port) } }, for_receiving,
-			  shared, vrf);
+	int fd = socket(AF_PACKET, SOCK_DGRAM | SOCK_CLOEXEC, htons(ethertype));
+	int size = BUFFER_BYTES, group = PACKET_FANOUT_CBPF << 16 | ethertype;
+
+	if (fd < 0)
+		return -errno;
+	if (setsockopt(fd, SOL_SOCKET, ethertype ? SO_RCVBUF : SO_SNDBUF, &size, sizeof(size)) ||
+	    (ethertype && setsockopt(fd, SOL_PACKET, PACKET_FANOUT, &group, sizeof(group))))
+		return close_for_errno(fd);
+	return fd;
+}
+
+int hub_open_listener(const struct mru_endpoint *endpoint, int vrf, bool shared)
+{
+	if (endpoint->family == AF_PACKET)
+		return open_for_frames(mrn_framings[endpoint->encapsulation].ethertype);
+	return open_bound(&(union mru_sockaddr){ .v6 = { endpoint->family, htons(endpoint->port) } },
+			  for_receiving, shared, vrf);
 }
 
 /* An ack leaves from the port that the data came from, so two processes may want the same. */
@@ -85,6 +101,8 @@ int hub_open_source(struct mru_device *dev, struct mru_source *source)
 	socklen_t len = sizeof(address);
 	int fd = -EADDRINUSE;
 
+	if (source->family == AF_PACKET)
+		return open_for_frames(0);
 	for (u32 tries = 0; fd == -EADDRINUSE && tries < MRU_SOURCES; tries++) {
 		u16 port = ntohs(address.v6.sin6_port);
 

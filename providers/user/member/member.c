@@ -71,6 +71,20 @@ static int request_room(struct mru_device *dev, const struct mrn_route *route)
 	return mru_member_request(mru_member(&dev->nic), &message);
 }
 
+static int request_hop(struct mru_device *dev, struct mru_hop *hop)
+{
+	struct mru_message message = { .type = MRU_HOP, .hop = *hop };
+	int err = mru_member_request(mru_member(&dev->nic), &message);
+
+	*hop = message.hop;
+	return err;
+}
+
+static void wake_thread(struct mru_device *dev)
+{
+	mru_progress_wake(&mru_member(&dev->nic)->progress);
+}
+
 static void wake_by(struct mru_device *dev, u64 at)
 {
 	mru_progress_need(&mru_member(&dev->nic)->progress, at);
@@ -82,7 +96,7 @@ static int pass_to_hub(struct mru_device *dev, struct mru_message *notice)
 }
 
 static const struct mru_role member_role = {
-	request_source, request_room, pass_to_hub, wake_by, mru_hold_ack,
+	request_source, request_room, request_hop, pass_to_hub, wake_thread, wake_by, mru_hold_ack,
 };
 
 static void follow_port(struct mru_member *member, const struct mru_port *port)
@@ -159,6 +173,8 @@ void mru_member_take_notices(struct mru_member *member)
 			mru_answer_survey(&member->dev, &notice.survey, notice.fds[0], false);
 		else if (notice.type == MRU_LEAVE)
 			close_ports(member);
+		if (notice.type == MRU_SURVEY)
+			explicit_bzero(notice.survey.key, sizeof(notice.survey.key));
 		mru_message_close_fds(&notice);
 	}
 	if (err == -EPIPE)
@@ -290,6 +306,7 @@ static int start_member(struct mru_member *member, int hub, struct mru_message *
 	nic->qpns = XA_LIMIT(first_qpn, min_t(u32, first_qpn | U16_MAX, MRN_MAX_QPN));
 	nic->next_qpn = first_qpn | (u16)get_random_u32();
 	err = mru_progress_init(&member->progress);
+	err = mru_keys_take(&member->dev, &welcome->keys) ?: err;
 	if (!mru_is_on_dpdk(&config))
 		err = mru_sockets_start(member, answer->fds + 1, answer->num_fds - 1) ?: err;
 	else if (!err)
@@ -301,7 +318,9 @@ static int start_member(struct mru_member *member, int hub, struct mru_message *
 				     strerror(-err));
 		close_sockets(member);
 		free(member->progress.inbox);
+		mrn_psp_exit(nic);
 		free(member->dev.senders);
+		free(member->dev.frames);
 		free(member->dev.port);
 	}
 	return err;

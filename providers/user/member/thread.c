@@ -158,6 +158,7 @@ static void await_events(struct server *server, u64 until, bool with_sockets)
 		eventfd_read(server->fds[0].fd, &count);
 	if (server->fds[1].revents)
 		mru_member_take_notices(member);
+	mru_device_work(&member->dev);
 	if (server->notices_read_at >= READ_ONCE(member->progress.reap_at)) {
 		WRITE_ONCE(member->progress.reap_at, MRT_NEVER);
 		mrn_conns_reap(&member->dev.nic, false);

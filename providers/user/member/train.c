@@ -29,7 +29,8 @@ static bool can_follow(const struct mru_train *train, const struct mru_packets *
 {
 	const struct mru_envelope *first = &train->envelope, *next = &packets->envelope;
 
-	return next->src_port == first->src_port && next->tos == first->tos &&
+	return next->src_port == first->src_port && next->dst_port == first->dst_port &&
+	       next->encapsulation == first->encapsulation && next->tos == first->tos &&
 	       next->ifindex == first->ifindex && ipv6_addr_equal(&next->src, &first->src) &&
 	       ipv6_addr_equal(&next->dst, &first->dst) &&
 	       train->count < ARRAY_SIZE(train->pieces) && !(train->len % train->size) &&
@@ -42,7 +43,7 @@ static void add_own(void *context, const struct mru_packets *packets)
 	struct mru_train *train = context;
 	struct mru_device *dev = &train->member->dev;
 
-	if (unlikely(packets->envelope.dst_port != dev->udp_port || !packets->len)) {
+	if (unlikely(!mru_is_meta_roce(dev, &packets->envelope) || !packets->len)) {
 		mru_train_deliver(train);
 		mru_deliver(dev, packets);
 		return;

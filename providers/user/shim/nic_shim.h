@@ -317,6 +317,13 @@ void *shim_zalloc(size_t size);
 u32 get_random_u32(void);
 void msleep(unsigned int ms);
 
+/* arc4random() asks the kernel each time, so a child of fork() gets other bytes. */
+#define get_random_bytes	arc4random_buf
+#define memzero_explicit	explicit_bzero
+
+/* cipher.c */
+int crypto_memneq(const void *a, const void *b, size_t len);
+
 #define kzalloc(size, gfp)	shim_zalloc(size)
 #define kcalloc(n, size, gfp)	shim_zalloc((size_t)(n) * (size))
 #define kfree			free

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Reading batches from a socket. */
+#include <net/ethernet.h>
 #include <netinet/udp.h>
 #include <sys/socket.h>
 
@@ -82,11 +83,33 @@ static void take_option(struct mru_packets *packets, const struct cmsghdr *optio
 	}
 }
 
+/* Each returns whether it can be for us. */
+static bool describe_udp(struct mru_packets *packets, struct msghdr *header,
+			 const union mru_sockaddr *from)
+{
+	struct mru_envelope *envelope = &packets->envelope;
+
+	envelope->src = mru_sockaddr_addr(from);
+	envelope->src_port = ntohs(from->v4.sin_port);
+	for (struct cmsghdr *at = CMSG_FIRSTHDR(header); at; at = CMSG_NXTHDR(header, at))
+		take_option(packets, at);
+	/* IPv6 does not filter mapped addresses, and they would pass for IPv4. */
+	return from->any.sa_family == AF_INET ||
+	       !(ipv6_addr_v4mapped(&envelope->src) || ipv6_addr_v4mapped(&envelope->dst));
+}
+
+static bool describe_frame(struct mru_envelope *envelope, const struct sockaddr_ll *from)
+{
+	envelope->src = mrn_mac_to_gid(from->sll_addr);
+	envelope->ifindex = from->sll_ifindex;
+	return from->sll_pkttype == PACKET_HOST && from->sll_halen == ETH_ALEN;
+}
+
 /*
- * Takes what waits at @fd, whose UDP port is @port, as far as one call goes. Returns its bytes,
- * which stay where they are until the next call.
+ * Takes what waits at @fd, whose UDP port is @port or 0, as far as one call goes. Returns its
+ * bytes, which stay where they are until the next call.
  */
-u32 mru_inbox_read(struct mru_inbox *inbox, int fd, u16 port,
+u32 mru_inbox_read(struct mru_inbox *inbox, int fd, u16 port, u8 encapsulation,
 		   void (*take)(void *context, const struct mru_packets *packets), void *context)
 {
 	int count = recvmmsg(fd, inbox->headers, inbox->wanted, MSG_DONTWAIT, NULL);
@@ -97,15 +120,12 @@ u32 mru_inbox_read(struct mru_inbox *inbox, int fd, u16 port,
 		struct msghdr *header = &inbox->headers[i].msg_hdr;
 		u32 len = inbox->headers[i].msg_len;
 		struct mru_packets packets = {
-			{ mru_sockaddr_addr(from), .src_port = ntohs(from->v4.sin_port), port },
+			{ .dst_port = port, .encapsulation = encapsulation },
 			inbox->bytes[i], len, len,
 		};
 
-		for (struct cmsghdr *at = CMSG_FIRSTHDR(header); at; at = CMSG_NXTHDR(header, at))
-			take_option(&packets, at);
-		/* IPv6 does not filter mapped addresses, and they would pass for IPv4. */
-		if (from->any.sa_family == AF_INET || !(ipv6_addr_v4mapped(&packets.envelope.src) ||
-							ipv6_addr_v4mapped(&packets.envelope.dst)))
+		if (port ? describe_udp(&packets, header, from) :
+			   describe_frame(&packets.envelope, &from->link))
 			take(context, &packets);
 		prepare_read(inbox, i);
 		bytes += max(len, 1U);

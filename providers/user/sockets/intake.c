@@ -23,23 +23,22 @@ static u32 read_groups(struct mru_member *member)
 
 	if (epoll_wait(progress->sockets[GROUPS].fd, &ready, 1, 0) < 1)
 		return 0;
-	return mru_inbox_read(progress->inbox, ready.data.fd, MRU_ROCE_PORT, take_multicast,
-			      member);
+	return mru_inbox_read(progress->inbox, ready.data.fd, MRU_ROCE_PORT, MRN_UDP,
+			      take_multicast, member);
 }
 
-/* For each version of IP, the hub gives Meta-RoCE's socket and then RoCEv2's. */
 static u32 read_socket(struct mru_member *member, u32 index)
 {
 	struct mru_progress *progress = &member->progress;
+	struct mru_endpoint endpoint = mru_listener_endpoint(&member->dev, index);
 	struct mru_train train;
 	u32 bytes;
 
 	if (index == GROUPS)
 		return read_groups(member);
 	mru_train_init(&train, member);
-	bytes = mru_inbox_read(progress->inbox, progress->sockets[index].fd,
-			       index % 2 ? MRU_ROCE_PORT : member->dev.udp_port, mru_train_add,
-			       &train);
+	bytes = mru_inbox_read(progress->inbox, progress->sockets[index].fd, endpoint.port,
+			       endpoint.encapsulation, mru_train_add, &train);
 	mru_train_deliver(&train);
 	return bytes;
 }

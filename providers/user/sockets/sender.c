@@ -20,8 +20,16 @@ int mru_senders_create(struct mru_device *dev)
 {
 	dev->outlet = &mru_socket_outlet;
 	dev->senders = calloc(FAMILIES, sizeof(*dev->senders));
-	if (!dev->senders)
+	dev->frames = calloc(1, sizeof(*dev->frames));
+	if (!dev->senders || !dev->frames) {
+		free(dev->senders);
+		free(dev->frames);
+		dev->senders = NULL;
+		dev->frames = NULL;
 		return -ENOMEM;
+	}
+	spin_lock_init(&dev->frames->lock);
+	dev->frames->fd = -1;
 	for (struct mru_senders *at = dev->senders; at < dev->senders + FAMILIES; at++) {
 		spin_lock_init(&at->lock);
 		for (u32 i = 0; i < MRU_SOURCES; i++) {
@@ -41,6 +49,10 @@ void mru_senders_close(struct mru_device *dev)
 		if (sender->fd >= 0)
 			close(sender->fd);
 		sender->fd = -1;
+	}
+	if (dev->frames && dev->frames->fd >= 0) {
+		close(dev->frames->fd);
+		dev->frames->fd = -1;
 	}
 }
 

@@ -26,6 +26,46 @@ struct mru_senders {
 	struct mru_sender senders[MRU_SOURCES];
 };
 
+/* The next hop to one peer by one plane, as the hub has last told it. */
+struct mru_known_hop {
+	struct mru_hop hop;
+	u64 expires;
+	bool found;
+};
+
+/* For a framing without IP. */
+struct mru_frames {
+	spinlock_t lock;	/* all of this; held while it sends */
+	int fd;			/* a packet socket; -1 until it is first used */
+	struct mru_known_hop hops[256];
+};
+
+/* Where packets arrive. */
+struct mru_endpoint {
+	int family;
+	u16 port;		/* 0 with AF_PACKET */
+	u8 encapsulation;
+};
+
+/*
+ * A member has Meta-RoCE's socket and then RoCEv2's for each version of IP. For a framing
+ * without IP, the first is a packet socket.
+ */
+static inline struct mru_endpoint mru_listener_endpoint(const struct mru_device *dev, u32 index)
+{
+	int family = index < 2 ? AF_INET : AF_INET6;
+
+	if (index % 2)
+		return (struct mru_endpoint){ family, MRU_ROCE_PORT, MRN_UDP };
+	if (!dev->nic.framing->ethertype)
+		return (struct mru_endpoint){ family, dev->wire_port, mru_encapsulation(dev) };
+	return index ? (struct mru_endpoint){ family, dev->udp_port, MRN_UDP } :
+		       (struct mru_endpoint){ AF_PACKET, 0, mru_encapsulation(dev) };
+}
+
+/* frames.c */
+bool mru_frame_post(struct mru_device *dev, const struct mru_way *way, const u8 *packet, u32 len);
+
 /* sender.c */
 int mru_senders_create(struct mru_device *dev);
 void mru_senders_close(struct mru_device *dev);
@@ -36,7 +76,7 @@ extern const struct mru_outlet mru_socket_outlet;
 
 /* inbox.c */
 struct mru_inbox *mru_inbox_create(void);
-u32 mru_inbox_read(struct mru_inbox *inbox, int fd, u16 port,
+u32 mru_inbox_read(struct mru_inbox *inbox, int fd, u16 port, u8 encapsulation,
 		   void (*take)(void *context, const struct mru_packets *packets), void *context);
 
 #endif /* MRU_SOCKETS_H */

@@ -43,7 +43,7 @@ static void address_parcel(struct parcel *parcel, struct mru_device *dev, const 
 	*parcel = (struct parcel){ { .msg_name = &parcel->to, .msg_control = parcel->options } };
 	parcel->header.msg_namelen = mru_sockaddr_make(&parcel->to, &way->route.dst,
 						       way->datagram ? MRU_ROCE_PORT :
-								       dev->udp_port,
+								       dev->wire_port,
 						       way->route.ifindex);
 	if (ipv4) {
 		struct in_pktinfo from = { ifindex, { way->route.src.s6_addr32[3] } };
@@ -85,7 +85,8 @@ static bool post_to_hub(struct mru_device *dev, const struct mru_way *way, u8 *p
 
 	notice.packet.envelope = (struct mru_envelope){
 		way->route.src, way->route.dst, way->route.ifindex, way->entropy,
-		way->datagram ? MRU_ROCE_PORT : dev->udp_port, way->tos, way->route.hop_limit,
+		way->datagram ? MRU_ROCE_PORT : dev->wire_port, way->tos, way->route.hop_limit,
+		.encapsulation = mru_framing(dev, way) - mrn_framings,
 	};
 	mru_finish_packet(way, way->entropy, packet, len, flip);
 	memcpy(notice.packet.bytes, packet, len);
@@ -112,9 +113,16 @@ static void transmit_alone(struct mru_device *dev, const struct mru_way *way, u8
 			   u32 flip)
 {
 	const struct mru_way wire = mru_way_on_wire(mru_port(dev), way);
-	bool sent = needs_hub(dev, &way->route) ? post_to_hub(dev, way, packet, len, flip) :
-						  post_alone(dev, &wire, packet, len, flip);
+	bool sent;
 
+	if (needs_hub(dev, &way->route)) {
+		sent = post_to_hub(dev, way, packet, len, flip);
+	} else if (mru_framing(dev, way)->ethertype) {
+		mru_finish_packet(way, 0, packet, len, flip);
+		sent = mru_frame_post(dev, way, packet, len);
+	} else {
+		sent = post_alone(dev, &wire, packet, len, flip);
+	}
 	if (unlikely(!sent))
 		mrn_count(&dev->nic, MRT_C_TX_DROPPED);
 }
@@ -162,7 +170,7 @@ static void add_to_batch(struct mru_device *dev, const struct mrn_frame *frame,
 	struct mru_batch *batch = mru_thread_batch();
 	struct iovec *next;
 
-	if (needs_hub(dev, &frame->route)) {
+	if (needs_hub(dev, &frame->route) || frame->framing->ethertype) {
 		const struct mru_way way = mru_way_of(frame);
 
 		transmit_alone(dev, &way, draft->start, frame->len, MRU_INTACT);

@@ -82,7 +82,7 @@ int mru_query_port(struct ibv_context *context, u8 number, struct ibv_port_attr 
 		.state = up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
 		.phys_state = up ? MRU_PHYS_LINK_UP : MRU_PHYS_DISABLED,
 		.max_mtu = IBV_MTU_4096,
-		.active_mtu = fls(mru_port_payload(&port)) - 8,
+		.active_mtu = fls(mru_port_payload(&mru_member_of(context)->dev, &port)) - 8,
 		.gid_tbl_len = MRU_MAX_GIDS,
 		.port_cap_flags = IBV_PORT_CM_SUP | IBV_PORT_IP_BASED_GIDS,
 		.max_msg_sz = MRN_MAX_MESSAGE,

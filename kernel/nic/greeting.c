@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * How the two ends of a connection under PSP agree on a session.
+ *
+ * Programs exchange only QP numbers and PSNs, and may use the same ones again. So each life
+ * of a connection draws a token, and takes only packets that have it in their SPI. What was
+ * recorded in an earlier life is then useless. The ends learn each other's tokens from
+ * greetings, and believe one only if it repeats their own:
+ *
+ *	A: my token is a
+ *	B: my token is b, yours is a; please answer	A takes b
+ *	A: my token is a, yours is b			B takes a
+ *
+ * Within one life the transport drops a repeated packet, until FSNs wrap. By then its IV
+ * is too old.
+ */
+#include "conn.h"
+
+/* A greeting is an echo request with this payload. */
+struct greeting {
+	u8 magic[4];
+	__be32 flags;
+	__be32 own_token;
+	__be32 peer_token;	/* or 0 */
+	__be32 next_iv[2];
+};
+
+#define MAGIC		"PSP1"
+#define PLEASE_ANSWER	1
+
+/* Half of the FSNs of a flow */
+#define MOST_BEHIND	SZ_32K
+#define MOST_AHEAD	BIT_ULL(32)
+
+#define REPEAT_NS	(2 * NSEC_PER_MSEC)
+#define WAIT_NS		(100 * NSEC_PER_MSEC)
+
+u32 mrn_token_draw(void)
+{
+	u32 token;
+
+	do {
+		get_random_bytes(&token, sizeof(token));
+		token &= MRN_TOKEN_MASK;
+	} while (!token);
+	return token;
+}
+
+static bool read_greeting(const struct mrt_pkt *pkt, struct mrt_payload payload,
+			  struct greeting *greeting)
+{
+	if (pkt->opcode != MRT_OP_CONTROL || pkt->echo.type != MRT_ECHO_REQUEST ||
+	    pkt->len != sizeof(*greeting))
+		return false;
+	mrt_payload_copy(&payload, greeting, sizeof(*greeting));
+	return !memcmp(greeting->magic, MAGIC, sizeof(greeting->magic)) &&
+	       be32_to_cpu(greeting->own_token) - 1 < MRN_TOKEN_MASK;
+}
+
+static void greet(struct mrn_conn *conn, u8 plane, const struct mrn_route *route, u32 peer_token,
+		  u32 flags)
+{
+	const struct mrn_handshake *handshake = &conn->handshake;
+	struct greeting greeting = {
+		.flags = cpu_to_be32(flags),
+		.own_token = cpu_to_be32(handshake->token),
+		.peer_token = cpu_to_be32(peer_token),
+		.next_iv = {
+			cpu_to_be32(handshake->next_iv >> 32), cpu_to_be32(handshake->next_iv),
+		},
+	};
+	const struct mrt_piece piece = { (const u8 *)&greeting, sizeof(greeting) };
+	struct mrn_device *dev = conn->engine.dev;
+	struct mrt_pkt pkt = mrn_echo_request(dev, conn->transport.peer_qpn, sizeof(greeting), 0,
+					      conn->engine.now);
+
+	memcpy(greeting.magic, MAGIC, sizeof(greeting.magic));
+	pkt.src_qp = conn->engine.qpn;
+	pkt.echo.id = 0;
+	mrn_send_alone(dev, plane, route, &pkt, &(struct mrt_payload){ &piece });
+}
+
+/* Greets again unless we just have, each time by another pair of ports. */
+void mrn_handshake_retry(struct mrn_conn *conn)
+{
+	struct mrn_handshake *handshake = &conn->handshake;
+	const struct mrt_conn *transport = &conn->transport;
+	struct mrn_device *dev = conn->engine.dev;
+	u32 pairs = transport->pairs ? transport->num_pairs :
+		    fls(READ_ONCE(dev->transport.present_ports) | 1);
+	u8 pair = handshake->greetings % pairs;
+
+	if (handshake->greeted_at && conn->engine.now < handshake->greeted_at + REPEAT_NS)
+		return;
+	handshake->greeted_at = conn->engine.now;
+	handshake->greetings++;
+	greet(conn, mrn_plane_or_other(dev, mrn_conn_plane(conn, pair), pair),
+	      mrn_conn_route(conn, pair), 0, PLEASE_ANSWER);
+}
+
+void mrn_handshake_begin(struct mrn_conn *conn)
+{
+	struct mrn_handshake *handshake = &conn->handshake;
+
+	WRITE_ONCE(handshake->token, mrn_token_draw());
+	get_random_bytes(&handshake->next_iv, sizeof(handshake->next_iv));
+	handshake->next_iv &= ~MRN_IV_LONE;
+	mrn_handshake_retry(conn);
+}
+
+static void replace_session(struct mrn_conn *conn, struct mrn_session *session)
+{
+	struct mrn_session *old = conn->handshake.session;
+
+	/* Pairs with find_cipher() in psp.c. */
+	smp_store_release(&conn->handshake.session, session);
+	if (old)
+		mrn_session_end(conn->engine.dev, old);
+}
+
+void mrn_handshake_end(struct mrn_conn *conn)
+{
+	struct mrn_handshake *handshake = &conn->handshake;
+
+	replace_session(conn, NULL);
+	WRITE_ONCE(handshake->token, 0);
+	handshake->wait_until = 0;
+	handshake->greeted_at = 0;
+	WRITE_ONCE(handshake->settled, false);
+}
+
+/*
+ * Data waits a while for the session. After that it is sent into the void, so that the
+ * transport's timeouts decide when to greet again, and when to give up.
+ */
+bool mrn_handshake_lets_send(struct mrn_conn *conn)
+{
+	struct mrn_handshake *handshake = &conn->handshake;
+
+	if (handshake->session)
+		return true;
+	if (!handshake->wait_until)
+		handshake->wait_until = conn->engine.now + WAIT_NS;
+	mrn_handshake_retry(conn);
+	return conn->engine.now >= handshake->wait_until;
+}
+
+/* Without a session, the frame of an open connection is dropped when its framing closes it. */
+void mrn_handshake_stamp(struct mrn_conn *conn, struct mrn_frame *frame)
+{
+	struct mrn_handshake *handshake = &conn->handshake;
+
+	if (likely(handshake->session)) {
+		frame->keyring = &handshake->session->out;
+		frame->iv = handshake->next_iv++ & ~MRN_IV_LONE;
+	} else if (!handshake->token) {
+		mrn_psp_stamp_alone(frame);
+	}
+}
+
+/* For an authentic packet, before it is delivered: a session, if that may need one. May sleep. */
+struct mrn_session *mrn_greeting_prepare(struct mrn_device *dev, const u8 *packet, u32 len,
+					 u8 version)
+{
+	const struct mrt_piece piece = { packet, len };
+	struct greeting greeting;
+	struct mrn_conn *conn;
+	struct mrt_pkt pkt;
+	int offset = mrt_parse(&pkt, packet, len);
+	bool wanted;
+
+	if (offset < 0 || !read_greeting(&pkt, (struct mrt_payload){ &piece, offset }, &greeting))
+		return NULL;
+	mrn_host_enter();
+	conn = mrn_conn_find(dev, pkt.dest_qp);
+	wanted = conn && greeting.peer_token &&
+		 be32_to_cpu(greeting.peer_token) == READ_ONCE(conn->handshake.token) &&
+		 !READ_ONCE(conn->handshake.settled);
+	mrn_host_leave();
+	return wanted ? mrn_session_create(dev, be32_to_cpu(greeting.peer_token), version,
+					   be32_to_cpu(greeting.own_token)) : NULL;
+}
+
+/* Only a QP that is connected to itself has its own token for its peer's. */
+static bool is_reflection(const struct mrn_conn *conn, u32 token)
+{
+	return token == conn->handshake.token &&
+	       !ipv6_addr_equal(&conn->routes->src, &conn->routes->dst);
+}
+
+static void take_greeting(struct mrn_conn *conn, const struct mrn_arrival *arrival,
+			  const struct greeting *greeting)
+{
+	struct mrn_handshake *handshake = &conn->handshake;
+	u32 token = be32_to_cpu(greeting->own_token);
+	/* Not to the packet's source, which may be forged. */
+	const struct mrn_route *route = mrn_conn_route_back(conn, &arrival->back) ?: conn->routes;
+	struct mrn_held *held = arrival->held;
+
+	if (is_reflection(conn, token))
+		return;
+	if (be32_to_cpu(greeting->peer_token) != handshake->token) {
+		/* An answer to an earlier life would be answered in turn, without end. */
+		if (!greeting->peer_token)
+			greet(conn, arrival->plane, route, token, PLEASE_ANSWER);
+		return;
+	}
+	if (!handshake->settled && held && held->offer) {
+		replace_session(conn, held->offer);
+		held->offer = NULL;
+		handshake->highest_iv = (u64)be32_to_cpu(greeting->next_iv[0]) << 32 |
+					be32_to_cpu(greeting->next_iv[1]);
+	}
+	if (be32_to_cpu(greeting->flags) & PLEASE_ANSWER)
+		greet(conn, arrival->plane, route, token, 0);
+}
+
+/* IVs count modulo 2^63. */
+static s64 distance(u64 from, u64 to)
+{
+	return (s64)((to - from) << 1) / 2;
+}
+
+bool mrn_handshake_is_fresh(const struct mrn_conn *conn, const struct mrn_seal *seal)
+{
+	const struct mrn_handshake *handshake = &conn->handshake;
+	s64 ahead = distance(handshake->highest_iv, seal->iv);
+
+	return handshake->session && (seal->spi & MRN_TOKEN_MASK) == handshake->token &&
+	       ahead >= -MOST_BEHIND && ahead <= (s64)MOST_AHEAD;
+}
+
+/* These come from a peer that may have no connection. They place nothing, and complete nothing. */
+static bool needs_no_session(const struct mrt_pkt *pkt)
+{
+	return pkt->opcode == MRT_OP_CONTROL ||
+	       (pkt->opcode == MRT_OP_ACK && (pkt->ack.status & MRT_ACK_CLASS) == MRT_ACK_HRNR);
+}
+
+/* Of an authentic packet for an open connection: is it for the transport? */
+bool mrn_handshake_admits(struct mrn_conn *conn, const struct mrn_arrival *arrival,
+			  const struct mrt_pkt *pkt, struct mrt_payload payload,
+			  const struct mrn_seal *seal)
+{
+	struct mrn_handshake *handshake = &conn->handshake;
+	struct greeting greeting;
+
+	if (unlikely(read_greeting(pkt, payload, &greeting))) {
+		if (pkt->src_qp == conn->transport.peer_qpn)
+			take_greeting(conn, arrival, &greeting);
+		return false;
+	}
+	if (likely(mrn_handshake_is_fresh(conn, seal))) {
+		if (distance(handshake->highest_iv, seal->iv) > 0)
+			handshake->highest_iv = seal->iv;
+		if (unlikely(!handshake->settled))
+			WRITE_ONCE(handshake->settled, true);
+		return true;
+	}
+	if (needs_no_session(pkt))
+		return true;
+	mrn_count(conn->engine.dev, MRN_C_RX_PSP_STALE);
+	if (!handshake->session)
+		mrn_handshake_retry(conn);
+	return false;
+}
+
+bool mrn_is_greeting(const struct mrt_pkt *pkt, struct mrt_payload payload)
+{
+	struct greeting greeting;
+
+	return read_greeting(pkt, payload, &greeting);
+}
