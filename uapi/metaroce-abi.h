@@ -32,8 +32,8 @@
  *	load @flags			load @producer
  *
  * so one side always sees the other. A process that finds the flag set issues
- * the uverbs POST_SEND or POST_RECV command with no work requests. The flag is
- * never set on a shared receive ring.
+ * the uverbs POST_SEND, POST_RECV or POST_SRQ_RECV command with no work requests.
+ * On a shared receive ring that only ends a sender's wait early, and may be left out.
  */
 #ifndef METAROCE_ABI_H
 #define METAROCE_ABI_H
@@ -258,7 +258,14 @@ struct metaroce_address {
 struct metaroce_modify_qp {
 	__aligned_u64 addresses; /* struct metaroce_address * */
 	__u32 num_addresses;
-	__u32 reserved;
+	__u32 flags;
 };
+
+/*
+ * Resets this tag alone, and returns it to RTS. The mask has the two PSNs and nothing
+ * else. Each MSN is at least so far from where the tag has got to, in either direction.
+ */
+#define METAROCE_MODIFY_RESET_TAG	0x1
+#define METAROCE_LEAST_MSN_JUMP		8192
 
 #endif /* METAROCE_ABI_H */

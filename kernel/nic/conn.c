@@ -213,12 +213,12 @@ struct mrn_conn *mrn_conn_find(struct mrn_device *dev, u32 qpn)
 int mrn_conn_open(struct mrn_conn *conn, struct mrn_paths *paths, const struct mrn_av *av,
 		  u32 peer_qpn, u32 mtu)
 {
-	bool encrypts = READ_ONCE(conn->engine.dev->framing)->encrypts;
+	const struct mrn_framing *framing = READ_ONCE(conn->engine.dev->framing);
 	struct mrt_conn *transport = &conn->transport;
 	int granted, err;
 
 	lockdep_assert_held(&conn->engine.lock);
-	if (encrypts && !mrn_psp_has_key(conn->engine.dev))
+	if (framing->encrypts && !mrn_psp_has_key(conn->engine.dev))
 		return -ENOKEY;
 	err = mrn_paths_open(conn, paths, av->route.hop_limit);
 	if (err)
@@ -226,6 +226,7 @@ int mrn_conn_open(struct mrn_conn *conn, struct mrn_paths *paths, const struct m
 	mrn_tune(conn->engine.dev, &conn->tuning, &conn->routes->dst, &transport->cfg);
 	conn->data_tos = mrn_tos(av->traffic_class >> 2 ?: transport->cfg.data_dscp);
 	transport->peer_key = ipv6_addr_hash(&conn->routes->dst);
+	transport->exact_lengths = framing->exact_lengths;
 	granted = mrn_paths_mtu(conn, mtu);
 	err = granted < 0 ? granted : mrt_conn_open(transport, peer_qpn, granted, conn->engine.now);
 	if (err) {
@@ -233,7 +234,7 @@ int mrn_conn_open(struct mrn_conn *conn, struct mrn_paths *paths, const struct m
 		return err;
 	}
 	conn->engine.pool.packet_len = granted;
-	if (encrypts)
+	if (framing->encrypts)
 		mrn_handshake_begin(conn);
 	return 0;
 }

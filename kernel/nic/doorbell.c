@@ -155,6 +155,8 @@ bool mrn_engine_poll(struct mrn_engine *engine)
 
 	mrn_engine_lock(engine);
 	list_for_each_entry(qp, &engine->qps, link) {
+		if (mrn_srq_has_fed(qp) && qp->state != MRN_QPS_ERR)
+			mrt_recv_posted(&qp->tag, 1);
 		/* A kernel consumer's doorbell is to schedule the engine. */
 		if (!qp->user)
 			look_at_recvs(qp);

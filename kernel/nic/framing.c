@@ -78,6 +78,7 @@ const struct mrn_framing mrn_framings[MRN_NUM_ENCAPSULATIONS] = {
 	[MRN_ETHERNET] = {
 		.ethertype = MRN_ETH_P_RAW,
 		.least_len = ETHERNET_LEAST,
+		.exact_lengths = true,
 	},
 	[MRN_ESUN] = {
 		.ethertype = MRN_ETH_P_ESUN,

@@ -45,6 +45,7 @@ struct mrn_framing {
 	u8 trailer_len;
 	u8 least_len;		/* of a packet with its padding */
 	bool has_crc;		/* its trailer is the mCRC, which the host computes */
+	bool exact_lengths;	/* a data packet must declare all its padding */
 	bool encrypts;		/* it changes the payload, and needs keys */
 
 	/* Optional: completes a frame that is about to leave. False if it must be dropped. */

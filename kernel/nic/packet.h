@@ -12,6 +12,9 @@
 #define MRN_IPV6_LEN	40
 #define MRN_UDP_LEN	8
 
+/* Section 4.2.1: a higher hop limit would mark a Meta-RoCE packet of IPv6 as a retransmission. */
+#define MRN_MAX_HOPS	127
+
 /* Where packets go. IPv4 addresses are mapped, as in a GID. */
 struct mrn_route {
 	struct in6_addr src;

@@ -3,11 +3,14 @@
 #include "algorithm.h"
 #include "profile.h"
 
+/* Every device has this profile. An operator's of the same name adds to it. */
+#define REFERENCE_PROFILE "libsoftmetaroce"
+
 int mrn_settings_put(struct mrn_settings *settings, const struct mrt_setting *setting, u32 value)
 {
 	int err;
 
-	if (setting->scope != MRT_QP)
+	if (setting->scope == MRT_DEVICE)
 		return -EPERM;
 	err = mrn_config_set(&settings->values, setting, value);
 	if (!err)
@@ -36,6 +39,8 @@ int mrn_settings_take(struct mrn_settings *settings, const struct metaroce_setti
 	if (!strcmp(wanted->name, "algorithm"))
 		return take_algorithm(settings, wanted->value);
 	setting = mrt_setting_find(wanted->name);
+	if (setting && setting->scope != MRT_QP)
+		return -EPERM;
 	err = setting ? mrn_settings_put(settings, setting, wanted->value) : -EINVAL;
 	return err == -ERANGE ? -EINVAL : err;
 }
@@ -180,6 +185,7 @@ int mrn_tune(struct mrn_device *dev, struct mrn_tuning *tuning, const struct in6
 	     struct mrt_config *cfg)
 {
 	struct mrn_profile *profile = NULL;
+	bool built_in;
 
 	if (dst && tuning->named)
 		return 0;
@@ -190,11 +196,17 @@ int mrn_tune(struct mrn_device *dev, struct mrn_tuning *tuning, const struct in6
 		profile = by_name(dev, tuning->profile);
 	else if (dst)
 		profile = by_prefix(dev, dst);
+	if (!tuning->named)
+		strscpy(tuning->profile, profile ? profile->name : "", sizeof(tuning->profile));
+	built_in = !strcmp(tuning->profile, REFERENCE_PROFILE);
+	if (built_in) {
+		cfg->first_msn = 1;
+		cfg->cautious_cdmsn = 1;
+	}
 	if (profile)
 		apply(&profile->settings, cfg);
-	strscpy(tuning->profile, profile ? profile->name : "", sizeof(tuning->profile));
 	spin_unlock_bh(&dev->profiles_lock);
 
 	apply(&tuning->own, cfg);
-	return tuning->named && !profile ? -ENOENT : 0;
+	return tuning->named && !profile && !built_in ? -ENOENT : 0;
 }

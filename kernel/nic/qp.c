@@ -131,6 +131,7 @@ int mrn_qp_attach(struct mrn_qp *qp, const struct metaroce_create_qp *cmd,
 	struct mrn_engine *engine;
 
 	qp->id = atomic64_inc_return(&last_id);
+	INIT_LIST_HEAD(&qp->starved);
 	if (!mrn_is_datagram(qp)) {
 		qp->tag.unordered_send = cmd->flags & METAROCE_QP_UNORDERED_SEND;
 		qp->tag.unordered_recv = cmd->flags & METAROCE_QP_UNORDERED_RECV;
@@ -158,6 +159,8 @@ void mrn_qp_detach(struct mrn_qp *qp)
 	qp->silent = true;
 	if (!mrn_is_datagram(qp))
 		mrt_tag_remove(&qp->tag, engine->now);
+	if (qp->srq)
+		mrn_srq_forget(qp);
 	mrn_flush_cancel(qp);
 	list_del(&qp->link);
 	last = list_empty(&engine->qps);

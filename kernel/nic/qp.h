@@ -99,6 +99,7 @@ struct mrn_srq {
 	spinlock_t lock;	/* the fields below */
 	struct mrn_rq rq;
 	u32 limit;
+	struct list_head starved; /* QPs that have found it empty, and owe an RNR-Cancel */
 };
 
 struct mrn_qp {
@@ -114,6 +115,7 @@ struct mrn_qp {
 
 	struct mrn_engine *engine;
 	struct list_head link;
+	struct list_head starved; /* in its SRQ's list, under that one's lock */
 	struct mrt_tag tag;	/* if RC */
 	u64 id;			/* never reused, unlike its numbers */
 	u32 num;		/* the engine's, unless it has joined as a tag */
@@ -123,6 +125,9 @@ struct mrn_qp {
 	enum mrn_qp_state state;
 	const char *fault;	/* the first reason for it to fail */
 	bool broken;		/* to be failed before the engine is unlocked */
+	bool has_sq_psn;	/* the program has given it */
+	bool has_rq_psn;
+	bool fed;		/* its SRQ has a receive again; read and written once */
 	bool owes_last_wqe;	/* the event, which follows the flush */
 	bool silent;		/* being reset or destroyed: completes nothing */
 };
@@ -214,6 +219,7 @@ void mrn_qp_query(struct mrn_qp *qp, struct mrn_qp_attr *attr);
 void mrn_qp_event(struct mrn_qp *qp, enum mrn_event event);
 
 /* state.c */
+#define MRN_QP_RESET_TAG BIT(30) /* in a mask, beside verbs' own: METAROCE_MODIFY_RESET_TAG */
 int mrn_qp_modify(struct mrn_qp *qp, const struct mrn_qp_attr *attr, u32 mask,
 		  const struct mrn_end *addresses, u32 num_addresses);
 void mrn_qp_fail(struct mrn_qp *qp, const char *reason);
@@ -241,6 +247,10 @@ struct mrn_recv *mrn_recv_fetch(struct mrn_qp *qp);
 void mrn_recv_complete(struct mrn_qp *qp, struct mrn_recv *recv, enum mrt_status status,
 		       struct mrn_wc *wc, bool solicited);
 void mrn_rq_flush_one(struct mrn_qp *qp);
+void mrn_srq_await(struct mrn_qp *qp);
+void mrn_srq_forget(struct mrn_qp *qp);
+bool mrn_srq_has_fed(struct mrn_qp *qp);
+void mrn_srq_doorbell(struct mrn_srq *srq);
 void mrn_srq_init(struct mrn_srq *srq, const struct mrn_pd *pd, u32 depth, u32 max_sge);
 int mrn_srq_modify_step(struct mrn_srq *srq, struct mrn_ring *other, const u32 *limit);
 

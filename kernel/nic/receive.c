@@ -91,6 +91,17 @@ static bool may_answer_stranger(struct batch *batch)
 	return true;
 }
 
+/* Table 8.6, for an echo that has come by none of the connection's routes. */
+static enum mrt_echo_error address_error(const struct mrn_conn *conn, const struct mrn_route *back)
+{
+	u32 i;
+
+	for (i = 0; i < conn->transport.num_pairs; i++)
+		if (ipv6_addr_equal(&conn->routes[i].dst, &back->dst))
+			return MRT_ECHO_NO_DESTINATION;
+	return MRT_ECHO_NO_SOURCE;
+}
+
 static noinline_for_stack void answer_echo(struct batch *batch, struct mrn_conn *conn,
 					   const struct mrt_pkt *pkt, struct mrt_payload *payload)
 {
@@ -106,6 +117,9 @@ static noinline_for_stack void answer_echo(struct batch *batch, struct mrn_conn 
 	}
 	mrn_count(dev, MRT_C_RX_ECHO);
 	mrt_reply_echo(&dev->config, conn ? &conn->transport : NULL, pkt, &reply);
+	if (conn && conn->transport.open && !reply.echo.error && !batch->route &&
+	    !batch->framing->ethertype)
+		reply.echo.error = address_error(conn, &batch->arrival->back);
 	reply.echo.ports = mrt_active_ports(&dev->transport);
 	/* By the same plane even if it is drained, or the answer would vouch for another. */
 	if (probe || may_answer_stranger(batch))

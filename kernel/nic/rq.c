@@ -117,11 +117,68 @@ void mrn_rq_flush_one(struct mrn_qp *qp)
 	mrn_cq_push(qp, qp->recv_cq, &wc, false);
 }
 
+/* Under the lock. Each receive wakes one QP, so that the others are not refused again. */
+static void feed_starved(struct mrn_srq *srq)
+{
+	u32 waiting = mrn_ring_producer(&srq->rq.ring) - srq->rq.ring.index;
+	struct mrn_qp *qp;
+
+	for (; waiting && !list_empty(&srq->starved); waiting--) {
+		qp = list_first_entry(&srq->starved, struct mrn_qp, starved);
+		list_del_init(&qp->starved);
+		WRITE_ONCE(qp->fed, true);
+		mrn_host_schedule(qp->engine);
+	}
+	mrn_ring_set_wakeup(&srq->rq.ring, !list_empty(&srq->starved));
+}
+
+/* Section 4.10.1: @qp has found its SRQ empty, and is to hear of the next receive. */
+void mrn_srq_await(struct mrn_qp *qp)
+{
+	struct mrn_srq *srq = qp->srq;
+	unsigned long flags;
+
+	spin_lock_irqsave(&srq->lock, flags);
+	if (list_empty(&qp->starved))
+		list_add_tail(&qp->starved, &srq->starved);
+	mrn_ring_set_wakeup(&srq->rq.ring, true);
+	spin_unlock_irqrestore(&srq->lock, flags);
+}
+
+void mrn_srq_forget(struct mrn_qp *qp)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&qp->srq->lock, flags);
+	list_del_init(&qp->starved);
+	spin_unlock_irqrestore(&qp->srq->lock, flags);
+}
+
+/* True once after mrn_srq_doorbell() has chosen @qp. */
+bool mrn_srq_has_fed(struct mrn_qp *qp)
+{
+	if (likely(!READ_ONCE(qp->fed)))
+		return false;
+	WRITE_ONCE(qp->fed, false);
+	return true;
+}
+
+/* Receives have been posted, and the ring's flag was set. Any context. */
+void mrn_srq_doorbell(struct mrn_srq *srq)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&srq->lock, flags);
+	feed_starved(srq);
+	spin_unlock_irqrestore(&srq->lock, flags);
+}
+
 /* The host then gives the ring its memory. */
 void mrn_srq_init(struct mrn_srq *srq, const struct mrn_pd *pd, u32 depth, u32 max_sge)
 {
 	srq->pd = pd;
 	spin_lock_init(&srq->lock);
+	INIT_LIST_HEAD(&srq->starved);
 	mrn_rq_shape(&srq->rq, depth, max(max_sge, 1U));
 }
 
@@ -140,6 +197,7 @@ int mrn_srq_modify_step(struct mrn_srq *srq, struct mrn_ring *other, const u32 *
 		err = mrn_ring_move(ring, other, ring->index, mrn_ring_producer(ring));
 	if (!err)
 		srq->limit = wanted;
+	mrn_ring_set_wakeup(ring, !list_empty(&srq->starved));
 	spin_unlock_irq(&srq->lock);
 	return err;
 }

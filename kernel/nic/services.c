@@ -181,8 +181,11 @@ static struct mrt_recv *next_recv(struct mrt_tag *tag)
 	struct mrn_qp *qp = mrn_tag_qp(tag);
 	struct mrn_recv *recv = mrn_recv_fetch(qp);
 
-	if (unlikely(!recv) && !qp->srq) {
-		mrn_ring_set_wakeup(&qp->rq.ring, true);
+	if (unlikely(!recv)) {
+		if (qp->srq)
+			mrn_srq_await(qp);
+		else
+			mrn_ring_set_wakeup(&qp->rq.ring, true);
 		recv = mrn_recv_fetch(qp);
 	}
 	return recv ? &recv->recv : NULL;

@@ -51,6 +51,25 @@ static void to_error(struct mrn_qp *through)
 			mrn_qp_fail(qp, "its owner moved it to the error state");
 }
 
+/* Empties the rings of a silent QP, whose tag has been flushed. */
+static void clear_qp(struct mrn_qp *qp)
+{
+	WRITE_ONCE(qp->state, MRN_QPS_RESET);
+	mrn_sq_reset(qp);
+	if (qp->srq)
+		mrn_srq_forget(qp);
+	else
+		mrn_ring_reset(&qp->rq.ring);
+	mrn_cq_purge(qp);
+	qp->sq_psn = 0;
+	qp->rq_psn = 0;
+	qp->has_sq_psn = false;
+	qp->has_rq_psn = false;
+	qp->fault = NULL;
+	qp->broken = false;
+	qp->silent = false;
+}
+
 static void to_reset(struct mrn_qp *through)
 {
 	struct mrn_engine *engine = through->engine;
@@ -62,18 +81,8 @@ static void to_reset(struct mrn_qp *through)
 		mrn_conn_reset(mrn_conn(engine));
 	memset(&engine->attr, 0, sizeof(engine->attr));
 
-	list_for_each_entry(qp, &engine->qps, link) {
-		WRITE_ONCE(qp->state, MRN_QPS_RESET);
-		mrn_sq_reset(qp);
-		if (!qp->srq)
-			mrn_ring_reset(&qp->rq.ring);
-		mrn_cq_purge(qp);
-		qp->sq_psn = 0;
-		qp->rq_psn = 0;
-		qp->fault = NULL;
-		qp->broken = false;
-		qp->silent = false;
-	}
+	list_for_each_entry(qp, &engine->qps, link)
+		clear_qp(qp);
 }
 
 /* Verbs counts in half powers of two from 10 us, with 0 the longest; Table 8.4 from 5 us. */
@@ -81,7 +90,7 @@ static u8 rnr_backoff(const struct mrn_qp *qp, u8 min_rnr_timer)
 {
 	u8 code = min_rnr_timer ? DIV_ROUND_UP(min_rnr_timer, 2) + 1 : MRT_MAX_BACKOFF;
 
-	/* An RNR-Cancel ends the wait when a receive is posted, though not to an SRQ. */
+	/* An RNR-Cancel ends the wait when a receive is posted. Older providers hide an SRQ's. */
 	if (!qp->srq)
 		code = max_t(u8, code, qp->tag.conn->cfg.brnr_backoff);
 	return min_t(u8, code, MRT_MAX_BACKOFF);
@@ -104,9 +113,13 @@ static void move_tag(struct mrn_qp *qp, enum mrn_qp_state state)
 	struct mrt_tag *tag = &qp->tag;
 
 	tag->rnr_backoff = rnr_backoff(qp, attr->min_rnr_timer);
+	/* A profile that goes by the destination is known only now. */
+	if (state == MRN_QPS_RTR && !qp->has_rq_psn && tag->conn->cfg.first_msn)
+		mrt_tag_expect(tag, tag->conn->cfg.first_msn, 0);
 	if (state == MRN_QPS_RTS && qp->state != MRN_QPS_RTS) {
 		tag->rnr_retry = attr->rnr_retry;
-		mrt_tag_start(tag, qp->sq_psn, qp->sq_psn >> 16);
+		mrt_tag_start(tag, qp->has_sq_psn ? qp->sq_psn : tag->conn->cfg.first_msn,
+			      qp->sq_psn >> 16);
 	}
 }
 
@@ -144,6 +157,8 @@ static void store_attributes(struct mrn_qp *qp, const struct mrn_qp_attr *attr, 
 		qp->sq_psn = attr->sq_psn & PSN_MASK;
 	if (mask & MRN_QP_RQ_PSN)
 		qp->rq_psn = attr->rq_psn & PSN_MASK;
+	qp->has_sq_psn |= mask & MRN_QP_SQ_PSN;
+	qp->has_rq_psn |= mask & MRN_QP_RQ_PSN;
 }
 
 /* Section 10.8: addresses gather until RTR. A call that fails adds none. */
@@ -244,6 +259,30 @@ static int transition(struct mrn_qp *qp, const struct mrn_qp_attr *attr, u32 mas
 	}
 }
 
+/* Could a packet or an answer of the tag's past be taken for one of its future? */
+static bool is_near(u32 psn, u16 old_msn)
+{
+	return (u16)(psn - old_msn + METAROCE_LEAST_MSN_JUMP) < 2 * METAROCE_LEAST_MSN_JUMP;
+}
+
+/* Section 5.3.3: one tag of a connection that is ready to send starts afresh, at new PSNs. */
+static int reset_tag(struct mrn_qp *qp, const struct mrn_qp_attr *attr, u32 mask)
+{
+	struct mrn_engine *engine = qp->engine;
+
+	if (mrn_is_datagram(qp) || mask != (MRN_QP_SQ_PSN | MRN_QP_RQ_PSN) ||
+	    engine->attr.qp_state != MRN_QPS_RTS || is_near(attr->sq_psn, qp->tag.next_msn) ||
+	    is_near(attr->rq_psn, qp->tag.rx_msn))
+		return -EINVAL;
+	qp->silent = true;
+	mrt_tag_reset(&qp->tag, engine->now);
+	clear_qp(qp);
+	store_attributes(qp, attr, mask);
+	mrt_tag_expect(&qp->tag, qp->rq_psn, qp->rq_psn >> 16);
+	move_qp(qp, MRN_QPS_RTS);
+	return 0;
+}
+
 static bool is_in_range(const struct mrn_qp_attr *attr, u32 mask)
 {
 #define EXCEEDS(bit, field, most) ((mask & (bit)) && (u32)attr->field > (most))
@@ -279,7 +318,8 @@ int mrn_qp_modify(struct mrn_qp *qp, const struct mrn_qp_attr *attr, u32 mask,
 	if (!is_in_range(attr, mask))
 		return -EINVAL;
 	mrn_engine_lock(engine);
-	err = transition(qp, attr, mask, &given);
+	err = mask & MRN_QP_RESET_TAG ? reset_tag(qp, attr, mask & ~MRN_QP_RESET_TAG) :
+					transition(qp, attr, mask, &given);
 	/* A reset gives the program the memory of its requests back, without completions. */
 	while (has_abandoned_loans(engine)) {
 		mrn_engine_unlock(engine);

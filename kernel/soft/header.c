@@ -39,6 +39,8 @@ void mrs_write_headers(const struct mrn_frame *first, const struct mrs_way *way,
 	ip6->payload_len = udp->len;
 	ip6->nexthdr = IPPROTO_UDP;
 	ip6->hop_limit = hop_limit ?: ip6_dst_hoplimit(way->dst);
+	if (udp->dest != htons(ROCE_V2_UDP_DPORT))
+		ip6->hop_limit = min_t(u8, ip6->hop_limit, MRN_MAX_HOPS);
 	ip6->saddr = route->src;
 	ip6->daddr = route->dst;
 }

@@ -13,7 +13,15 @@ static bool discard(struct mrt_conn *conn, enum mrt_counter why)
 	return false;
 }
 
-/* The six conditions of section 4.2.3. */
+/* Section 8.5.3: a receiver without state for the QP may answer with our UNA - 1. */
+static bool may_be_stateless(struct mrt_tx_flow *flow, const struct mrt_ack_hdr *ack)
+{
+	return (ack->status & MRT_ACK_CLASS) == MRT_ACK_HRNR && mrt_backoff_ns(ack->status) &&
+	       flow->outstanding && ack->cum_fsn == ack->max_fsn &&
+	       (u16)(ack->cum_fsn + 1) == mrt_flow_una(flow);
+}
+
+/* The conditions of section 4.2.3. That on the CDMSN is not for us, who complete by FSNs. */
 static bool acceptable(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 		       const struct mrt_pkt *pkt, u32 rtt)
 {
@@ -24,12 +32,12 @@ static bool acceptable(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 		return discard(conn, MRT_C_ACK_BAD_CUM_FSN);
 	if (!mrt_before(ack->max_fsn, flow->nxt) || mrt_before(ack->max_fsn, ack->cum_fsn))
 		return discard(conn, MRT_C_ACK_BAD_MAX_FSN);
-	if (mrt_before(ack->max_fsn, mrt_flow_una(flow)))
+	if (mrt_before(ack->max_fsn, mrt_flow_una(flow)) && !may_be_stateless(flow, ack))
 		return false;
 	/* The NAK of a response names an MSN from the peer's own sequence. */
 	if (is_cumulative(ack->status) && tag && tag->sending &&
 	    !mrt_before(ack->cdmsn, tag->next_msn))
-		return discard(conn, MRT_C_ACK_BAD_CDMSN);
+		mrt_count(conn, MRT_C_ACK_BAD_CDMSN);
 	if (rtt > mrt_flow_max_ack_age(conn, flow)) {
 		flow->ack_too_old = true;
 		return discard(conn, MRT_C_ACK_TOO_OLD);
@@ -160,7 +168,7 @@ static u32 find_losses(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 		    (hole && conn->cfg.sack_retransmit && mrt_reorder_is_loss(conn, flow, packet)))
 			mrt_flow_lose(flow, packet, MRT_LOSS_SACK);
 		else if (answered && packet->sent_at < flow->probe_time)
-			mrt_flow_lose(flow, packet, MRT_LOSS_TIMEOUT);
+			mrt_flow_lose(flow, packet, flow->probe_cause);
 		else
 			continue;
 		lost++;
@@ -230,6 +238,7 @@ static void handle_hrnr(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 	mrt_flow_lose(flow, packet, MRT_LOSS_HRNR);
 	flow->repair = MRT_FLOW_PROBING;
 	flow->probe_time = conn->now;
+	flow->probe_cause = MRT_LOSS_TIMEOUT;
 }
 
 /* Section 8.5.6: the flows from @count up are gone for good. */
@@ -305,6 +314,12 @@ static void handle_nak(struct mrt_conn *conn, struct mrt_tx_flow *flow, const st
 	else
 		mrt_count(conn, MRT_C_RX_NAK_RESERVED);
 
+	if (!packet && may_be_stateless(flow, &pkt->ack)) {
+		packet = list_first_entry(&flow->packets, struct mrt_packet, link);
+		/* Or it is a late one, about a packet that has got through since. */
+		if (echoed < packet->sent_at)
+			return;
+	}
 	if (!packet)
 		return;
 	if (hrnr)

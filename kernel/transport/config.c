@@ -50,14 +50,17 @@ const struct mrt_setting mrt_settings[MRT_NUM_SETTINGS] = {
 	SETTING(max_responses, 256, 1, 1024, MRT_DEVICE),
 	SETTING(qp_store_kib, 1048576, 0, 1048576, MRT_DEVICE),
 	SETTING(store_kib, 262144, 0, 1048576, MRT_DEVICE),
-	SETTING(data_dscp, 24, 0, 63, MRT_DEVICE),
-	SETTING(ack_dscp, 46, 0, 63, MRT_DEVICE),
+	SETTING(data_dscp, 24, 0, 63, MRT_PROFILE),
+	SETTING(ack_dscp, 46, 0, 63, MRT_PROFILE),
 	SETTING(max_target_gbps, 0, 0, 65535, MRT_DEVICE),
 	SETTING(undeclared_padding, 0, 0, 1, MRT_QP),
 	SETTING(store_timeout_ms, 30000, 1, 3600000, MRT_DEVICE),
 	SETTING(reorder_max_permille, 1000, 0, 4000, MRT_QP),
 	SETTING(shun_ports, 1, 0, 1, MRT_QP),
 	SETTING(psp_version, 0, 0, 1, MRT_DEVICE),
+	SETTING(hrnr_timeout_ms, 5000, 1, 3600000, MRT_QP),
+	SETTING(first_msn, 0, 0, 1, MRT_QP),
+	SETTING(cautious_cdmsn, 0, 0, 1, MRT_QP),
 };
 
 const struct mrt_setting *mrt_setting_find(const char *name)

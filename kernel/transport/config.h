@@ -22,9 +22,10 @@ enum mrt_algorithm {
 /* The numbers from MRT_NUM_ALGORITHMS up to this are the host's to give out. */
 #define MRT_MAX_ALGORITHMS 64
 
-/* Who may set it: only the operator, or also the creator of a connection. */
+/* Who may set it: the operator for a device, or also in a profile, or also a program. */
 enum mrt_scope {
 	MRT_DEVICE,
+	MRT_PROFILE,
 	MRT_QP,
 };
 
@@ -82,6 +83,9 @@ struct mrt_config {
 	u32 reorder_max_permille; /* of the round trip: see reorder.c */
 	u32 shun_ports;		/* see grade.c */
 	u32 psp_version;	/* 0 for AES-128-GCM, 1 for AES-256-GCM */
+	u32 hrnr_timeout_ms;	/* the HRNR retry limit of section 10.4 */
+	u32 first_msn;		/* of a tag that was given no PSN */
+	u32 cautious_cdmsn;	/* see cdmsn_of() in receive.c */
 };
 
 #define MRT_NUM_SETTINGS (sizeof(struct mrt_config) / sizeof(u32))

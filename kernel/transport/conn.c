@@ -173,6 +173,16 @@ void mrt_tag_expect(struct mrt_tag *tag, u16 msn, u16 csn)
 	}
 }
 
+/*
+ * Section 5.3.3: flushes one tag, and has it start afresh while the others go on. The caller
+ * then gives it sequence numbers, far from its old ones.
+ */
+void mrt_tag_reset(struct mrt_tag *tag, u64 now)
+{
+	mrt_tag_abort(tag, now);
+	tag_clear(tag);
+}
+
 /* Starts sending requests: RTS. */
 void mrt_tag_start(struct mrt_tag *tag, u16 msn, u16 csn)
 {
@@ -284,6 +294,17 @@ static u64 patience(const struct mrt_conn *conn)
 	return conn->window.gap ? 2 * conn->timeout : conn->timeout;
 }
 
+/* Section 10.4. HRNRs suspend the bound, and have a limit of their own, which is no shorter. */
+static bool has_waited_too_long(struct mrt_conn *conn)
+{
+	u64 limit = patience(conn);
+
+	if (likely(!conn->met_hrnr))
+		return mrt_waited(conn, conn->progress_at, limit);
+	return mrt_waited(conn, conn->first_hrnr_at, max(limit, mrt_ms(conn->cfg.hrnr_timeout_ms))) ||
+	       (!conn->hrnr_until && mrt_waited(conn, conn->hrnr_ended_at, limit));
+}
+
 static void expire_idle(struct mrt_conn *conn)
 {
 	u64 quiet = IDLE_RTOS * max_t(u64, mrt_us(conn->cfg.rto_min_us), conn->rtt.srtt);
@@ -308,12 +329,12 @@ void mrt_expire(struct mrt_conn *conn, u64 now)
 	if (!conn->open)
 		return;
 
-	if ((conn->outstanding || conn->reads) && conn->timeout != MRT_NEVER &&
-	    mrt_waited(conn, conn->progress_at, patience(conn)))
-		give_up(conn);
-	fail_doomed_tags(conn);
 	if (conn->hrnr_until && mrt_due(conn, conn->hrnr_until))
 		mrt_hrnr_release(conn);
+	if ((conn->outstanding || conn->reads) && conn->timeout != MRT_NEVER &&
+	    has_waited_too_long(conn))
+		give_up(conn);
+	fail_doomed_tags(conn);
 	if (conn->retry_at && mrt_due(conn, conn->retry_at)) {
 		conn->retry_at = 0;
 		mrt_wake_all(conn);

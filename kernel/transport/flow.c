@@ -461,7 +461,7 @@ static void doubt_rtt(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 }
 
 /* Resends the first few packets. Returns how many. */
-u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow, enum mrt_loss cause)
 {
 	u32 most = min(conn->cfg.rto_burst, conn->pace.silent ? PACED_PROBES : U32_MAX), lost = 0;
 	struct mrt_packet *packet;
@@ -471,7 +471,7 @@ u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 		    (conn->hrnr_until && !mrt_is_response(packet->msg)))
 			continue;
 		if (lost < most) {
-			mrt_flow_lose(flow, packet, MRT_LOSS_TIMEOUT);
+			mrt_flow_lose(flow, packet, cause);
 			lost++;
 		} else {
 			mrt_flow_set_state(flow, packet, MRT_PACKET_SENT);
@@ -481,6 +481,7 @@ u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 		flow->repair = MRT_FLOW_PROBING;
 		flow->tail_sent = true;
 		flow->probe_time = conn->now;
+		flow->probe_cause = cause;
 		flow->rto_at = conn->now + flow_rto(conn, flow);
 		mrt_arm(conn, flow->rto_at);
 	}
@@ -518,7 +519,8 @@ static void time_out(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 		mrt_pace_silence(conn);
 	if (conn->algorithm->timeout && !conn->hrnr_until)
 		mrt_cc_call(conn, conn->algorithm->timeout, flow, NULL);
-	lost = paced || surely_lost(conn, flow) ? lose_all(flow) : mrt_flow_probe(conn, flow);
+	lost = paced || surely_lost(conn, flow) ? lose_all(flow) :
+						  mrt_flow_probe(conn, flow, MRT_LOSS_TIMEOUT);
 	if (lost) {
 		if (flow->ack_too_old)
 			doubt_rtt(conn, flow);

@@ -21,6 +21,7 @@ enum mrt_loss {
 	MRT_LOSS_TIMEOUT,
 	MRT_LOSS_TAIL,
 	MRT_LOSS_HRNR,
+	MRT_LOSS_FAILOVER,
 };
 
 /* The binding of one (flow, FSN) to one (tag, MSN, POSN), until it is acked. */
@@ -167,6 +168,7 @@ static inline bool mrt_waited(struct mrt_conn *conn, u64 since, u64 limit)
 static inline void mrt_progress(struct mrt_conn *conn)
 {
 	conn->progress_at = mrt_running_time(conn);
+	conn->met_hrnr = false;
 }
 
 static inline u64 mrt_since_progress(const struct mrt_conn *conn)
@@ -241,9 +243,11 @@ static inline bool mrt_consumes_recv(const struct mrt_msg *msg)
  * Has @pkt the @expected payload? Section 5.2.5 forgives padding to a whole word
  * that the sender did not declare. What it did declare is authoritative.
  */
-static inline bool mrt_length_fits(const struct mrt_pkt *pkt, u32 expected)
+static inline bool mrt_length_fits(const struct mrt_conn *conn, const struct mrt_pkt *pkt,
+				   u32 expected)
 {
-	return pkt->len == expected || pkt->len == ((expected + MRT_MAX_PAD) & ~MRT_MAX_PAD);
+	return pkt->len == expected ||
+	       (!conn->exact_lengths && pkt->len == ((expected + MRT_MAX_PAD) & ~MRT_MAX_PAD));
 }
 
 static inline bool mrt_inbound_whole(const struct mrt_inbound *in)
@@ -328,7 +332,7 @@ void mrt_flow_undefer(struct mrt_conn *conn, struct mrt_packet *packet);
 void mrt_flow_sent(struct mrt_conn *conn, struct mrt_tx_flow *flow);
 void mrt_flow_measure(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 sample);
 u64 mrt_flow_max_ack_age(const struct mrt_conn *conn, const struct mrt_tx_flow *flow);
-u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow);
+u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow, enum mrt_loss cause);
 void mrt_flow_expire(struct mrt_conn *conn, struct mrt_tx_flow *flow);
 void mrt_flow_resume(struct mrt_conn *conn, struct mrt_tx_flow *flow);
 void mrt_flows_hurry(struct mrt_conn *conn);

@@ -106,7 +106,7 @@ static void place(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 	if (failed && (flow->fwnd || flow->outstanding)) {
 		mrt_count(conn, MRT_C_PORT_FAILOVERS);
 		mrt_notify(conn, MRT_EVENT_FAILOVER, flow, from);
-		mrt_flow_probe(conn, flow);
+		mrt_flow_probe(conn, flow, MRT_LOSS_FAILOVER);
 	}
 	mrt_flow_schedule(conn, flow);
 }

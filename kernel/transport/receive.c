@@ -103,6 +103,19 @@ void mrt_cancel_hrnr(struct mrt_conn *conn)
 	conn->hrnr_entropy = 0;
 }
 
+/*
+ * A responder of libsoftmetaroce that is left in RTR takes 1 for its next MSN, and discards
+ * an ack whose CDMSN is not before that. Until it has sent a request, 0 says as little as the
+ * true value.
+ */
+static u16 cdmsn_of(const struct mrt_tag *tag)
+{
+	u16 cdmsn = tag->rx_msn - 1;
+
+	return tag->conn->cfg.cautious_cdmsn && !tag->has_had_request && !mrt_before(cdmsn, 1) ?
+	       0 : cdmsn;
+}
+
 static void send_ack(struct mrt_conn *conn, struct mrt_rx_flow *flow)
 {
 	struct mrt_tag *tag = mrt_tag_find(conn, flow->tag);
@@ -115,7 +128,7 @@ static void send_ack(struct mrt_conn *conn, struct mrt_rx_flow *flow)
 	pkt.queue = flow->queue;
 	pkt.timestamp = flow->timestamp;
 	pkt.tag = flow->tag;
-	pkt.ack.cdmsn = (tag ? tag->rx_msn : conn->absent_msn[flow->tag]) - 1;
+	pkt.ack.cdmsn = tag ? cdmsn_of(tag) : conn->absent_msn[flow->tag] - 1;
 	pkt.ack.cum_fsn = flow->nxt - 1;
 	pkt.ack.max_fsn = flow->nxt - 1 + flow->span;
 	pkt.ack.cnp = flow->marks;
@@ -302,6 +315,7 @@ static enum mrt_verdict dispatch(struct mrt_conn *conn, struct mrt_tag *tag,
 	}
 	if (mrt_opcode_is_response(pkt->opcode))
 		return mrt_handle_response(tag, pkt, payload);
+	tag->has_had_request = true;
 	return mrt_handle_request(tag, pkt, payload, backoff);
 }
 
@@ -425,19 +439,21 @@ static void receive_data(struct mrt_conn *conn, const struct mrt_pkt *pkt,
 		mrt_receive_done(conn);
 }
 
-/* Section 5.5.2: only the base header is understood, and the rest is ours. */
+/* Section 5.5.2. Where only the base header is understood, the rest of the NAK is ours. */
 static void receive_unknown(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 {
 	struct mrt_tag *tag = mrt_tag_find(conn, 0);
 	struct mrt_pkt named = *pkt;
 
 	mrt_count(conn, MRT_C_RX_BAD_OPCODE);
-	memset(&named.data, 0, sizeof(named.data));
-	if (pkt->flow < conn->num_rx_flows) {
-		named.data.fsn = conn->rx_flows[pkt->flow].nxt;
-		named.timestamp = conn->rx_flows[pkt->flow].timestamp;
+	if (!mrt_has_foreign_meth(pkt)) {
+		named.data = (struct mrt_data_hdr){ .msn = tag ? tag->rx_msn : 0 };
+		if (pkt->flow < conn->num_rx_flows) {
+			named.data.fsn = conn->rx_flows[pkt->flow].nxt;
+			named.timestamp = conn->rx_flows[pkt->flow].timestamp;
+		}
 	}
-	nak_packet(conn, &named, MRT_NAK_INVALID, tag ? tag->rx_msn : 0);
+	nak_packet(conn, &named, MRT_NAK_INVALID, named.data.msn);
 	mrt_conn_fail(conn, MRT_INVALID_REQUEST);
 }
 

@@ -276,7 +276,8 @@ static enum mrt_status take_response(struct mrt_msg *msg, const struct mrt_pkt *
 	}
 
 	len = min(msg->len - offset, conn->mtu);
-	if (pkt->data.posn >= mrt_packets_in(conn, msg->len) || !mrt_length_fits(pkt, len)) {
+	if (pkt->data.posn >= mrt_packets_in(conn, msg->len) ||
+	    !mrt_length_fits(conn, pkt, len)) {
 		mrt_count(conn, MRT_C_RX_BAD_LENGTH);
 		return MRT_BAD_RESPONSE;
 	}

@@ -218,8 +218,9 @@ void mrt_recv_posted(struct mrt_tag *tag, u32 available)
 	if (!available || !lacks_recv(tag))
 		return;
 	tag->refusal = MRT_REFUSING;
+	/* Section 4.10.1: a shared queue promises only the next CSN. */
 	if (tag->cancel_entropy)
-		mrt_send_cancel(tag->conn, tag->id,
+		mrt_send_cancel(tag->conn, tag->id, tag->shared_recv ? tag->rx_csn :
 				tag->taken_csn - 1 + min_t(u32, available, MRT_MSN_WINDOW),
 				tag->cancel_entropy);
 	tag->cancel_entropy = 0;
@@ -334,7 +335,7 @@ static enum mrt_status take_send(struct mrt_tag *tag, struct mrt_inbound *in,
 		return bad_length(conn);
 	len = min(pkt->len, capacity - offset);
 	/* Nothing but the buffer says how long a Send is, so an excess can be its own bytes. */
-	if (conn->cfg.undeclared_padding ? !mrt_length_fits(pkt, len) : pkt->len != len)
+	if (conn->cfg.undeclared_padding ? !mrt_length_fits(conn, pkt, len) : pkt->len != len)
 		return bad_length(conn);
 
 	short_packet = pkt->len < conn->mtu;
@@ -369,7 +370,7 @@ static enum mrt_status check_packet(struct mrt_conn *conn, const struct mrt_inbo
 	if (data->addr != in->addr || data->rkey != in->rkey || data->length != in->len)
 		return MRT_INVALID_REQUEST;
 	if (data->posn >= in->packets ||
-	    !mrt_length_fits(pkt, mrt_inbound_len_at(conn, in, data->posn)))
+	    !mrt_length_fits(conn, pkt, mrt_inbound_len_at(conn, in, data->posn)))
 		return bad_length(conn);
 	return MRT_OK;
 }

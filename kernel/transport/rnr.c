@@ -128,12 +128,14 @@ void mrt_rnr_expire(struct mrt_tag *tag)
 	mrt_tag_wake(tag);
 }
 
-/* An HRNR is no progress, so conn->timeout is its retry limit too. */
 void mrt_hrnr_hold(struct mrt_conn *conn, u32 backoff)
 {
 	bool held = conn->hrnr_until;
 	u32 i;
 
+	if (!conn->met_hrnr)
+		conn->first_hrnr_at = mrt_running_time(conn);
+	conn->met_hrnr = true;
 	conn->hrnr_until = conn->now + backoff + 1;
 	mrt_arm(conn, conn->hrnr_until);
 	for (i = 0; !held && i < conn->num_flows; i++)
@@ -145,6 +147,7 @@ void mrt_hrnr_release(struct mrt_conn *conn)
 	u32 i;
 
 	conn->hrnr_until = 0;
+	conn->hrnr_ended_at = mrt_running_time(conn);
 	for (i = 0; i < conn->num_flows; i++)
 		mrt_flow_resume(conn, &conn->flows[i]);
 	mrt_wake_all(conn);

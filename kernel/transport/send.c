@@ -193,11 +193,12 @@ static u8 count_retransmission(struct mrt_conn *conn, struct mrt_tx_flow *flow, 
 		mrt_count(conn, MRT_C_TX_RETRANSMITS_SACK);
 	} else if (loss == MRT_LOSS_TAIL) {
 		mrt_count(conn, MRT_C_TX_RETRANSMITS_TAIL);
-	} else if (loss == MRT_LOSS_TIMEOUT) {
+	} else {
+		/* A failover spares the wait for a timeout. It counts as one, but has no T bit. */
 		mrt_count(conn, MRT_C_TX_RETRANSMITS_TIMEOUT);
 		flow->counts.timed_out++;
 		conn->window.counts.timed_out++;
-		flags |= MRT_F_TIMEOUT;
+		flags |= loss == MRT_LOSS_TIMEOUT ? MRT_F_TIMEOUT : 0;
 	}
 	return flags;
 }

@@ -351,6 +351,7 @@ struct mrt_tag {
 		u16 taken_csn;		/* of the next receive to take from the host */
 		u16 refused_msn;	/* the last that we refused, unless MRT_ACCEPTING */
 		u16 cancel_entropy;	/* 0 unless we owe an RNR-Cancel */
+		bool has_had_request;
 		enum mrt_turn turn;	/* of the message @rx_msn */
 		enum mrt_refusal refusal;
 	);
@@ -404,6 +405,7 @@ struct mrt_tx_flow {
 	u8 sent_pair;		/* that its last packet took */
 	u8 failures;		/* timeouts in a row on @pair */
 	enum mrt_flow_repair repair;
+	u8 probe_cause;		/* the enum mrt_loss of what a probe shows to be lost */
 	enum mrt_flow_path path;
 	bool parked;		/* the host has refused it a turn: see mrt_unpark() */
 	bool tail_sent;		/* its last packet has had its eager retransmission */
@@ -494,6 +496,7 @@ struct mrt_conn {
 	u64 first_rto;		/* an upper bound, before any round trip is known */
 	u32 max_rd_atomic;
 	bool host_drains;	/* it answers mrt_must_drain() */
+	bool exact_lengths;	/* the framing has all padding declared: section 5.2.5 */
 
 	u64 deadline;
 	u64 counters[MRT_NUM_COUNTERS];
@@ -530,6 +533,9 @@ struct mrt_conn {
 		u64 last_tx;
 		u64 progress_at;	/* in running time */
 		u64 hrnr_until;		/* 0 unless requests are held */
+		u64 first_hrnr_at;	/* these two in running time, if @met_hrnr */
+		u64 hrnr_ended_at;
+		bool met_hrnr;		/* since the last progress */
 		u64 hurry_until;	/* see mrt_flows_hurry() */
 		u64 retry_at;		/* after an allocation failed, or 0 */
 		u32 outstanding;	/* packets, on all flows */
@@ -610,6 +616,7 @@ void mrt_tag_remove(struct mrt_tag *tag, u64 now);
 struct mrt_tag *mrt_tag_find(struct mrt_conn *conn, u8 id);
 void mrt_tag_expect(struct mrt_tag *tag, u16 msn, u16 csn);
 void mrt_tag_start(struct mrt_tag *tag, u16 msn, u16 csn);
+void mrt_tag_reset(struct mrt_tag *tag, u64 now);
 void mrt_tag_abort(struct mrt_tag *tag, u64 now);
 void mrt_expire(struct mrt_conn *conn, u64 now);
 

@@ -20,6 +20,7 @@ enum {
 	IMM		= 1 << 2,	/* ImmDt or IETH */
 	ATOMIC		= 1 << 3,
 	ATOMIC_ACK	= 1 << 4,
+	FOREIGN_METH	= 1 << 5,	/* in a packet that we only NAK */
 };
 
 #define SLOT(opcode) ((opcode) & ~TRANSPORT_MASK)
@@ -45,6 +46,11 @@ static const struct format {
 	[SLOT(MRT_OP_FETCH_ADD)] = { METH | ATOMIC, MRT_DATA_LEN + 28 },
 	[SLOT(MRT_OP_CMP_SWAP)] = { METH | ATOMIC, MRT_DATA_LEN + 28 },
 	[SLOT(MRT_OP_CONTROL)] = { 0, CONTROL_LEN },
+	/* Reserved for atomics, and reliable control */
+	[SLOT(0xd3)] = { FOREIGN_METH },
+	[SLOT(0xd6)] = { FOREIGN_METH },
+	[SLOT(0xd7)] = { FOREIGN_METH },
+	[SLOT(0xde)] = { FOREIGN_METH },
 };
 
 static const struct format *format_of(u8 opcode)
@@ -55,6 +61,13 @@ static const struct format *format_of(u8 opcode)
 bool mrt_opcode_is_data(u8 opcode)
 {
 	return format_of(opcode)->headers & METH;
+}
+
+/* For an opcode that we do not implement: has mrt_parse() read a METH? */
+bool mrt_has_foreign_meth(const struct mrt_pkt *pkt)
+{
+	return (format_of(pkt->opcode)->headers & FOREIGN_METH) &&
+	       pkt->len >= MRT_DATA_LEN - MRT_BASE_LEN;
 }
 
 static u32 get32(const u8 **p)
@@ -122,6 +135,8 @@ static int parse_data(struct mrt_pkt *pkt, const u8 *p, u8 headers)
 	if (headers & ATOMIC)
 		data->compare = get64(&p);
 
+	if (headers & FOREIGN_METH)
+		return 0;
 	if (pkt->len < (tag_flags & PAD_MASK))
 		return -MRT_PARSE_SHORT;
 	pkt->len -= tag_flags & PAD_MASK;
@@ -200,8 +215,8 @@ static int parse_control(struct mrt_pkt *pkt, const u8 *p)
  * @head: the packet's first min(@len, MRT_MAX_HEADER) bytes
  * @len: the packet's length without the mCRC
  *
- * An opcode that we do not implement parses as a base header alone, because it
- * is owed a NAK (section 5.5.2).
+ * An opcode that we do not implement parses as far as its headers are known,
+ * because it is owed a NAK (section 5.5.2).
  *
  * Return: the offset of the payload, or a negative enum mrt_parse_error.
  */
@@ -233,7 +248,7 @@ int mrt_parse(struct mrt_pkt *pkt, const u8 *head, u32 len)
 	pkt->rate = 0;
 	pkt->timestamp = 0;
 
-	if (format->headers & METH)
+	if (format->headers & METH || mrt_has_foreign_meth(pkt))
 		ret = parse_data(pkt, p, format->headers);
 	else if (pkt->opcode == MRT_OP_ACK)
 		parse_ack(pkt, p);

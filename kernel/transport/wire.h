@@ -80,6 +80,8 @@ enum mrt_echo_error {
 	MRT_ECHO_OK		= 0,
 	MRT_ECHO_NO_QP		= 1,
 	MRT_ECHO_NO_TAG		= 3,
+	MRT_ECHO_NO_SOURCE	= 4,
+	MRT_ECHO_NO_DESTINATION	= 5,
 	MRT_ECHO_NO_FLOW	= 6,
 };
 
@@ -157,6 +159,7 @@ u32 mrt_header_len(const struct mrt_pkt *pkt);
 u32 mrt_build(const struct mrt_pkt *pkt, u8 *head);
 void mrt_declare_padding(u8 *head, u32 pad);
 bool mrt_opcode_is_data(u8 opcode);
+bool mrt_has_foreign_meth(const struct mrt_pkt *pkt);
 
 /* The zero bytes that follow the payload. */
 static inline u32 mrt_pad_len(const struct mrt_pkt *pkt)

@@ -197,6 +197,7 @@ void mrv_device_init(struct mrv_device *dev, const struct mrv_backend *backend,
 	ibdev->num_comp_vectors = min_t(int, num_possible_cpus(), MAX_COMP_VECTORS);
 	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
 				  BIT_ULL(IB_USER_VERBS_CMD_POST_RECV) |
+				  BIT_ULL(IB_USER_VERBS_CMD_POST_SRQ_RECV) |
 				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
 	for (i = 0; i < ARRAY_SIZE(tables); i++)
 		ib_set_device_ops(ibdev, tables[i]);
@@ -234,6 +235,13 @@ void mrn_host_health_changed(struct mrn_device *nic)
 {
 	mrv_planes_changed(mrv_device_of(nic));
 }
+
+/* What comes to UDP port @port: an enum mrn_encapsulation, or -EINVAL. */
+int mrv_encapsulation_at(const struct mrv_device *dev, u16 port)
+{
+	return mrn_encapsulation_at(READ_ONCE(dev->nic.framing), READ_ONCE(dev->udp_port), port);
+}
+EXPORT_SYMBOL_GPL(mrv_encapsulation_at);
 
 /**
  * mrv_set_wire() - Change how a device's packets travel

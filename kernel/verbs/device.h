@@ -61,12 +61,6 @@ static inline u16 mrv_wire_port(const struct mrv_device *dev)
 	return mrn_framing_port(READ_ONCE(dev->nic.framing), READ_ONCE(dev->udp_port));
 }
 
-/* What comes to UDP port @port: an enum mrn_encapsulation, or -EINVAL. */
-static inline int mrv_encapsulation_at(const struct mrv_device *dev, u16 port)
-{
-	return mrn_encapsulation_at(READ_ONCE(dev->nic.framing), READ_ONCE(dev->udp_port), port);
-}
-
 #define mrv_for_each_plane(plane, dev) \
 	for (plane = (dev)->planes; plane < (dev)->planes + MRT_MAX_PORTS; plane++)
 
@@ -133,6 +127,7 @@ void mrv_device_init(struct mrv_device *dev, const struct mrv_backend *backend,
 int mrv_device_register(struct mrv_device *dev, const char *name);
 void mrv_netdev_event(struct mrv_device *dev, unsigned long event);
 void mrv_planes_changed(struct mrv_device *dev);
+int mrv_encapsulation_at(const struct mrv_device *dev, u16 port);
 int mrv_set_wire(struct mrv_device *dev, int encapsulation, u16 udp_port);
 int mrv_read_command(struct ib_udata *udata, void *cmd, size_t size);
 int mrv_respond(struct ib_udata *udata, const void *resp, size_t size);

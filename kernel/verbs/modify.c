@@ -32,9 +32,9 @@ static int resolve(struct mrv_device *dev, const struct metaroce_address *from, 
 	return err;
 }
 
-/* Leaves *@ends for kfree(), also on failure. */
+/* Leaves *@ends for kfree(), also on failure. Adds what the flags ask for to *@mask. */
 static int read_addresses(struct mrv_device *dev, struct ib_udata *udata, struct mrn_end **ends,
-			  u32 *count)
+			  u32 *count, int *mask)
 {
 	const struct metaroce_address __user *list;
 	struct metaroce_address address;
@@ -42,8 +42,10 @@ static int read_addresses(struct mrv_device *dev, struct ib_udata *udata, struct
 	int err;
 
 	err = mrv_read_command(udata, &cmd, sizeof(cmd));
-	if (err || cmd.reserved)
+	if (err || cmd.flags & ~METAROCE_MODIFY_RESET_TAG)
 		return err ?: -EOPNOTSUPP;
+	if (cmd.flags)
+		*mask |= MRN_QP_RESET_TAG;
 	if (cmd.num_addresses > 2 * METAROCE_MAX_ADDRESSES)
 		return -ENOSPC;
 	*ends = kcalloc(cmd.num_addresses, sizeof(**ends), GFP_KERNEL);
@@ -72,7 +74,7 @@ int mrv_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct 
 	if ((mask & IB_QP_PKEY_INDEX) && attr->pkey_index)
 		return -EINVAL;
 	MRN_COPY_QP_ATTR(&wanted, attr);
-	err = udata ? read_addresses(dev, udata, &ends, &count) : 0;
+	err = udata ? read_addresses(dev, udata, &ends, &count, &mask) : 0;
 	if (!err && (mask & IB_QP_AV))
 		err = mrv_av_from_attr(dev, &wanted.av, &attr->ah_attr, udata);
 	if (!err)

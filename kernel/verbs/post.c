@@ -186,15 +186,23 @@ static int post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 {
 	struct mrn_srq *srq = mrv_nic_srq(ibsrq);
 	unsigned long flags;
+	bool awaited;
 	int err;
 
+	if (ibsrq->uobject && !wr) {
+		mrn_srq_doorbell(srq);
+		return 0;
+	}
 	if (ibsrq->uobject) {
 		*bad_wr = wr;
 		return -EINVAL;
 	}
 	spin_lock_irqsave(&srq->lock, flags);
 	err = fill_rq(&srq->rq, wr, bad_wr);
+	awaited = srq->rq.ring.wakeup;
 	spin_unlock_irqrestore(&srq->lock, flags);
+	if (unlikely(awaited))
+		mrn_srq_doorbell(srq);
 	return err;
 }
 

@@ -71,6 +71,12 @@ struct ibv_qp *metarocedv_create_qp(struct ibv_context *context, struct ibv_qp_i
 int metarocedv_add_addresses(struct ibv_qp *qp, const struct metarocedv_address *addresses,
 			     uint32_t count);
 
+/*
+ * Resets one tag of a connection in RTS, and returns it to RTS with new PSNs. Their MSNs must be
+ * at least 8192 away from where the tag has got to. Returns 0 or an errno.
+ */
+int metarocedv_reset_tag(struct ibv_qp *qp, uint32_t sq_psn, uint32_t rq_psn);
+
 /* As ibv_post_recv(), with @flags on every request of the list. */
 int metarocedv_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, unsigned int flags,
 			 struct ibv_recv_wr **bad_wr);

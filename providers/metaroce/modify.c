@@ -105,3 +105,19 @@ int metarocedv_add_addresses(struct ibv_qp *qp, const struct metarocedv_address 
 	}
 	return modify(qp, &attr, 0, list, count);
 }
+
+int metarocedv_reset_tag(struct ibv_qp *qp, uint32_t sq_psn, uint32_t rq_psn)
+{
+	struct modify_request req = { .driver.flags = METAROCE_MODIFY_RESET_TAG };
+	struct ibv_qp_attr attr = { .sq_psn = sq_psn, .rq_psn = rq_psn };
+	int err;
+
+	if (!metarocedv_is_supported(qp->context->device))
+		return EOPNOTSUPP;
+	err = ibv_cmd_modify_qp(qp, &attr, IBV_QP_SQ_PSN | IBV_QP_RQ_PSN, &req, sizeof(req));
+	if (err)
+		return err;
+	metaroce_purge_completions(qp);
+	qp->state = IBV_QPS_RTS;
+	return 0;
+}

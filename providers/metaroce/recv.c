@@ -90,10 +90,17 @@ int metaroce_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr,
 			   struct ibv_recv_wr **bad_wr)
 {
 	struct recv_queue *rq = &to_srq(ibsrq)->rq;
+	struct ibv_recv_wr *unused;
+	bool awaited;
 	int err;
 
+	/* A resize changes the ring, so its flag is read under the lock. */
 	pthread_spin_lock(&rq->ring.lock);
 	err = post_list(rq, wr, 0, bad_wr);
+	awaited = rq->ring.shared && ring_needs_wakeup(&rq->ring);
 	pthread_spin_unlock(&rq->ring.lock);
+	/* If this fails, a sender only waits out its backoff. */
+	if (unlikely(awaited))
+		ibv_cmd_post_srq_recv(ibsrq, NULL, &unused);
 	return err;
 }

@@ -12,7 +12,7 @@ USER_DEVICE_CORE := $(filter-out $(USER_DEVICE_PRELOAD) $(USER_DEVICE_HUB),$(USE
 	$(addprefix providers/metaroce/,cq.c modify.c poll.c qp.c recv.c ring.c send.c srq.c wr.c)
 
 # The provider's copies of these get other names, because the library exports the plain ones.
-USER_DEVICE_RENAMED := add_addresses create_qp is_supported post_recv wr_rdma_read_imm
+USER_DEVICE_RENAMED := add_addresses create_qp is_supported post_recv reset_tag wr_rdma_read_imm
 USER_DEVICE_INCLUDES := -Itools/include -Iproviders/user/shim -Iuapi -Wno-missing-field-initializers
 USER_DEVICE_CFLAGS := $(USER_DEVICE_INCLUDES) $(PROVIDER_CFLAGS) -DRELEASE='"$(RELEASE)"' \
 	-DMRN_HOST_LENDS=false \

@@ -57,6 +57,7 @@ struct mru_port {
 	int vrf;		/* the ifindex of that one's VRF, or 0 */
 	bool routed;		/* only @home has its addresses, and need not be a plane */
 	bool lacks_loopback;	/* "lo" is down */
+	bool caps_hops;		/* the kernel would give IPv6 more than MRN_MAX_HOPS */
 	u32 num_planes;
 	struct mru_plane planes[MRT_MAX_PORTS];
 	struct mrn_subnets subnets;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * A process that writes what it likes into its rings, uses keys as it likes, and gets
- * datagrams from a peer that sends what it likes.
+ * datagrams from a peer that sends what it likes. The network changes frames, of any framing,
+ * and plays them again.
  *
  * Each region is an allocation of its own, and is freed when its key goes. So the
  * sanitizer sees any access that a key does not allow for.
@@ -27,7 +28,14 @@ struct region {
 	u32 len;
 };
 
+struct sent_frame {
+	struct mrn_arrival arrival;
+	u32 len;
+	u8 bytes[MRN_MAX_FRAME];
+};
+
 static struct pair pair;
+static struct sent_frame last_sent[2];
 static struct native_qp *qps[QPS];
 static struct region regions[2][KEYS];
 static struct mrn_srq srq;
@@ -185,6 +193,42 @@ static void receive_datagram(struct input *in, u32 number)
 	free(bytes);
 }
 
+static void remember_frame(const struct native_burst *burst)
+{
+	struct sent_frame *sent = &last_sent[burst->from->addr.s6_addr[15]];
+	const struct mrn_frame *frame = burst->frames;
+
+	if (burst->datagram)
+		return;
+	sent->arrival = native_arrival(frame);
+	sent->len = frame->len;
+	mrt_payload_copy(&(struct mrt_payload){ frame->pieces }, sent->bytes, frame->len);
+}
+
+/* The last frame for @host comes again, cut and changed, and mostly with an mCRC that fits. */
+static void receive_frame(struct input *in, u32 host)
+{
+	const struct sent_frame *sent = &last_sent[!host];
+	const struct mrn_framing *framing = &mrn_framings[sent->arrival.encapsulation];
+	u32 i, len = take8(in) < 192 ? sent->len : take8(in) % (sent->len + 1);
+	u32 cut = take8(in) % (len + 1);
+	u8 *bytes = malloc(len ?: 1);
+	struct mrt_piece pieces[] = { { bytes, cut }, { bytes + cut, len - cut } };
+	struct mrt_payload at = { pieces, framing->header_len };
+	__le32 crc;
+
+	memcpy(bytes, sent->bytes, len);
+	for (i = take8(in) % 4; i && len; i--)
+		bytes[take8(in) % len] ^= take8(in);
+	if (framing->has_crc && len > mrn_framed_len(framing, 0) && take8(in) < 240) {
+		crc = mrn_host_crc(NULL, 0, &at, len - mrn_framed_len(framing, 0));
+		memcpy(bytes + len - sizeof(crc), &crc, sizeof(crc));
+	}
+	mrn_receive(&pair.hosts[host]->nic, &sent->arrival, (struct mrt_payload){ pieces }, len, len);
+	pair_do_psp_work(pair.hosts[host]);
+	free(bytes);
+}
+
 static void start_qp(u32 number)
 {
 	native_qp_start(qps[number], qps[number ^ 1]->nic.num, 1024, 0);
@@ -268,19 +312,23 @@ static void step(struct input *in)
 		break;
 	default:
 		if (number < 2)
-			break;
-		if (take8(in) % 2)
+			receive_frame(in, host);
+		else if (take8(in) % 2)
 			attachments[host] += !mrn_multicast_attach(qp->nic.engine, &group);
 		else
 			attachments[host] -= !mrn_multicast_detach(qp->nic.engine, &group);
 	}
 }
 
-static void set_up(void)
+static void set_up(enum mrn_encapsulation encapsulation)
 {
+	static const u8 key[MRN_MASTER_LEN];
 	u32 i, host;
 
 	pair_start(&pair);
+	pair_use_framing(&pair, encapsulation, encapsulation == MRN_PSP ? key : NULL);
+	pair_tap = remember_frame;
+	memset(last_sent, 0, sizeof(last_sent));
 	memset(regions, 0, sizeof(regions));
 	memset(&srq, 0, sizeof(srq));
 	mrn_srq_init(&srq, &pair.hosts[1]->pd, DEPTH, MAX_SGE);
@@ -326,7 +374,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	struct input in = { data, size };
 	u32 i;
 
-	set_up();
+	set_up(take8(&in) % MRN_NUM_ENCAPSULATIONS);
 	for (i = 0; i < MAX_STEPS && in.left; i++)
 		step(&in);
 	let_run(MS);

@@ -9,10 +9,14 @@ $(NIC_TESTS)/threads-asan $(NIC_TESTS)/threads-tsan: $(NIC_TESTS)/threads-%:
 	@mkdir -p $(@D)
 	$(CC) $(NATIVE_FLAGS_$*) $^ $(NATIVE_LIBS) -o $@
 
+$(NATIVE_BUILD)/asan/selftests/nic/framing.o: NATIVE_CFLAGS += $(KSELFTEST_CFLAGS)
+$(NATIVE_BUILD)/asan/selftests/nic/framing.o tidy/selftests/nic/framing.c: | $(KSELFTEST_DEPS)
 $(NIC_TESTS)/allocation: $(call native,asan,selftests/nic/allocation.c $(NATIVE_PAIR))
+$(NIC_TESTS)/framing: $(call native,asan,selftests/nic/framing.c $(NATIVE_PAIR))
+$(NIC_TESTS)/allocation $(NIC_TESTS)/framing:
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $^ $(NATIVE_VIRTUAL_LIBS) -o $@
 
-NATIVE_TESTS += $(addprefix $(NIC_TESTS)/,allocation threads-asan threads-tsan)
+NATIVE_TESTS += $(addprefix $(NIC_TESTS)/,allocation framing threads-asan threads-tsan)
 TIDY_SOURCES += $(wildcard selftests/nic/*.c)
-tidy/selftests/nic/%: TIDY_FLAGS = $(NATIVE_CFLAGS)
+tidy/selftests/nic/%: TIDY_FLAGS = $(NATIVE_CFLAGS) $(KSELFTEST_CFLAGS)

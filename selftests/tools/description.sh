@@ -40,7 +40,7 @@ done <<-'EOF'
 	4|line 3 has this plane too|LINKplane1 = e0\nplane01 = e1
 	3|is not a prefix|LINKplane0 = e0 10.10.0.0/33
 	4|one length|LINKplane0 = e0 10.10.0.0/16\nplane1 = e1 10.11.0.0/24
-	4|a profile cannot hold data_dscp|LINK[profile far]\ndata_dscp = 8
+	4|a profile cannot hold store_kib|LINK[profile far]\nstore_kib = 8
 	6|the profile a has 10.9.0.0/16 too|LINK[profile a]\nprefix=10.9.0.0/16\n[profile b]\nprefix=10.9.0.0/16
 	1|not text in UTF-8|\xff\xfe[\0l\0
 EOF

@@ -196,11 +196,24 @@ TEST_F(unit, packets_dropped_in_silence_follow_without_a_timeout)
 	}
 }
 
+TEST_F(unit, silence_after_an_hrnr_has_the_usual_bound)
+{
+	conn.timeout = 10 * MS;
+	host_open();
+	post_packets(1);
+	peer_nak(sent(-1), MRT_ACK_HRNR | 12);
+	advance(mrt_backoff_ns(12) + 9 * MS);
+	EXPECT_EQ(0, host.requests_done);
+	advance(2 * MS);
+	EXPECT_EQ(MRT_RETRY_EXCEEDED, request_done(0)->status);
+}
+
 TEST_F(unit, endless_hrnr_ends_in_an_error)
 {
 	u32 i;
 
-	conn.timeout = 10 * MS;
+	conn.timeout = MS;
+	conn.cfg.hrnr_timeout_ms = 10;
 	host_open();
 	post_packets(1);
 	for (i = 0; i < 200 && !host.requests_done; i++) {

@@ -81,13 +81,13 @@ TEST_F(unit, max_fsn_that_was_never_sent_is_discarded)
 	EXPECT_EQ(1, counter(ACK_BAD_MAX_FSN));
 }
 
-TEST_F(unit, cdmsn_that_was_never_sent_is_discarded)
+/* Section 4.2.3 has only those discard it who complete messages by the CDMSN. */
+TEST_F(unit, cdmsn_that_was_never_sent_is_counted_and_the_ack_applied)
 {
 	four_in_flight();
-	suspect_ack(.cum = 4, .cdmsn = 2);
-	suspect_ack(.cum = 4, .tag = 1, .cdmsn = 0);
-	EXPECT_TRUE(nothing_was_applied());
-	EXPECT_EQ(2, counter(ACK_BAD_CDMSN));
+	peer_ack(.cum = 4, .cdmsn = 2);
+	EXPECT_EQ(2, host.requests_done);
+	EXPECT_EQ(1, counter(ACK_BAD_CDMSN));
 }
 
 TEST_F(unit, cdmsn_of_a_tag_that_we_lack_is_no_ground)

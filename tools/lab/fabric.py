@@ -61,7 +61,7 @@ def ip(namespace: str | None, script: list[str], *options: str, check: bool = Tr
 class Fabric:
     def __init__(self, drivers: list[str], paths: int, mtu: int = DEFAULT_MTU,
                  initial: bool = False, planes: int = 1, spray: bool = False,
-                 layout: str = "bond") -> None:
+                 layout: str = "bond", flat: bool = False) -> None:
         """Describe a lab with one host for each entry of drivers."""
         self.hosts = [Host(number, driver, initial, layout)
                       for number, driver in enumerate(drivers)]
@@ -70,6 +70,7 @@ class Fabric:
         self.switches = [topology.switch(plane) for plane in range(planes)]
         self.mtu = mtu
         self.spray = spray
+        self.flat = flat
         self.impairments: dict[str, Impairment] = {}
         self.black_holes: set[str] = set()
         self.cuts: set[str] = set()
@@ -83,7 +84,7 @@ class Fabric:
         except FileNotFoundError:
             raise LabError("no lab is up; start with 'tools/lab/lab up'") from None
         fabric = Fabric(state["drivers"], state["paths"], state["mtu"], state["initial"],
-                        state["planes"], state["spray"], state["layout"])
+                        state["planes"], state["spray"], state["layout"], state["flat"])
         fabric.impairments = {target: Impairment(*fields)
                               for target, fields in state["impairments"].items()}
         fabric.black_holes = set(state["black_holes"])
@@ -100,7 +101,7 @@ class Fabric:
                        "impairments": self.impairments,
                        "black_holes": sorted(self.black_holes), "cuts": sorted(self.cuts),
                        "generation": self.generation, "spray": self.spray,
-                       "layout": self.layout}, file)
+                       "layout": self.layout, "flat": self.flat}, file)
 
     def host(self, name: str) -> Host:
         for host in self.hosts:
@@ -121,6 +122,9 @@ class Fabric:
                            "so they are built only in a guest of tools/vm/run")
         if self.detoured_hosts() and (len(self.switches) > 1 or self.layout != "bond"):
             raise LabError("a host in the initial namespace has only one plane, and no layout")
+        if self.flat and (self.detoured_hosts() or self.layout != "bond" or self.spray):
+            raise LabError("a flat lab has no layout, no spraying and no host in the initial "
+                           "namespace")
         if os.path.exists(STATE):
             Fabric.load().down()
         for namespace in self.namespaces():
@@ -150,6 +154,8 @@ class Fabric:
             script = ["link set lo up"] + ([] if plane else ["link add control up type bridge"])
             for host in self.hosts:
                 script += topology.switch_side(host, len(self.paths), self.mtu, plane)
+            if self.flat:
+                script += topology.bridging(self.hosts, self.mtu)
             ip(switch, script + rules)
             ip(switch, rules, "-6")
 
@@ -160,6 +166,8 @@ class Fabric:
                 run(host.namespace, "sh", "-c", "for link in /proc/sys/net/ipv6/conf/*; do "
                     "echo 0 >$link/accept_dad; done")
             ip(host.namespace, topology.host_side(host, self.mtu, len(self.switches)))
+            if self.flat:
+                ip(host.namespace, topology.flat_routes(host, self.hosts))
             if host.device:
                 run(host.namespace, "rdma", "link", "add", host.device,
                     "type", host.driver, "netdev", host.netdev)

@@ -136,6 +136,20 @@ def host_side(host: Host, mtu: int, planes: int) -> list[str]:
     return commands + control_side(host)
 
 
+def bridging(hosts: list[Host], mtu: int) -> list[str]:
+    """In a switch: join its ports into one Ethernet segment, in place of the paths."""
+    return [f"link add flat mtu {mtu} up type bridge mcast_snooping 0",
+            *(f"link set {host.name} master flat" for host in hosts)]
+
+
+def flat_routes(host: Host, hosts: list[Host]) -> list[str]:
+    """On such a segment every other host is a neighbour."""
+    return [line for other in hosts if other != host for version in (4, 6) for line in (
+        f"route add {other.address(version)} dev {host.netdev}",
+        f"neighbour replace {other.address(version)} lladdr {other.mac} dev {host.netdev} "
+        "nud permanent")]
+
+
 def detour_rules(hosts: list[Host], version: int) -> list[str]:
     """Rules for hosts that share the initial namespace.
 

@@ -170,7 +170,7 @@ static u32 take_setting(struct reader *reader, json_object *settings, const char
 	if (!mru_config_set(&config, item, &complaint))
 		refuse(reader, "%s", complaint.text);
 	if (reader->in_profile &&
-	    (!setting || setting->scope != MRT_QP || !strcmp(name, "ordered_placement")))
+	    (!setting || setting->scope == MRT_DEVICE || !strcmp(name, "ordered_placement")))
 		refuse(reader, "a profile cannot hold %s", name);
 	if (setting || !strcmp(name, "encapsulation"))
 		set_text(settings, name, value);

@@ -57,6 +57,10 @@ static const char *error_state(uint64_t code)
 		return "does not exist";
 	case 3:
 		return "lacks the tag";
+	case 4:
+		return "has another peer";
+	case 5:
+		return "is at another address";
 	case 6:
 		return "lacks the flow";
 	default:

@@ -11,9 +11,18 @@ struct flight {
 };
 
 u32 pair_loss_period;
+void (*pair_tap)(const struct native_burst *burst);
 
 static u64 link_free[2];
 static u32 frames;
+
+void pair_do_psp_work(struct native_device *dev)
+{
+	while (dev->wants_psp_work) {
+		dev->wants_psp_work = false;
+		mrn_psp_work(&dev->nic);
+	}
+}
 
 static void on_arrival(struct event *event)
 {
@@ -29,6 +38,7 @@ static void on_arrival(struct event *event)
 				       burst->datagram, false);
 		first = i + 1;
 	}
+	pair_do_psp_work(burst->from->peer);
 	native_burst_free(burst);
 }
 
@@ -37,6 +47,8 @@ static void output(struct native_burst *burst)
 	u64 *free_at = &link_free[burst->from->addr.s6_addr[15]];
 	struct flight *flight = must_alloc(sizeof(*flight));
 
+	if (pair_tap)
+		pair_tap(burst);
 	*free_at = max(*free_at, sim_now) + (u64)burst->count * burst->frames->len * BYTE_TIME;
 	*flight = (struct flight){ { on_arrival }, burst };
 	event_at(&flight->event, *free_at + DELAY);
@@ -57,6 +69,17 @@ void pair_start(struct pair *pair)
 	}
 	pair->hosts[0]->peer = pair->hosts[1];
 	pair->hosts[1]->peer = pair->hosts[0];
+}
+
+void pair_use_framing(struct pair *pair, enum mrn_encapsulation encapsulation, const u8 *key)
+{
+	u32 i;
+
+	for (i = 0; i < 2; i++) {
+		pair->hosts[i]->nic.framing = &mrn_framings[encapsulation];
+		native_expect(!key || !mrn_psp_set_key(&pair->hosts[i]->nic, 0, key),
+			      "a key is refused");
+	}
 }
 
 void pair_connect(struct pair *pair)

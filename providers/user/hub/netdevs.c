@@ -131,6 +131,21 @@ static __be64 make_guid(const struct mru_port *port, const struct ifaddrs *entry
 	return mru_guid_of(mac);
 }
 
+static bool has_high_hop_limit(const struct mru_plane *netdev)
+{
+	char path[64], text[8] = "";
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/sys/net/ipv6/conf/%s/hop_limit", netdev->name);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	if (!fgets(text, sizeof(text), file))
+		text[0] = 0;
+	fclose(file);
+	return strtol(text, NULL, 10) > MRN_MAX_HOPS;
+}
+
 /* Brings a port up to date, whose planes have their names. */
 int hub_port_read(struct mru_port *port)
 {
@@ -144,8 +159,11 @@ int hub_port_read(struct mru_port *port)
 	read_plane(&loopback, &unused);
 	port->lacks_loopback = !loopback.up;
 	port->netdev_mtu = U16_MAX;
-	for (u32 i = 0; i < port->num_planes; i++)
+	port->caps_hops = false;
+	for (u32 i = 0; i < port->num_planes; i++) {
 		mbps += read_plane(&port->planes[i], &port->netdev_mtu);
+		port->caps_hops |= has_high_hop_limit(&port->planes[i]);
+	}
 	port->gbps = DIV_ROUND_UP(mbps, 1000);
 	port->guid = port->guid ?: make_guid(port, list);
 	read_gids(port, list);

@@ -325,6 +325,9 @@ DISPATCH(LIBMETAROCE, void *, replaced_dv_create_qp, "metarocedv_create_qp", con
 DISPATCH(LIBMETAROCE, int, replaced_dv_add_addresses, "metarocedv_add_addresses", qp->context,
 	 (struct ibv_qp *qp, const void *addresses, u32 count), (qp, addresses, count),
 	 metarocedv_add_addresses(qp, addresses, count), EIO);
+DISPATCH(LIBMETAROCE, int, replaced_dv_reset_tag, "metarocedv_reset_tag", qp->context,
+	 (struct ibv_qp *qp, u32 sq_psn, u32 rq_psn), (qp, sq_psn, rq_psn),
+	 metarocedv_reset_tag(qp, sq_psn, rq_psn), EIO);
 DISPATCH(LIBMETAROCE, int, replaced_dv_post_recv, "metarocedv_post_recv", qp->context,
 	 (struct ibv_qp *qp, struct ibv_recv_wr *wr, u32 flags, struct ibv_recv_wr **bad),
 	 (qp, wr, flags, bad), metarocedv_post_recv(qp, wr, flags, bad), (*bad = wr, EIO));

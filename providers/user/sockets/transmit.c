@@ -55,6 +55,8 @@ static void address_parcel(struct parcel *parcel, struct mru_device *dev, const 
 		add_option(parcel, level, IPV6_PKTINFO, &from, sizeof(from));
 	}
 	add_option(parcel, level, ipv4 ? IP_TOS : IPV6_TCLASS, &tos, sizeof(tos));
+	if (!ipv4 && !way->datagram && mru_port(dev)->caps_hops)
+		hop_limit = MRN_MAX_HOPS;
 	if (hop_limit)
 		add_option(parcel, level, ipv4 ? IP_TTL : IPV6_HOPLIMIT, &hop_limit,
 			   sizeof(hop_limit));

@@ -91,6 +91,8 @@ int ibv_cmd_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask, vo
 	err = resolve_ends(ibv->context, cmd, ends);
 	if (!err && mask & IBV_QP_AV)
 		err = mru_av_from_attr(ibv->context, &wanted.av, &attr->ah_attr);
+	if (cmd->flags & METAROCE_MODIFY_RESET_TAG)
+		mask |= MRN_QP_RESET_TAG;
 	return err ?: -mrn_qp_modify(&MRU_BEHIND(qp, ibv)->nic, &wanted, mask, ends,
 				     cmd->num_addresses);
 }

@@ -103,3 +103,11 @@ int ibv_cmd_destroy_srq(struct ibv_srq *ibv)
 	free_srq(srq, ibv->context);
 	return 0;
 }
+
+int ibv_cmd_post_srq_recv(struct ibv_srq *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+{
+	if (unlikely(mru_is_inherited(ibv->context)))
+		return EIO;
+	mrn_srq_doorbell(&MRU_BEHIND(srq, ibv)->nic);
+	return 0;
+}
