@@ -106,7 +106,8 @@ check-apps:
 
 # The tests of the driver and of the kernel's own consumers.  Others add only user space.
 OF_THE_KERNEL := $(addprefix selftests/,verbs/ planes/ hardening/ device/links device/netdev \
-	device/devlink apps/rdmacm apps/nvme apps/nfs dsc/steering dsc/planes dsc/faults dsc/allocation)
+	device/devlink device/containers device/monitoring device/apply framing/ \
+	apps/rdmacm apps/nvme apps/nfs dsc/steering dsc/planes dsc/faults dsc/allocation)
 
 check-debug:
 	@$(MAKE) check KERNEL=debug TESTS="$(or $(TESTS),$(OF_THE_KERNEL))" \

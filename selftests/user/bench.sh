@@ -22,8 +22,8 @@ measures()
 
 on_its_own_veth()
 {
-	measures sockets,ucx-plain,loop,libfabric,ucx-verbs,dpdk,dpdk-loop \
-		--rows loss-5,send-lat,dpdk-write-1m
+	measures sockets,ucx-plain,loop,libfabric,ucx-verbs,psp,dpdk,dpdk-loop \
+		--rows loss-5,send-lat,psp-lat,dpdk-write-1m
 	grep -q '<svg' "$SCRATCH/native-loss.svg" || fail "it drew no plot"
 }
 

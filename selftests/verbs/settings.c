@@ -142,9 +142,19 @@ TEST_F(settings, bad_name_or_value_is_refused)
 	EXPECT_REFUSAL(EINVAL, try_create(A, "tx_flows", 257));
 }
 
+TEST_F(settings, profile_for_the_reference_needs_no_operator)
+{
+	PAIR->config.profile = "libsoftmetaroce";
+	pair_create_qps(PAIR);
+	pair_connect(PAIR);
+	transfer(PAIR, IBV_WR_RDMA_READ, memory_new(A->pd, 8192, ACCESS_ALL),
+		 memory_new(B->pd, 8192, ACCESS_ALL));
+}
+
 TEST_F(settings, operators_setting_is_refused)
 {
 	EXPECT_REFUSAL(EPERM, try_create(A, "store_kib", 1024));
+	EXPECT_REFUSAL(EPERM, try_create(A, "ack_dscp", 1));
 }
 
 TEST_F(settings, tag_or_datagram_qp_takes_no_settings)

@@ -132,6 +132,31 @@ TEST_F(tagged, access_error_fails_only_its_tag)
 	}
 }
 
+TEST_F(tagged, failed_tag_is_reset_while_the_others_go_on)
+{
+	struct pair failing;
+
+	open_with_qps(PAIR, (struct config){ .lossy = variant->lossy });
+	add_tag(&failing, PAIR, 1);
+	EXPECT_EQ(EINVAL, metarocedv_reset_tag(failing.a.qp, 0x4000, 0x8000));
+	pair_connect(PAIR);
+	exercise(&failing);
+	post_recv(failing.b.qp, 2, NOTHING);
+	post(failing.a.qp, request(1, IBV_WR_RDMA_WRITE, memory_new(A->pd, 256 * KIB, 0),
+				   memory_new(B->pd, 256 * KIB, 0)));
+	expect_wc(A->send_cq, 1, IBV_WC_REM_ACCESS_ERR);
+	await_event(B, IBV_EVENT_QP_ACCESS_ERR);
+
+	EXPECT_EQ(EINVAL, metarocedv_reset_tag(failing.a.qp, 0x1000, 0x8000));
+	EXPECT_EQ(IBV_QPS_ERR, qp_state(failing.a.qp));
+	ASSERT_EQ(0, metarocedv_reset_tag(failing.a.qp, 0x4000, 0x8000));
+	ASSERT_EQ(0, metarocedv_reset_tag(failing.b.qp, 0x8000, 0x4000));
+	EXPECT_TRUE(cq_is_empty(B->recv_cq));
+	EXPECT_EQ(IBV_QPS_RTS, qp_state(failing.a.qp));
+	exercise(&failing);
+	exercise(PAIR);
+}
+
 PAIR_FIXTURE(tags, open_with_qps(PAIR, (struct config){}));
 
 static void require_state(struct ibv_qp *qp, enum ibv_qp_state state)

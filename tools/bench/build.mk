@@ -69,3 +69,9 @@ bench-native:
 	@tools/setup/packages build demo mpi peers plots
 	@$(MAKE) -s -j$$(nproc) native-bench
 	@tools/bench/native/bench $(BENCH)
+
+# A benchmark of PSP needs the same key on both hosts, and no secret.
+native-bench: $(BUILD)/tools/bench/zero.key
+$(BUILD)/tools/bench/zero.key:
+	@mkdir -p $(@D)
+	@head -c 32 /dev/zero >$@

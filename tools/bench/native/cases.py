@@ -71,6 +71,9 @@ CASES = {
     "all-reduce": Case("MPI all-reduce of 16 MiB on 2 ranks", "all-reduce", 16 * MIB, 60,
                        ["mpi", "mpi-tcp", "mpi-tcp-plain"]),
     "qps": many("sockets"),
+    "psp": stream("write", MIB, "psp", "sockets")._replace(title="1 MiB write under PSP"),
+    "psp-lat": latency("send", 50, "psp", "sockets")._replace(
+        title="64 B send latency under PSP, median"),
     "dpdk-write-1m": stream("write", MIB, "dpdk", "dpdk-loop")._replace(
         title="1 MiB write on memif"),
     "dpdk-rate": rate("dpdk", "dpdk-loop")._replace(title="64 B write on memif, message rate"),

@@ -69,6 +69,13 @@ def on_sockets(hosts: Hosts, case: Case, setting: Setting) -> float:
                     [["--netdev", side.netdev] for side in (hosts.client, hosts.server)])
 
 
+def under_psp(hosts: Hosts, case: Case, setting: Setting) -> float:
+    """On another port than PSP's own, which needs privilege."""
+    options = ["--key", str(BUILD / "tools/bench/zero.key"), "--set", "encapsulation=psp,udp_port=2767"]
+    return perftest(hosts, case,
+                    [["--netdev", side.netdev, *options] for side in (hosts.client, hosts.server)])
+
+
 def memif(directory: str, role: str) -> str:
     return (f"--no-huge --no-pci --vdev=net_memif0,role={role},socket={directory}/memif,"
             "socket-abstract=no,rsize=8")
@@ -204,6 +211,7 @@ def mpi_tcp(hosts: Hosts, case: Case, setting: Setting) -> float:
 PLAYERS = {
     "sockets": Player(on_sockets),
     "sockets-1qp": on_one_qp(Player(on_sockets)),
+    "psp": Player(under_psp),
     "loop": Player(socket_loop),
     "dpdk": Player(on_dpdk),
     "dpdk-1qp": on_one_qp(Player(on_dpdk)),
