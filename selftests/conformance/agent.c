@@ -164,7 +164,7 @@ static int do_create(struct call *call)
 
 /*
  * tag, mask, state, PSN, MTU, peer's QP, GID index, timeout, retry count,
- * RNR retry count, outstanding reads, peer's GID
+ * RNR retry count, outstanding reads, hop limit, peer's GID
  */
 static int do_modify(struct call *call)
 {
@@ -177,7 +177,7 @@ static int do_modify(struct call *call)
 		.qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
 				   IBV_ACCESS_REMOTE_ATOMIC,
 		.ah_attr = { .is_global = 1, .port_num = port,
-			     .grh = { .sgid_index = n[6], .hop_limit = 64 } },
+			     .grh = { .sgid_index = n[6], .hop_limit = n[11] } },
 	};
 
 	return from_hex(attr.ah_attr.grh.dgid.raw, call->hex, sizeof(union ibv_gid)) ?:
@@ -326,7 +326,7 @@ static const struct command {
 	{ "reset", do_reset, 0, false, false },
 	{ "queues", do_queues, 2, false, true },
 	{ "create", do_create, 3, false, true },
-	{ "modify", do_modify, 11, true, false },
+	{ "modify", do_modify, 12, true, false },
 	{ "state", do_state, 1, true, true },
 	{ "register", do_register, 2, false, true },
 	{ "bind", do_bind, 2, true, true },

@@ -10,8 +10,11 @@ TIDY_SOURCES += $(CONFORMANCE)/agent.c
 NATIVE_TESTS += $(CONFORMANCE)/test-checker
 $(CONFORMANCE)/test-checker: | conformance-packages
 
-GUEST_TESTS += $(CONFORMANCE)/guest.sh
-$(CONFORMANCE)/guest.sh: | $(CONFORMANCE_AGENT) conformance-packages
+NATIVE_TESTS += selftests/wireshark/framings
+selftests/wireshark/framings: | conformance-packages
+
+GUEST_TESTS += $(CONFORMANCE)/guest.sh $(CONFORMANCE)/framings.sh
+$(CONFORMANCE)/guest.sh $(CONFORMANCE)/framings.sh: | $(CONFORMANCE_AGENT) conformance-packages
 
 .PHONY: conformance conformance-packages
 
@@ -22,7 +25,8 @@ $(CONFORMANCE_AGENT): $(CONFORMANCE)/agent.c
 	@mkdir -p $(@D)
 	$(CC) $(USER_CFLAGS) $(LDFLAGS) -o $@ $< -libverbs
 
-conformance_run = $(CONFORMANCE)/guest.sh --planes $2 --report --json $(CONFORMANCE_RESULTS)/$1.json
+OTHER_FRAMINGS := ethernet esun psp
+conformance_run = $(CONFORMANCE)/guest.sh $2 --report --json $(CONFORMANCE_RESULTS)/$1.json
 
 # The page is written after a failure too, and then shows it.
 conformance:
@@ -30,8 +34,13 @@ conformance:
 	@$(MAKE) -s $(CONFORMANCE_AGENT)
 	@rm -rf $(CONFORMANCE_RESULTS) && mkdir -p $(CONFORMANCE_RESULTS)
 	@tools/vm/run --kernel $(KERNEL) --timeout 3600 -- sh -c ' \
-		echo "# Ordered placement off"; $(call conformance_run,off,--unordered); off=$$?; \
-		echo "# Ordered placement on"; $(call conformance_run,on) && exit $$off'; \
+		failed=0; echo "# Ordered placement off"; \
+		$(call conformance_run,off,--planes --unordered) || failed=1; \
+		echo "# Ordered placement on"; $(call conformance_run,on,--planes) || failed=1; \
+		for framing in $(OTHER_FRAMINGS); do \
+			echo "# $$framing"; \
+			$(call conformance_run,$$framing,--framing $$framing) || failed=1; \
+		done; exit $$failed'; \
 	status=$$?; \
-	$(CONFORMANCE)/page Documentation/conformance.md $(CONFORMANCE_RESULTS)/off.json \
-		$(CONFORMANCE_RESULTS)/on.json && exit $$status
+	$(CONFORMANCE)/page Documentation/conformance.md \
+		$(patsubst %,$(CONFORMANCE_RESULTS)/%.json,off on $(OTHER_FRAMINGS)) && exit $$status

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from checker import Checker
 from control import PLAIN, Control
+from frame import Framing
 from link import Link
 from peer import Peer
 from verbs import Application
@@ -26,6 +27,7 @@ class Case:
     script: Script
     keys: list[str]
     timed: bool
+    framings: tuple[Framing, ...]
     base: dict[str, int]
     settings: dict[str, int]
 
@@ -43,15 +45,17 @@ CASES: list[Case] = []
 
 
 def case(keys: str, timed: bool = False, base: dict[str, int] = PLAIN,
+         framings: tuple[Framing, ...] = (Framing.UDP,),
          **settings: int) -> Callable[[Script], Script]:
     """Declares a case for these keys of requirements.txt.
 
     It cannot run without its settings. Those of `base` apply if there is a control program.
     A `timed` case has upper bounds on time, and needs hosts that are not overloaded.
+    It runs only against a device that is set to one of its `framings`.
     """
     def register(script: Script) -> Script:
         name = f"{script.__module__.split('.')[-1]}.{script.__name__}"
-        CASES.append(Case(name, script, keys.split(), timed, base, settings))
+        CASES.append(Case(name, script, keys.split(), timed, framings, base, settings))
         return script
     return register
 

@@ -4,12 +4,16 @@
 from collections import Counter
 from collections.abc import Collection
 
+import psp
 import wire
-from frame import Frame
+from frame import Checksum, Frame, Framing
 from rules import Scene, rules_for
 from traffic import Traffic
 from verdict import FAILED, PASSED, Verdict
 from wire import Packet
+
+# The rules that apply before a packet is dissected
+FRAME_RULES = ("mcrc", "psp-icv", "psp-nonce")
 
 
 class Checker:
@@ -24,6 +28,7 @@ class Checker:
         self.broken: Counter[str] = Counter()
         self.first_breach: dict[str, str] = {}
         self.malformed: list[str] = []
+        self.nonces: dict[tuple[int, int], bytes] = {}      # the ICV that each SPI and IV had
 
     def record(self, key: str, holds: bool, frame: Frame, detail: object) -> None:
         (self.kept if holds else self.broken)[key] += 1
@@ -37,15 +42,29 @@ class Checker:
             if (holds := rule(packet, scene)) is not None:
                 self.record(key, holds, packet.frame, packet)
 
+    def judge_psp(self, frame: Frame) -> None:
+        """A nonce needs no key. A second copy of one packet does not use it again."""
+        if frame.icv != Checksum.UNSEEN:
+            self.record("psp-icv", frame.icv == Checksum.VALID, frame,
+                        f"of {len(frame.wrapped)} bytes")
+        if frame.icv != Checksum.WRONG:
+            head, icv = psp.header_of(frame.wrapped), frame.wrapped[-psp.ICV_BYTES:]
+            self.record("psp-nonce", self.nonces.setdefault((head.spi, head.iv), icv) == icv, frame,
+                        f"with SPI {head.spi:#x} and IV {head.iv:#x}")
+
     def feed(self, item: Frame | Packet) -> None:
         frame = item.frame if isinstance(item, Packet) else item
         is_judged = not self.senders or frame.source in self.senders
-        is_sealed = wire.is_sealed(frame.datagram)
-        if is_judged:
-            self.judged += 1
-            self.record("mcrc", is_sealed, frame, f"of {len(frame.datagram)} bytes")
+        self.judged += is_judged
+        is_intact = frame.framing != Framing.PSP or bool(frame.datagram)
+        if frame.framing.has_mcrc:
+            is_intact = wire.is_sealed(frame.datagram)
+            if is_judged:
+                self.record("mcrc", is_intact, frame, f"of {len(frame.datagram)} bytes")
+        elif frame.framing == Framing.PSP and is_judged:
+            self.judge_psp(frame)
         # No field of such a packet can be trusted.
-        if not is_sealed:
+        if not is_intact:
             return
         try:
             packet = item if isinstance(item, Packet) else Packet(frame)

@@ -4,8 +4,9 @@
 from typing import Any
 
 import wire
-from peer import Outgoing, Peer, elapsed
-from verbs import State
+from frame import Framing
+from peer import Outgoing, Peer, elapsed, pattern
+from verbs import State, Work
 from verdict import need, same
 from wire import Packet
 
@@ -65,3 +66,38 @@ def first_timeout(peer: Peer) -> float:
 
 def fsns(packets: list[Packet]) -> list[int]:
     return [packet.fsn for packet in packets]
+
+
+def carries_everything(peer: Peer) -> list[Packet]:
+    """Each kind of request, in both directions. Gives the device's packets of a full MTU."""
+    data = pattern(2500)
+    peer.connect()
+    receive = peer.app.post_receive(4096, offset=4096)
+    peer.deliver(*peer.write(0, data), *peer.send(data))
+    same(peer.app.completes(receive).length, len(data), "the length received")
+    for offset in (0, 4096):
+        peer.app.holds(offset, data)
+    peer.deliver(peer.read(0, len(data)))
+    answered = peer.absorb(3)
+    peer.deliver(peer.atomic(wire.FETCH_ADD, 8192, swap_add=1))
+    same(peer.absorb(1)[0].original, 0, "the value before a FetchAdd")
+
+    ids = [peer.app.post(work, len(data)) for work in (Work.WRITE, Work.SEND)]
+    asked = peer.absorb(6)
+    same(b"".join(packet.payload for packet in answered + asked), data * 3, "the data")
+    ids.append(peer.app.post(Work.READ, len(data), offset=12288))
+    peer.deliver(*peer.response(peer.absorb(1)[0], data))
+    peer.app.completes(*ids)
+    peer.app.holds(12288, data)
+    return [packet for packet in answered + asked if packet.posn < 2]
+
+
+def ignores_udp(peer: Peer) -> None:
+    """Of a device that is set to another framing."""
+    peer.connect()
+    word = peer.word()
+    peer.put(wire.seal(peer.encode(word)), framing=Framing.UDP)
+    peer.silence("data", "ack")
+    peer.placed(word, False)
+    still_works(peer, word)
+    peer.counted("wrong-framing", 1)

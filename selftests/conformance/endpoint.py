@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 
 import wire
-from frame import CE, ECT0, Frame
+from frame import CE, ECT0, Frame, Framing
 from link import FIRST_ENTROPY, Link, Path
 from verbs import PATIENCE, SETTLE
 from verdict import Failure, Missing, Untestable
@@ -40,12 +40,18 @@ class Endpoint:
 
     def put(self, datagram: bytes | Callable[[], bytes], *, port: int = FIRST_ENTROPY,
             dscp: int = DATA_DSCP, ce: bool = False, checksum: bool = True,
-            path: Path | None = None, interface: int = 0) -> Frame:
-        """A function is called for the datagram at the last moment."""
+            path: Path | None = None, interface: int = 0, framing: Framing | None = None,
+            wrapped: bytes = b"") -> Frame:
+        """A function is called for the datagram at the last moment.
+
+        `framing` is for UDP where the link has another. Under PSP, `wrapped` is sent in place
+        of the datagram's true encryption.
+        """
         path = path or self.path
         sock = self.link.sender(path, port, checksum)
         frame = Frame(path.peer, path.device, port, b"", dscp << 2 | (CE if ce else ECT0),
-                      time=time.time(), interface=interface or self.interface)
+                      time=time.time(), interface=interface or self.interface,
+                      framing=framing or self.link.framing, wrapped=wrapped)
         self.history.append(frame)
         frame.datagram = datagram() if callable(datagram) else datagram
         self.link.send(sock, path, frame)
@@ -69,9 +75,13 @@ class Endpoint:
     def sort(self, frame: Frame) -> None:
         if not self.is_ours(frame):
             return
+        if frame.framing != self.link.framing:
+            self.malformed.append(f"it came in the framing {frame.framing.value}")
+            return
         try:
             packet = Packet(frame)
         except wire.Malformed as error:
+            self.history.append(frame)
             self.malformed.append(str(error))
             return
         self.history.append(packet)

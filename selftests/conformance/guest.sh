@@ -1,11 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# guest.sh [--planes] [--unordered] [OPTION...]
+# guest.sh [--planes] [--unordered] [--framing NAME] [OPTION...]
 #
 # Run the suite against this driver, between two namespaces of its own.  They
 # are joined by a veth pair, or with --planes by four under a bond.  --unordered
 # gives the bare protocol: no ordered placement, and undeclared padding of Sends.
+# --framing sets the device to ethernet, esun or psp, and runs the cases for that.
 # The other options are those of run; without any, it runs the cases that a busy
 # host cannot fail.
 #
@@ -20,7 +21,7 @@ DEVICE=mrconf
 NETNS=conformance
 DEVICE_MAC=02:00:00:09:00:01
 PEER_MAC=02:00:00:09:00:02
-DEVICE_ADDRESSES=(fd00:9::1/64 10.9.0.1/24)
+DEVICE_ADDRESSES=(fd00:9::1/64 fd00:9::4/64 10.9.0.1/24)
 PEER_ADDRESSES=(fd00:9::2/64 fd00:9::3/64 10.9.0.2/24)
 
 clean_up()
@@ -32,6 +33,7 @@ clean_up()
 	fi
 	ip netns del "$NETNS-device"
 	ip netns del "$NETNS-peer"
+	rm -rf "$keys"
 } 2>/dev/null
 
 # addresses INTERFACE "OWN..." "OTHERS..." OTHER-MAC: commands for ip.
@@ -47,6 +49,18 @@ addresses()
 	for address in $3; do
 		echo "neighbour add ${address%/*} lladdr $4 dev $1"
 	done
+}
+
+# Of a kernel device.
+set_framing()
+{
+	local slot
+
+	[[ $framing != udp ]] || return 0
+	for slot in ${keys:+0 1}; do
+		$in_device metaroce -d "$DEVICE" key set "$slot" "$keys/$slot" || return
+	done
+	$in_device metaroce -d "$DEVICE" set "encapsulation=$framing"
 }
 
 # The peer has no bond, but the same addresses on every cable.
@@ -76,7 +90,7 @@ set_up()
 		done
 	} | ip -netns "$NETNS-device" -batch - || return
 	if [[ ! $with_device ]]; then
-		$in_device rdma link add "$DEVICE" type metaroce netdev "$netdev"
+		$in_device rdma link add "$DEVICE" type metaroce netdev "$netdev" && set_framing
 		return
 	fi
 	# Without a bond, it is the addresses' own netdevs that go down.
@@ -92,7 +106,12 @@ set_up()
 [[ ! ${SELFTEST_IN_PROCESS-} ]] || DEVICE=mru0
 in_device="nsenter --net=/run/netns/$NETNS-device"
 control="$in_device '$HERE/metaroce-control' $DEVICE"
-options=(--path "fd00:9::1,fd00:9::2" --path "10.9.0.1,10.9.0.2" --path "fd00:9::1,fd00:9::3")
+options=(--path "fd00:9::1,fd00:9::2" --path "10.9.0.1,10.9.0.2" --path "fd00:9::1,fd00:9::3"
+	 --path "fd00:9::4,fd00:9::2")
+framing=udp
+keys=
+run_options=
+rights=
 with_device=
 holder=
 netdev=eth0
@@ -112,10 +131,31 @@ else
 	options+=(--departure ordering.acked_write_is_in_memory
 		  --departure packets.undeclared_padding_of_a_send)
 fi
+if [[ ${1-} == --framing && $# -ge 2 ]]; then
+	framing=$2
+	options+=(--framing "$framing")
+	run_options="--set encapsulation=$framing"
+	shift 2
+fi
+case $framing in
+ethernet | esun)
+	options+=(--cable "eth0,$DEVICE_MAC")
+	rights="--inh-caps +net_raw --ambient-caps +net_raw"
+	;;
+psp)
+	keys=$(mktemp -d) || exit 2
+	for slot in 0 1; do
+		(umask 077 && head -c 32 /dev/urandom >"$keys/$slot")
+		options+=(--key "$keys/$slot")
+		run_options+=" --key $keys/$slot"
+	done
+	[[ ! ${SELFTEST_USER-} ]] || chown -R "$SELFTEST_USER" "$keys"
+	;;
+esac
 (($#)) || set -- --untimed
 if [[ $DEVICE == mru0 ]]; then
 	netdev=$(IFS=, && echo "${cables[*]}")
-	with_device="metaroce run --netdev $netdev --"
+	with_device="metaroce run --netdev $netdev $run_options --"
 	idle=ibv_asyncwatch
 	if [[ ${SELFTEST_DPDK-} ]]; then
 		with_device="metaroce run --dpdk=--no-huge --dpdk=--no-pci --mtu 4200"
@@ -123,8 +163,8 @@ if [[ $DEVICE == mru0 ]]; then
 		with_device+=" ${DEVICE_ADDRESSES[*]/#/--address=} --"
 		idle=$HERE/../user/keep-device
 	fi
-	[[ ! ${SELFTEST_USER-} ]] ||
-		with_device="setpriv --reuid $SELFTEST_USER --regid $SELFTEST_USER --clear-groups $with_device"
+	as_user="setpriv --reuid ${SELFTEST_USER-} --regid ${SELFTEST_USER-} --clear-groups $rights"
+	[[ ! ${SELFTEST_USER-} ]] || with_device="$as_user $with_device"
 fi
 options+=(--agent "$in_device $with_device '$HERE/../../build/selftests/conformance/agent' $DEVICE")
 

@@ -5,11 +5,13 @@ import socket
 import struct
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from scapy.utils import checksum
 
+import ethernet
+import psp
 import wire
 from capture import Record, Unusable
 from frame import Checksum, Frame
@@ -21,10 +23,9 @@ LINK_NAMES = {0: "BSD loopback", 105: "802.11", 127: "802.11 with radiotap", 197
 
 IPV4, IPV6 = 0x0800, 0x86dd
 VLANS = (0x8100, 0x88a8, 0x9100)
-OTHER_FRAMINGS = {0x88b6: "Meta-RoCE on bare Ethernet", 0xfc0e: "Meta-RoCE on ESUN",
-                  0x8915: "RoCEv1"}
+ETHERTYPE_NAMES = {0x8915: "RoCEv1"}
 IPV6_OPTIONS, IPV6_FRAGMENT = (0, 43, 60), 44
-PORT_NAMES = {4791: " (RoCEv2)", 1000: " (PSP)", 4789: " (VXLAN)"}
+PORT_NAMES = {4791: " (RoCEv2)", 4789: " (VXLAN)"}
 
 # zlib's CRC of any bytes followed by their own CRC
 CRC_RESIDUE = 0x2144df1c
@@ -74,7 +75,7 @@ def strip_ip(ethertype: int, data: bytes) -> Network:
                 offset, more = fragment >> 3, fragment & 1
             protocol, size = following, size + 8 * (words + 1)
     else:
-        raise Foreign(OTHER_FRAMINGS.get(ethertype, f"EtherType {ethertype:#06x}"))
+        raise Foreign(ETHERTYPE_NAMES.get(ethertype, f"EtherType {ethertype:#06x}"))
     if offset:
         raise Foreign("IP fragments")
     if protocol != socket.IPPROTO_UDP:
@@ -104,16 +105,54 @@ def first_of_batch(datagram: bytes) -> int | None:
     return None
 
 
-def to_frame(record: Record, port: int) -> Frame:
+def batch(record: Record, size: int) -> Unusable:
+    return Unusable(f"packet {record.number} is an offloaded batch of {size}-byte packets; "
+                    "capture on a switch, or first run ethtool -K INTERFACE "
+                    "tx-udp-segmentation off gso off gro off")
+
+
+def without_ip(record: Record, ethertype: int, wrapped: bytes) -> Frame:
+    if record.link_type != ETHERNET:
+        raise Foreign("bare Ethernet or ESUN without both MACs (capture on one interface)")
+    frame = ethernet.unwrap(ethernet.FRAMINGS[ethertype], record.data[6:12].hex(":"),
+                            record.data[:6].hex(":"), wrapped)
+    if not frame.datagram or frame.datagram[0] >> 5 != 0b110:
+        raise Foreign(f"another protocol under EtherType {ethertype:#06x}")
+    frame.number = record.number
+    return frame
+
+
+def under_psp(record: Record, outer: Frame, keys: Sequence[bytes]) -> Frame:
+    """Where the start of the packet is in clear, its opcode tells Meta-RoCE from the rest."""
+    wrapped = outer.datagram
+    if not psp.is_psp(wrapped):
+        raise Foreign(f"another protocol on UDP port {psp.UDP_PORT}")
+    frame = psp.unwrap(outer, keys)
+    if not frame.datagram and (size := wrapped.find(wrapped[:8], psp.HEADER_BYTES)) > 0:
+        raise batch(record, size)
+    head = psp.header_of(wrapped)
+    start = frame.datagram or wrapped[8 + 8 * head.extension:
+                                      psp.HEADER_BYTES + 4 * head.crypt_offset]
+    if start and start[0] >> 5 != 0b110:
+        raise Foreign("another protocol under PSP")
+    return frame
+
+
+def to_frame(record: Record, port: int, keys: Sequence[bytes]) -> Frame:
     is_cut = len(record.data) < record.length
     cut = Unusable(f"packet {record.number} is truncated to {len(record.data)} of its "
                    f"{record.length} bytes; capture whole packets, as with tcpdump -s 0")
     try:
-        network = strip_ip(*strip_link(record))
+        ethertype, data = strip_link(record)
+        if ethertype in ethernet.FRAMINGS:
+            if is_cut:
+                raise cut
+            return without_ip(record, ethertype, data)
+        network = strip_ip(ethertype, data)
         source_port, destination_port, length = struct.unpack_from("!HHH2x", network.segment)
     except (struct.error, IndexError):
         raise cut if is_cut else Foreign("malformed headers") from None
-    if destination_port != port:
+    if destination_port not in (port, psp.UDP_PORT):
         raise Foreign(f"UDP port {destination_port}{PORT_NAMES.get(destination_port, '')}")
     if network.is_fragment:
         raise Unusable(f"packet {record.number} is an IP fragment; the link's MTU is too small")
@@ -122,23 +161,25 @@ def to_frame(record: Record, port: int) -> Frame:
             f"packet {record.number} is truncated: its IP header claims more than was captured")
 
     datagram = network.segment[8:length or None]
+    family = socket.AF_INET if len(network.source) == 4 else socket.AF_INET6
+    frame = Frame(socket.inet_ntop(family, network.source),
+                  socket.inet_ntop(family, network.destination), source_port, datagram,
+                  network.tos, network.hop_limit, judge_checksum(network), record.number)
+    if destination_port != port:
+        return under_psp(record, frame, keys)
     if not wire.is_sealed(datagram):
         if size := first_of_batch(network.segment[8:]):
-            raise Unusable(f"packet {record.number} is an offloaded batch of {size}-byte packets; "
-                           "capture on a switch, or first run ethtool -K INTERFACE "
-                           "tx-udp-segmentation off gso off gro off")
+            raise batch(record, size)
         if not datagram or datagram[0] >> 5 != 0b110:
             raise Foreign(f"another protocol on UDP port {port}")
-    family = socket.AF_INET if len(network.source) == 4 else socket.AF_INET6
-    return Frame(socket.inet_ntop(family, network.source),
-                 socket.inet_ntop(family, network.destination), source_port, datagram,
-                 network.tos, network.hop_limit, judge_checksum(network), record.number)
+    return frame
 
 
-def frames(records: Iterable[Record], port: int, foreign: Counter[str]) -> Iterator[Frame]:
+def frames(records: Iterable[Record], port: int, keys: Sequence[bytes],
+           foreign: Counter[str]) -> Iterator[Frame]:
     """Counts in `foreign` what else there is."""
     for record in records:
         try:
-            yield to_frame(record, port)
+            yield to_frame(record, port, keys)
         except Foreign as description:
             foreign[str(description)] += 1

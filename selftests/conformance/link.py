@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from frame import Frame
+import wire
+from frame import Frame, Framing
 from verbs import PATIENCE
 from verdict import Fatal
 
@@ -71,6 +72,8 @@ def interface_index(name: str) -> int:
 
 
 class Link:
+    framing = Framing.UDP
+
     def __init__(self, paths: list[Path], port: int, planes: Sequence[str] = ()) -> None:
         self.paths = paths
         self.port = port
@@ -78,6 +81,10 @@ class Link:
         self.listeners = {listener(address, port): address
                           for address in {path.peer for path in paths}}
         self.senders: dict[tuple[str, int, bool], socket.socket] = {}
+
+    def seal(self, packet: bytes) -> bytes:
+        """The datagram of a frame: with the fill and the mCRC that the framing calls for."""
+        return wire.seal(packet)
 
     def sender(self, path: Path, source_port: int, checksum: bool = True) -> socket.socket:
         key = path.peer, source_port, checksum

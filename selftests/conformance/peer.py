@@ -11,10 +11,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import greeting
 import wire
 from control import Control
 from endpoint import ACK_DSCP, Endpoint
 from link import FIRST_ENTROPY, Link, Path
+from psp_link import PspLink
 from verbs import PATIENCE, Application, Refused, State
 from verdict import FAILED, PASSED, Untestable, Verdict, need
 from wire import Packet
@@ -54,6 +56,7 @@ class Peer(Endpoint):
         self.app = app
         self.control = control
         self.mtu = 0
+        self.token = 0      # under PSP
         self.counts_before: dict[str, int] = {}
         self.counter_verdicts: dict[str, Verdict] = {}
 
@@ -100,7 +103,8 @@ class Peer(Endpoint):
         self.app.modify("state access pkey port", State.INIT)
 
     def ready(self, mtu: int = 1024, rq_psn: Sequence[int] = (0,), sq_psn: Sequence[int] = (0,),
-              timeout: int = 20, retry: int = 7, rnr_retry: int = 7, reads: int = 8) -> None:
+              timeout: int = 20, retry: int = 7, rnr_retry: int = 7, reads: int = 8,
+              hop_limit: int = 64, greets: bool = True) -> None:
         """From INIT to RTS. The PSNs are those of tags 0, 1 and so on (section 10.3)."""
         self.mtu = mtu
         for tag, psn in enumerate(rq_psn):
@@ -109,13 +113,15 @@ class Peer(Endpoint):
                 self.app.modify("rq_psn", tag=tag, psn=psn)
         self.app.modify("state av mtu dest_qp rq_psn dest_reads rnr_timer", State.RTR,
                         psn=rq_psn[0], mtu=mtu, dest_qp=self.qp, source=self.path.device,
-                        destination=self.path.peer, reads=reads)
+                        destination=self.path.peer, reads=reads, hop_limit=hop_limit)
         for tag, psn in enumerate(sq_psn):
             self.cdmsn[tag] = psn - 1 & 0xffff
             if tag:
                 self.app.modify("sq_psn", tag=tag, psn=psn)
         self.app.modify("state timeout retry rnr_retry sq_psn reads", State.RTS, psn=sq_psn[0],
                         timeout=timeout, retry=retry, rnr_retry=rnr_retry, reads=reads)
+        if greets and isinstance(self.link, PspLink):
+            self.token = greeting.exchange(self, self.link)
 
     def connect(self, tags: Sequence[int] = (0,), cq: int = 512, srq: int = 0,
                 private: Sequence[int] = (), **attributes: Any) -> None:
@@ -217,7 +223,7 @@ class Peer(Endpoint):
     def emit(self, packet: Outgoing, how: dict[str, Any] | None = None, **changes: int) -> int:
         """`how` is for put(). Gives the packet's timestamp."""
         timestamp = next(timestamps) & 0xffffffff
-        self.put(wire.seal(self.encode(packet, timestamp=timestamp, **changes)),
+        self.put(self.link.seal(self.encode(packet, timestamp=timestamp, **changes)),
                  **{"port": FIRST_ENTROPY + packet.flow} | (how or {}))
         return timestamp
 
@@ -246,7 +252,7 @@ class Peer(Endpoint):
         self.app.holds(offset, write.payload if is_placed else bytes(len(write.payload)))
 
     def cancel(self, posted_csn: int, tag: int = 0) -> float:
-        return self.put(wire.seal(wire.encode(
+        return self.put(self.link.seal(wire.encode(
             wire.CANCEL, dest_qp=self.device_qp, source_qp=self.qp, tag=tag, flows=64,
             posted_csn=posted_csn)), dscp=ACK_DSCP).time
 
@@ -277,7 +283,7 @@ class Peer(Endpoint):
             self.cdmsn[packet.tag] = message[1]
 
     def forge(self, cause: Packet, vectors: bytes = b"", rtt: float | None = None,
-              path_seconds: float = PATH_SECONDS, **fields: int) -> float:
+              path_seconds: float = PATH_SECONDS, interface: int = 0, **fields: int) -> float:
         """Any ack at all, in answer to `cause`. Gives the time just before it left.
 
         With `rtt`, the device measures that round trip, plus the true time on the way.
@@ -290,10 +296,10 @@ class Peer(Endpoint):
         def stamped() -> bytes:
             echo = (cause.timestamp - int(path_seconds * 1e9) if rtt is None else
                     self.device_clock() - int(rtt * 1e9))
-            return wire.seal(body[:ECHO_AT] + (echo & 0xffffffff).to_bytes(4, "big") + vectors)
+            return self.link.seal(body[:ECHO_AT] + (echo & 0xffffffff).to_bytes(4, "big") + vectors)
 
         return self.put(stamped, port=FIRST_ENTROPY + cause.flow, dscp=ACK_DSCP,
-                        interface=cause.frame.interface).time
+                        interface=interface or cause.frame.interface).time
 
     def ack(self, through: Packet | None = None, sacked: Sequence[Packet] = (),
             refused: Sequence[Packet] = (), backoff: int = 15, vector_bytes: int | None = None,

@@ -53,7 +53,15 @@ def reserved_zero(packet: Packet, scene: Scene) -> bool | None:
 @rule()
 def whole_words(packet: Packet, scene: Scene) -> bool | None:
     """An echo response has no choice: it must repeat what it was sent."""
-    return None if is_echo(packet, wire.ECHO_RESPONSE) else len(packet.frame.datagram) % 4 == 0
+    if is_echo(packet, wire.ECHO_RESPONSE) or packet.is_filled:
+        return None
+    return len(packet.body) % 4 == 0
+
+
+@rule()
+def least_frame(packet: Packet, scene: Scene) -> bool | None:
+    least = packet.frame.framing.least_bytes
+    return len(packet.body) >= least if least else None
 
 
 @rule()
@@ -387,13 +395,15 @@ def echo_payload(packet: Packet, scene: Scene) -> bool | None:
 
 @rule(*DATA)
 def hop_limit(packet: Packet, scene: Scene) -> bool | None:
-    """Marking is optional, and means nothing from a sender whose hop limit is always high."""
-    flow = scene.forward.flows[packet.flow]
-    original = flow.originals.get(packet.fsn)
-    if not (packet.frame.is_ipv6 and packet.retransmit and original) or \
-            original.frame.hop_limit & 0x80:
+    """Marking is optional."""
+    if not packet.frame.is_ipv6:
         return None
-    return packet.frame.source_port == flow.ports[packet.fsn] or packet.frame.hop_limit < 0x80
+    if packet.frame.hop_limit < 0x80:
+        return True
+    if not packet.retransmit:
+        return False
+    port = scene.forward.flows[packet.flow].ports.get(packet.fsn)
+    return None if port is None else packet.frame.source_port == port
 
 
 @rule()

@@ -14,9 +14,6 @@ from wire import Packet
 # An MSN is used again after 65,536 messages, and must be forgotten before that.
 REMEMBERED_MESSAGES = 8192
 
-# Section 5.5.2: a receiver may refuse these by the base header alone.
-RESERVED = (0xd3, 0xd6, 0xd7, wire.RELIABLE_CONTROL)
-
 
 @dataclass
 class Message:
@@ -82,7 +79,7 @@ class Direction:
             del self.messages[next(iter(self.messages))]
 
     def learn(self, packet: Packet) -> None:
-        self.has_unknown_opcode |= packet.opcode not in wire.HEADERS or packet.opcode in RESERVED
+        self.has_unknown_opcode |= packet.opcode not in wire.HEADERS
         self.has_asked |= packet.is_data or packet.opcode == wire.CONTROL and not packet.type
         if packet.is_data:
             self.learn_data(packet)

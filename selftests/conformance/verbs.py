@@ -163,10 +163,10 @@ class Application:
 
     def modify(self, masks: str, state: int = 0, *, tag: int = 0, psn: int = 0, mtu: int = 256,
                dest_qp: int = 0, source: str = "", destination: str = "::", timeout: int = 0,
-               retry: int = 0, rnr_retry: int = 0, reads: int = 0) -> None:
+               retry: int = 0, rnr_retry: int = 0, reads: int = 0, hop_limit: int = 64) -> None:
         self.call("modify", tag, sum(MASKS[name] for name in masks.split()), state, psn,
                   mtu.bit_length() - 8, dest_qp, self.gid_indices[source] if source else 0,
-                  timeout, retry, rnr_retry, reads, gid_of(destination))
+                  timeout, retry, rnr_retry, reads, hop_limit, gid_of(destination))
 
     def refuses(self, masks: str, state: State) -> bool:
         try:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from scapy.fields import BitField, ByteField, IntField, LongField, ShortField
 from scapy.packet import Packet as Layer
 
-from frame import Frame
+from frame import Frame, Framing
 
 UDP_PORT = 2766
 MTUS = (256, 512, 1024, 2048, 4096, 8192)
@@ -191,16 +191,16 @@ class Packet:
     """A frame, dissected: each field of its headers is an attribute, read when first used."""
 
     def __init__(self, frame: Frame) -> None:
-        datagram = frame.datagram
-        if len(datagram) < SIZES[Base] + CRC_BYTES:
-            raise Malformed(f"{len(datagram)} bytes cannot hold a base header and an mCRC")
+        self.body = body = frame.datagram[:-CRC_BYTES] if frame.framing.has_mcrc else frame.datagram
+        if len(body) < SIZES[Base]:
+            raise Malformed(f"{len(body)} bytes cannot hold a base header")
         self.frame = frame
-        self.opcode = datagram[0]
+        self.opcode = body[0]
         self.size, self.is_data, self.places = layout_of(
-            self.opcode, int.from_bytes(datagram[12:14], "big") if self.opcode == CONTROL else None)
-        if len(datagram) < self.size + CRC_BYTES:
+            self.opcode, int.from_bytes(body[12:14], "big") if self.opcode == CONTROL else None)
+        if len(body) < self.size:
             raise Malformed(f"opcode {self.opcode:#x} ends inside its {self.size} bytes of headers")
-        self.headers = int.from_bytes(datagram[:self.size], "big")
+        self.headers = int.from_bytes(body[:self.size], "big")
 
     def __getattr__(self, name: str) -> Any:
         if name not in self.places:
@@ -215,7 +215,17 @@ class Packet:
 
     @functools.cached_property
     def rest(self) -> bytes:
-        return self.frame.datagram[self.size:-CRC_BYTES]
+        """What follows the headers, without the fill of a short frame where that shows."""
+        rest = self.body[self.size:]
+        if not self.is_filled or self.opcode == CONTROL:
+            return rest
+        if self.is_data:
+            return rest[:len(rest) & ~3] if self.frame.framing == Framing.ESUN else rest
+        return rest if any(rest) else b""
+
+    @property
+    def is_filled(self) -> bool:
+        return len(self.body) == self.frame.framing.least_bytes
 
     @functools.cached_property
     def payload(self) -> bytes:

@@ -5,7 +5,7 @@ import wire
 from case import case
 from checks import measure_rtt, writes_out
 from stream import Stream
-from verdict import same
+from verdict import Untestable, same
 
 ONES = b"\xff" * wire.VECTOR_BYTES
 
@@ -94,10 +94,39 @@ def max_fsn_unsent(p):
     rejects(p, cumulative=1, max_fsn=4, status=wire.SELECTIVE, vectors=wire.vector(1, [4]))
 
 
+def completes_by_cdmsn(p):
+    """Such a device lags with a CDMSN that lags, or runs ahead with one that does."""
+    ids, sent = four_out(p)
+    done = []
+    for last, cdmsn in ((1, 0), (2, 3)):
+        p.forge(sent[last], cdmsn=cdmsn)
+        p.deliver(p.word())
+        p.settle()
+        done.append(len(list(iter(p.app.poll, None))))
+    p.ack(sent[3])
+    p.app.completes(*ids[sum(done):])
+    return done != [2, 1]
+
+
 @case("cdmsn-unsent #ack-cdmsn", tx_flows=1)
 def cdmsn_unsent(p):
-    rejects(p, cdmsn=4)
+    if not completes_by_cdmsn(p):
+        raise Untestable("the device completes messages by FSN, so the rule does not apply")
+    ids, sent = writes_out(p, 2)
+    p.forge(sent[1], cdmsn=sent[1].msn + 1)
+    p.app.completes_nothing()
+    p.ack(sent[1])
+    p.app.completes(*ids)
     p.counted("ack-cdmsn", 1)
+
+
+@case("cdmsn-no-ground", tx_flows=1)
+def cdmsn_unsent_and_unused(p):
+    if completes_by_cdmsn(p):
+        raise Untestable("the device completes messages by CDMSN, so it must discard such acks")
+    ids, sent = writes_out(p, 2)
+    p.forge(sent[0], cdmsn=sent[1].msn + 1)
+    acks_the_first_only(p, ids)
 
 
 @case("max-behind", tx_flows=1)

@@ -187,3 +187,31 @@ def cq_overflow(p):
     for _ in range(p.cq_size + 2):
         p.emit(p.note())
     p.app.gets_event(CQ_ERROR_EVENT)
+
+
+def nak_names(p, opcode):
+    """Not the next FSN or MSN, nor tag 0, any of which a device could give without looking."""
+    p.connect(tags=(0, 1))
+    p.deliver(p.word(tag=1))
+    nak = gets_nak(p, p.packet(opcode, fsn=3, tag=1, msn=5), wire.NAK_INVALID)
+    same((nak.tag, nak.cumulative, nak.max_fsn, nak.cdmsn), (1, 3, 3, 5), "tag, FSNs and MSN")
+
+
+@case("reserved-named")
+def reserved_atomic_d3(p):
+    nak_names(p, 0xd3)
+
+
+@case("reserved-named")
+def reserved_atomic_d6(p):
+    nak_names(p, 0xd6)
+
+
+@case("reserved-named")
+def reserved_atomic_d7(p):
+    nak_names(p, 0xd7)
+
+
+@case("reserved-named")
+def reliable_control(p):
+    nak_names(p, wire.RELIABLE_CONTROL)

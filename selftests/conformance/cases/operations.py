@@ -209,3 +209,25 @@ def echo(p):
         same((reply.type, reply.identifier, reply.rest, reply.flows, reply.ports),
              (wire.ECHO_RESPONSE, identifier, payload, 12, ports),
              "type, identifier, payload, flow count and port set")
+
+
+def error_state(p, path):
+    p.put(wire.seal(wire.encode(wire.CONTROL, type=wire.ECHO_REQUEST, dest_qp=p.device_qp,
+                                source_qp=p.qp)), path=path)
+    return p.next("control").error
+
+
+@case("echo-source")
+def echo_from_another_address(p):
+    other = p.second_path()
+    p.connect()
+    same([error_state(p, path) for path in (p.path, other)], [0, 4], "the error states")
+
+
+@case("echo-destination")
+def echo_to_another_address(p):
+    other = p.path_where(lambda path: path.peer == p.path.peer and path != p.path,
+                         "a second address of the device for the first of the peer")
+    p.connect()
+    p.deliver(p.word())
+    same([error_state(p, path) for path in (p.path, other)], [0, 5], "the error states")

@@ -3,8 +3,11 @@
 
 from collections import Counter
 
+import wire
 from case import case
 from checks import fixed_rto, writes_out
+from control import SLOW_TIMERS
+from peer import elapsed
 from verdict import Untestable, need, same
 
 PLANES = 4
@@ -128,3 +131,37 @@ def two_destinations(p):
     same({packet.frame.destination for packet in p.absorb(16)}, {p.path.peer, other.peer},
          "the destinations")
     p.app.completes(request)
+
+
+@case("failover-marks", **SIXTEEN)
+def failover_is_no_timeout(p):
+    """The plane that dies has packets out. They may go again at once, but not with the T bit."""
+    use_planes(p)
+    p.connect()
+    _, sent = writes_out(p, 8)
+    stranded = next(packet for packet in sent if plane_of(p, packet) == 2)
+    use_planes(p, 0b1011)
+    for packet in sent:
+        if plane_of(p, packet) != 2:
+            p.ack(packet)
+    p.app.post()
+    while (again := p.resumed()).msn != stranded.msn:
+        pass
+    need(again.retransmit, f"R is clear in {again}")
+    need(not again.timeout or elapsed(stranded, again) > 0.9 * SLOW_TIMERS["rto_min_us"] / 1e6,
+         f"T is set after {elapsed(stranded, again) * 1e3:.0f} ms, before any timeout")
+
+
+@case("acks-elsewhere", **SIXTEEN)
+def acks_come_by_other_planes(p):
+    """The reference acks each flow on a plane of its own choice. Here all acks take one plane."""
+    use_planes(p)
+    p.connect(mtu=256)
+    for _ in range(12):
+        request = p.app.post(length=16 * 256)
+        sent = p.data(16)
+        for last in {packet.flow: packet for packet in sent}.values():
+            p.ack(last, interface=p.link.planes[0], ports=ALL)
+        p.app.completes(request)
+    same({plane_of(p, packet) for packet in sent}, set(range(PLANES)), "the planes still in use")
+    same([packet for packet in p.received(wire.WRITE) if packet.retransmit], [], "what was resent")

@@ -79,3 +79,42 @@ def empty_write(p):
     p.deliver(*p.response(packet))
     p.app.completes(request)
     still_works(p)
+
+
+@case("first-msn-one", base=SLOW_TIMERS, first_msn=1)
+def tags_start_at_msn_one(p):
+    """Tag 0 has PSNs, which still hold. Tag 1 has none."""
+    p.connect(tags=(0, 1))
+    p.msn[1], p.cdmsn[1] = 1, 0
+    for tag in (0, 1):
+        receive = p.app.post_receive(tag=tag)
+        p.deliver(p.note(tag))
+        p.app.completes(receive)
+        request = p.app.post(Work.SEND, tag=tag)
+        packet, = p.absorb(1)
+        same((packet.msn, packet.csn), (tag, 0), f"the first MSN and CSN of tag {tag}")
+        p.app.completes(request)
+
+
+def acks_suit_a_responder(p, psn):
+    """The reference takes 1 for its next MSN while in RTR, and its PSN once in RTS."""
+    p.connect(rq_psn=[psn])
+    request = p.app.post(Work.READ, 2000)
+    for packet in p.response(p.absorb(1)[0], pattern(2000)):
+        cdmsn = p.deliver(packet).cdmsn
+        need(wire.before(cdmsn, 1) and wire.before(cdmsn, psn),
+             f"the reference would discard an ack with CDMSN {cdmsn:#x}")
+    p.app.completes(request)
+    word = p.word()
+    p.deliver(word)
+    same(p.deliver(word, retransmit=1).cdmsn, psn, "the CDMSN once there is a request")
+
+
+@case("responder-in-rtr", base=SLOW_TIMERS, cautious_cdmsn=1)
+def responder_in_rtr_with_a_low_psn(p):
+    acks_suit_a_responder(p, 0x1234)
+
+
+@case("responder-in-rtr", base=SLOW_TIMERS, cautious_cdmsn=1)
+def responder_in_rtr_with_a_high_psn(p):
+    acks_suit_a_responder(p, 0xc321)

@@ -68,3 +68,15 @@ def gap_does_not_stall_the_flow(p):
     stream.window_is(8)
     p.ack(sacked=stream.out()[1:])
     stream.window_is(7, 9)
+
+
+@case("high-hop-limit")
+def hop_limit_of_255(p):
+    """Programs such as perftest ask for it. Its high bit would mark every packet."""
+    p.path = p.path_where(lambda path: path.is_ipv6, "IPv6 addresses")
+    p.connect(hop_limit=255)
+    _, sent = writes_out(p, 3)
+    for packet in sent:
+        need(packet.frame.hop_limit < 128, f"a new packet has hop limit {packet.frame.hop_limit}")
+    p.ack(sent[0], sacked=[sent[2]])
+    resent(p, [1])

@@ -68,6 +68,19 @@ def cancels_for_each_tag(p):
         need(cancel.rate <= 2 * p.app.link_gbps, f"the rate is beyond the link's in {cancel}")
 
 
+@case("srq-cancels")
+def cancels_for_a_shared_queue(p):
+    p.connect(srq=8, rq_psn=[0x20_0000])
+    note = p.note()
+    gets_brnr(p, note)
+    p.silence("cancel")
+    receive = p.app.post_receive()
+    cancel = p.next("cancel")
+    same((cancel.tag, cancel.posted_csn), (0, 0x20), "tag and Posted CSN")
+    p.deliver(p.renumbered(note))
+    p.app.completes(receive)
+
+
 @case("cancel-once cancel-tag-zero hrnr-backoff #hrnr-sent", hrnr_backoff=12)
 def not_ready_until_rtr(p):
     p.create(tags=(0, 1))
@@ -194,6 +207,17 @@ def hrnr_holds_every_tag(p):
         holds_for(p, held_at, LONGEST, packet)
     same({packet.tag for packet in resumed}, {0, 1}, "the tags")
     p.counted("hrnr-received", 1)
+
+
+@case("stateless-hrnr")
+def hrnr_that_names_no_packet(p):
+    """A receiver without state for the QP answers with UNA - 1."""
+    p.connect()
+    _, (packet,) = writes_out(p, 1)
+    held_at = p.nak(packet, wire.HRNR | LONGEST, cumulative=packet.una - 1 & 0xffff)
+    p.deliver(p.word())
+    p.app.post()
+    holds_for(p, held_at, LONGEST, p.resumed())
 
 
 def responds_while_held(p, held_at):

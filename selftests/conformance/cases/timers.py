@@ -3,6 +3,7 @@
 
 import time
 
+import wire
 from case import case
 from checks import first_timeout, fixed_rto, fsns, measure_rtt, writes_out
 from peer import elapsed
@@ -180,4 +181,16 @@ def timeout_of_20(p):
     p.connect(timeout=20, retry=0)
     ids, _ = writes_out(p, 1)
     p.ack(p.take("timeout", 3)[-1])
+    p.app.completes(*ids)
+
+
+@case("hrnr-suspends", timed=True, min_timeout_ms=1)
+def hrnr_suspends_the_bound(p):
+    p.connect(timeout=16, retry=0)
+    ids, (packet,) = writes_out(p, 1)
+    until = time.monotonic() + 3 * verbs_timeout(16)
+    while time.monotonic() < until:
+        p.nak(packet, wire.HRNR | 13)
+        packet = p.resumed()
+    p.ack(packet)
     p.app.completes(*ids)
