@@ -1,6 +1,7 @@
 -- SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 --
--- A Wireshark dissector for Meta-RoCE 1.0 (chapter 8) on UDP.
+-- A Wireshark dissector for Meta-RoCE 1.0 (chapter 8) on UDP, bare Ethernet, ESUN and PSP.
+-- It does not decrypt, so under PSP it shows PSP's header and the base header.
 --
 --	tshark -X lua_script:metaroce.lua -r capture.pcap
 --
@@ -9,7 +10,12 @@
 local metaroce = Proto("metaroce", "Meta-RoCE")
 
 local UDP_PORT = 2766
+local PSP_PORT = 1000
+local ETHERTYPE = 0x88b6
+local ESUN_ETHERTYPE = 0xfc0e
 local CRC_LEN = 4
+local ICV_LEN = 16
+local ESUN_FILLED_LEN = 38
 local VECTOR_LEN = 32
 
 -- Table 8.1: a name, and the headers that follow the base header.
@@ -66,6 +72,9 @@ local ECHO_ERRORS = {
 	[6] = "flow unsupported",
 }
 
+local ECN = { [0] = "not capable", [1] = "ECT(1)", [2] = "ECT(0)", [3] = "CE" }
+local PSP_VERSIONS = { [0] = "AES-128-GCM", [1] = "AES-256-GCM" }
+
 local fields = {}
 
 local function field(kind, name, ...)
@@ -75,6 +84,24 @@ end
 
 -- Each row is a field's offset, its length, and the field.
 local HEADERS = {
+	esun = { title = "ESUN header", length = 4,
+		{ 0, 1, field("uint8", "esun.revision", "Revision", base.DEC, nil, 0xc0) },
+		{ 0, 1, field("bool", "esun.label_valid", "Flow label is valid", 8, nil, 0x20) },
+		{ 0, 1, field("uint8", "esun.class", "Class", base.DEC, nil, 0x1c) },
+		{ 0, 1, field("uint8", "esun.ecn", "ECN", base.DEC, ECN, 0x03) },
+		{ 1, 2, field("uint16", "esun.label", "Flow label", base.HEX) },
+		{ 3, 1, field("uint8", "esun.ttl", "TTL", base.DEC, nil, 0xf0) },
+		{ 3, 1, field("uint8", "esun.user", "User-defined", base.DEC, nil, 0x0c) },
+	},
+	psp = { title = "PSP header", length = 16,
+		{ 0, 1, field("uint8", "psp.next_header", "Next header") },
+		{ 1, 1, field("uint8", "psp.extension", "Header extension length") },
+		{ 2, 1, field("uint8", "psp.crypt_offset", "Crypt offset", base.DEC, nil, 0x3f) },
+		{ 3, 1, field("uint8", "psp.version", "Version", base.DEC, PSP_VERSIONS, 0x3c) },
+		{ 4, 4, field("uint32", "psp.spi", "SPI", base.HEX) },
+		{ 4, 1, field("uint8", "psp.key", "Master key", base.DEC, nil, 0x80) },
+		{ 8, 8, field("uint64", "psp.iv", "IV", base.HEX) },
+	},
 	base = { title = "Base header", length = 12,
 		{ 0, 1, field("uint8", "opcode", "Opcode", base.HEX, opcode_names) },
 		{ 2, 2, field("uint16", "version", "Version", base.DEC, nil, 0xf000) },
@@ -152,6 +179,8 @@ field("bytes", "payload", "Payload")
 field("uint32", "payload_length", "Payload length")
 field("uint32", "mcrc", "mCRC", base.HEX)
 field("bool", "mcrc_good", "mCRC is good")
+field("bytes", "psp.encrypted", "Encrypted data")
+field("bytes", "psp.icv", "ICV")
 metaroce.fields = fields
 
 local problems = {
@@ -186,8 +215,19 @@ local function crc32(bytes)
 	return 0xffffffff - crc
 end
 
--- A packet has its bytes and tree, how far it has been read, where the mCRC
--- starts, and the range of each field so far.
+-- A packet has its bytes and tree, how far it has been read, where its trailer (an mCRC,
+-- an ICV or nothing) starts, and the range of each field so far.
+local function new_packet(tvb, pinfo, root, trailer_length)
+	pinfo.cols.protocol = "Meta-RoCE"
+	return {
+		tvb = tvb,
+		tree = root:add(metaroce, tvb()),
+		at = 0,
+		stop = tvb:reported_len() - trailer_length,
+		ranges = {},
+	}
+end
+
 local function add_header(packet, name)
 	local header = HEADERS[name]
 	if packet.at + header.length > math.min(packet.stop, packet.tvb:len()) then
@@ -227,7 +267,12 @@ local function add_vector(packet, name)
 end
 
 local function add_payload(packet)
-	local length = packet.stop - packet.at - (value(packet, "pad") or 0) % 16
+	local pad = value(packet, "pad")
+	local length = packet.stop - packet.at - (pad or 0) % 16
+	-- ESUN's fill is not declared. Of it, only the two bytes beyond whole words are certain.
+	if pad and packet.ranges["esun.label"] and packet.stop - packet.start == ESUN_FILLED_LEN then
+		length = length - 2
+	end
 	local captured = math.min(length, packet.tvb:len() - packet.at)
 
 	if length < 0 then
@@ -279,7 +324,8 @@ local function add_crc(packet)
 	local range = packet.tvb(packet.stop, CRC_LEN)
 	local item = packet.tree:add_le(fields.mcrc, range)
 	if metaroce.prefs.check_mcrc then
-		local good = crc32(packet.tvb:raw(0, packet.stop)) == range:le_uint()
+		local covered = packet.tvb:raw(packet.start, packet.stop - packet.start)
+		local good = crc32(covered) == range:le_uint()
 		item:add(fields.mcrc_good, good):set_generated()
 		if not good then
 			item:add_proto_expert_info(problems.crc)
@@ -287,35 +333,83 @@ local function add_crc(packet)
 	end
 end
 
-function metaroce.dissector(tvb, pinfo, root)
-	local packet = {
-		tvb = tvb,
-		tree = root:add(metaroce, tvb()),
-		at = 0,
-		stop = tvb:reported_len() - CRC_LEN,
-		ranges = {},
-	}
-
-	pinfo.cols.protocol = "Meta-RoCE"
+-- Returns the opcode's row, if it has one.
+local function add_base(packet, pinfo)
+	packet.start = packet.at
 	if not add_header(packet, "base") then
-		return
+		return nil
 	end
 	local opcode = OPCODES[value(packet, "opcode")]
 	if not opcode or packet.ranges.version:bitfield(0, 4) ~= 0 then
 		pinfo.cols.info = "Unknown opcode or version"
 		packet.tree:add_proto_expert_info(problems.unknown)
-		return
+		return nil
 	end
-
 	pinfo.cols.info = string.format("%s QP=%d flow=%d", opcode[1], value(packet, "dest_qp"),
 		value(packet, "flow") % 4096)
+	return opcode
+end
+
+-- From the base header to the trailer. Returns whether all of that was understood.
+local function add_transport(packet, pinfo)
+	local opcode = add_base(packet, pinfo)
+	if not opcode then
+		return false
+	end
 	for i = 2, #opcode do
 		if not add_header(packet, opcode[i]) then
-			return
+			return false
 		end
 	end
 	pinfo.cols.info:append(" " .. add_rest(packet))
-	add_crc(packet)
+	return true
+end
+
+function metaroce.dissector(tvb, pinfo, root)
+	local packet = new_packet(tvb, pinfo, root, CRC_LEN)
+	if add_transport(packet, pinfo) then
+		add_crc(packet)
+	end
+end
+
+local on_ethernet = Proto("metaroce_ethernet", "Meta-RoCE on bare Ethernet")
+function on_ethernet.dissector(tvb, pinfo, root)
+	add_transport(new_packet(tvb, pinfo, root, 0), pinfo)
+end
+
+local on_esun = Proto("metaroce_esun", "Meta-RoCE on ESUN")
+function on_esun.dissector(tvb, pinfo, root)
+	local packet = new_packet(tvb, pinfo, root, CRC_LEN)
+	if add_header(packet, "esun") and add_transport(packet, pinfo) then
+		add_crc(packet)
+	end
+end
+
+local under_psp = Proto("metaroce_psp", "Meta-RoCE under PSP")
+function under_psp.dissector(tvb, pinfo, root)
+	local packet = new_packet(tvb, pinfo, root, ICV_LEN)
+	if not add_header(packet, "psp") then
+		return
+	end
+
+	local clear_end = packet.at + 4 * (value(packet, "psp.crypt_offset") % 64)
+	packet.at = 8 + 8 * math.max(value(packet, "psp.extension"), 1)
+	pinfo.cols.info = "Encrypted"
+	if packet.at + HEADERS.base.length <= clear_end and not add_base(packet, pinfo) then
+		return
+	end
+	pinfo.cols.info:append(string.format(" (PSP, SPI=0x%08x)", value(packet, "psp.spi")))
+	if tvb:len() < tvb:reported_len() then
+		packet.tree:add_proto_expert_info(problems.cut)
+		return
+	end
+	if clear_end < packet.stop then
+		packet.tree:add(fields["psp.encrypted"], tvb(clear_end, packet.stop - clear_end))
+	end
+	packet.tree:add(fields["psp.icv"], tvb(packet.stop, ICV_LEN))
 end
 
 DissectorTable.get("udp.port"):add(UDP_PORT, metaroce)
+DissectorTable.get("udp.port"):add(PSP_PORT, under_psp)
+DissectorTable.get("ethertype"):add(ETHERTYPE, on_ethernet)
+DissectorTable.get("ethertype"):add(ESUN_ETHERTYPE, on_esun)
