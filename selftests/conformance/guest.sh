@@ -143,6 +143,7 @@ ethernet | esun)
 	rights="--inh-caps +net_raw --ambient-caps +net_raw"
 	;;
 psp)
+	rights="--inh-caps +net_bind_service --ambient-caps +net_bind_service"
 	keys=$(mktemp -d) || exit 2
 	for slot in 0 1; do
 		(umask 077 && head -c 32 /dev/urandom >"$keys/$slot")

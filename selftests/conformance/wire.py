@@ -220,12 +220,15 @@ class Packet:
         if not self.is_filled or self.opcode == CONTROL:
             return rest
         if self.is_data:
-            return rest[:len(rest) & ~3] if self.frame.framing == Framing.ESUN else rest
+            is_undeclared = self.frame.framing == Framing.ESUN and self.pad < 4
+            return rest[:len(rest) & ~3] if is_undeclared else rest
         return rest if any(rest) else b""
 
     @property
     def is_filled(self) -> bool:
-        return len(self.body) == self.frame.framing.least_bytes
+        """A sender may fill on to a whole word."""
+        least = self.frame.framing.least_bytes
+        return len(self.body) in (least, least + -least % 4)
 
     @functools.cached_property
     def payload(self) -> bytes:

@@ -269,8 +269,9 @@ end
 local function add_payload(packet)
 	local pad = value(packet, "pad")
 	local length = packet.stop - packet.at - (pad or 0) % 16
-	-- ESUN's fill is not declared. Of it, only the two bytes beyond whole words are certain.
-	if pad and packet.ranges["esun.label"] and packet.stop - packet.start == ESUN_FILLED_LEN then
+	-- libsoftmetaroce does not declare ESUN's fill. The two bytes beyond whole words are such.
+	if pad and pad % 16 < 4 and packet.ranges["esun.label"]
+		and packet.stop - packet.start == ESUN_FILLED_LEN then
 		length = length - 2
 	end
 	local captured = math.min(length, packet.tvb:len() - packet.at)

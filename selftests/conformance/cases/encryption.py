@@ -66,7 +66,7 @@ def drops(p, word, *wrapped):
     still_works(p, word)
 
 
-@case("psp-altered #psp-bad", framings=PSP)
+@case("psp-altered #psp-bad #short", framings=PSP)
 def altered(p):
     """In PSP's header, in its IV, in the clear base header, in the payload and in the ICV."""
     p.connect()
@@ -75,7 +75,8 @@ def altered(p):
     spoilt = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1:]
               for at in (0, 15, 19, len(whole) - psp.ICV_BYTES - 1, len(whole) - 1)]
     drops(p, word, *spoilt, whole[:-1], whole[:20])
-    p.counted("psp-bad", 7)
+    p.counted("psp-bad", 6)
+    p.counted("short", 1)
 
 
 @case("psp-other-key #psp-bad", framings=PSP)

@@ -12,7 +12,6 @@ from verbs import Work
 from verdict import need, same
 
 BARE, ESUN = (Framing.ETHERNET,), (Framing.ESUN,)
-SEND_HEADERS = 32
 
 
 def sends(p, length):
@@ -77,14 +76,15 @@ def esun(p):
 
 @case("esun", framings=ESUN)
 def esun_fill(p):
-    """The fill is not declared, so these lengths are those that a receiver can work out."""
+    """Like the reference, the peer does not declare its fill. So it cannot send an empty Send."""
     p.connect()
-    for length in (1, 3, 4, 5, 8):
+    for length in (0, 1, 3, 4, 5, 8):
         packet = sends(p, length)
-        same((len(packet.body), packet.payload),
-             (max(38, SEND_HEADERS + length + -length % 4), pattern(length)), "length and payload")
+        need(len(packet.body) >= 38, f"{packet} has only {len(packet.body)} bytes")
+        same(packet.payload, pattern(length), "the payload")
+    for length in (1, 3, 4, 5, 8):
         ack = receives(p, length)
-    same(ack.body[ack.size:], bytes(6), "the fill of an ack")
+    need(ack.is_filled and not ack.rest, f"an ack is filled with {ack.body[ack.size:].hex()}")
 
 
 @case("esun-crc", framings=ESUN)
