@@ -2,12 +2,13 @@
 /*
  * agent DEVICE [PORT]: the application on the device under test.
  *
- * It uses libibverbs alone, and holds one QP with its tags. Each line of input
+ * It links to libibverbs alone, and holds one QP with its tags. Each line of input
  * is a command with numbers, and at most one word of hexadecimal after them.
  * "repeat N" may precede one that has no results.
  * Each answer is a line: "ok" and the results, or "error" and an errno.
  */
 #include <arpa/inet.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
@@ -184,6 +185,18 @@ static int do_modify(struct call *call)
 	       ibv_modify_qp(call->qp, &attr, n[1]);
 }
 
+/* tag, first PSN to send, first to expect. Verbs has no call for it, so ours is looked up. */
+static int do_restart(struct call *call)
+{
+	int (*reset_tag)(struct ibv_qp *qp, uint32_t sq_psn, uint32_t rq_psn);
+	void *provider = dlopen("libmetaroce.so.1", RTLD_NOW | RTLD_NOLOAD);
+
+	reset_tag = dlsym(RTLD_DEFAULT, "metarocedv_reset_tag");
+	if (!reset_tag && provider)
+		reset_tag = dlsym(provider, "metarocedv_reset_tag");
+	return reset_tag ? reset_tag(call->qp, call->n[1], call->n[2]) : EOPNOTSUPP;
+}
+
 /* tag -> state */
 static int do_state(struct call *call)
 {
@@ -327,6 +340,7 @@ static const struct command {
 	{ "queues", do_queues, 2, false, true },
 	{ "create", do_create, 3, false, true },
 	{ "modify", do_modify, 12, true, false },
+	{ "restart", do_restart, 3, true, false },
 	{ "state", do_state, 1, true, true },
 	{ "register", do_register, 2, false, true },
 	{ "bind", do_bind, 2, true, true },

@@ -42,6 +42,11 @@ class Control:
         """Until the next configure(), which leaves only the first port's link up."""
         self.ask(f"links {mask}", "the ports' links")
 
+    def use_profile(self, name: str, **settings: int) -> None:
+        """For every destination, until the next configure()."""
+        self.ask(" ".join(["profile", name, *(f"{key}={settings[key]}" for key in settings)]),
+                 f"the profile {name}")
+
     def counter(self, name: str) -> int:
         words = self.ask(f"counter {name}", f"the counter {name}")
         if len(words) != 1 or not words[0].isdigit():

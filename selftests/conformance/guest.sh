@@ -89,6 +89,8 @@ set_up()
 			addresses "$cable" "${DEVICE_ADDRESSES[*]}" "${PEER_ADDRESSES[*]}" "$PEER_MAC"
 		done
 	} | ip -netns "$NETNS-device" -batch - || return
+	# The device takes this hop limit over the program's, and must not send its high bit.
+	$in_device sysctl -qw net.ipv6.conf.{eth0,eth1,eth2,eth3,bond0}.hop_limit=255 --ignore || return
 	if [[ ! $with_device ]]; then
 		$in_device rdma link add "$DEVICE" type metaroce netdev "$netdev" && set_framing
 		return

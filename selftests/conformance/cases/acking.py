@@ -127,3 +127,12 @@ def target_rate(p):
     p.connect()
     rate = p.deliver(p.write(0, bytes(2048))[0], rate=1).rate
     need(1 <= rate <= 2 * p.app.link_gbps, f"the hint is {rate} on a {p.app.link_gbps} Gbit/s link")
+
+
+@case("profile-class")
+def traffic_classes_of_a_profile(p):
+    p.control.use_profile("conformance", data_dscp=10, ack_dscp=20)
+    p.connect()
+    same(p.deliver(p.word()).frame.tos >> 2, 20, "the DSCP of an ack")
+    p.app.post()
+    same(p.next("data").frame.tos >> 2, 10, "the DSCP of data")

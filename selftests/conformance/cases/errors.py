@@ -215,3 +215,23 @@ def reserved_atomic_d7(p):
 @case("reserved-named")
 def reliable_control(p):
     nak_names(p, wire.RELIABLE_CONTROL)
+
+
+@case("tag-reset")
+def one_tag_is_reset(p):
+    """A packet of its past then places nothing, and the other tag never notices."""
+    p.connect(tags=(0, 1))
+    p.deliver(p.word())
+    late = p.word(tag=1, flow=1)
+    p.app.modify("state", State.ERR, tag=1)
+    p.app.call("restart", 1, 0x4000, 0x6000)
+    same(p.app.state(1), State.RTS, "the tag's state")
+    need(not p.exchange(late).acknowledges(late.fsn), "a packet from before the reset was accepted")
+    p.placed(late, False)
+
+    p.msn[1], p.cdmsn[1] = 0x6000, 0x3fff
+    for tag, msn in ((1, 0x4000), (0, 0)):
+        still_works(p, p.word(tag=tag))
+        request = p.app.post(tag=tag)
+        same(p.absorb(1)[0].msn, msn, f"the MSN that tag {tag} sends")
+        p.app.completes(request)

@@ -81,8 +81,7 @@ def empty_write(p):
     still_works(p)
 
 
-@case("first-msn-one", base=SLOW_TIMERS, first_msn=1)
-def tags_start_at_msn_one(p):
+def only_tag_1_starts_at_1(p):
     """Tag 0 has PSNs, which still hold. Tag 1 has none."""
     p.connect(tags=(0, 1))
     p.msn[1], p.cdmsn[1] = 1, 0
@@ -94,6 +93,11 @@ def tags_start_at_msn_one(p):
         packet, = p.absorb(1)
         same((packet.msn, packet.csn), (tag, 0), f"the first MSN and CSN of tag {tag}")
         p.app.completes(request)
+
+
+@case("first-msn-one", base=SLOW_TIMERS, first_msn=1)
+def tags_start_at_msn_one(p):
+    only_tag_1_starts_at_1(p)
 
 
 def acks_suit_a_responder(p, psn):
@@ -118,3 +122,15 @@ def responder_in_rtr_with_a_low_psn(p):
 @case("responder-in-rtr", base=SLOW_TIMERS, cautious_cdmsn=1)
 def responder_in_rtr_with_a_high_psn(p):
     acks_suit_a_responder(p, 0xc321)
+
+
+@habit("reference-profile")
+def profile_starts_tags_at_msn_one(p):
+    p.control.use_profile("libsoftmetaroce")
+    only_tag_1_starts_at_1(p)
+
+
+@habit("reference-profile")
+def profile_suits_a_responder_in_rtr(p):
+    p.control.use_profile("libsoftmetaroce")
+    acks_suit_a_responder(p, 0x1234)
