@@ -4,7 +4,7 @@
 import ethernet
 import wire
 from case import case
-from checks import carries_everything, discarded, fixed_rto, gets_nak, ignores_udp, writes_out
+from checks import carries_everything, discarded, fixed_rto, gets_nak, ignores_udp
 from endpoint import ACK_DSCP, DATA_DSCP
 from frame import ECT0, Framing
 from peer import pattern
@@ -107,7 +107,8 @@ def esun_congestion_mark(p):
 def esun_label_is_the_entropy(p):
     p.connect()
     p.timeouts_expected = True
-    labels = {packet.flow: packet.frame.source_port for packet in writes_out(p, 4)[1]}
+    p.app.post(length=4 * p.mtu)
+    labels = {packet.flow: packet.frame.source_port for packet in p.data(4)}
     same(len(set(labels.values()) - {0}), 4, "the number of labels on four flows")
     again = p.next("timeout")
     need(again.frame.source_port != labels[again.flow], "a timeout did not change the label")

@@ -138,14 +138,15 @@ def failover_is_no_timeout(p):
     """The plane that dies has packets out. They may go again at once, but not with the T bit."""
     use_planes(p)
     p.connect()
-    _, sent = writes_out(p, 8)
+    p.app.post(length=8 * p.mtu)
+    sent = p.data(8)
     stranded = next(packet for packet in sent if plane_of(p, packet) == 2)
     use_planes(p, 0b1011)
     for packet in sent:
         if plane_of(p, packet) != 2:
             p.ack(packet)
     p.app.post()
-    while (again := p.resumed()).msn != stranded.msn:
+    while ((again := p.resumed()).flow, again.fsn) != (stranded.flow, stranded.fsn):
         pass
     need(again.retransmit, f"R is clear in {again}")
     need(not again.timeout or elapsed(stranded, again) > 0.9 * SLOW_TIMERS["rto_min_us"] / 1e6,
@@ -161,7 +162,7 @@ def acks_come_by_other_planes(p):
         request = p.app.post(length=16 * 256)
         sent = p.data(16)
         for last in {packet.flow: packet for packet in sent}.values():
-            p.ack(last, interface=p.link.planes[0], ports=ALL)
+            p.ack(last, interface=p.link.planes[0], ports=ALL, rtt=0.05)
         p.app.completes(request)
     same({plane_of(p, packet) for packet in sent}, set(range(PLANES)), "the planes still in use")
     same([packet for packet in p.received(wire.WRITE) if packet.retransmit], [], "what was resent")
