@@ -100,8 +100,9 @@ def attempt(case: Case, peer: Peer) -> Outcome:
         peer.finish()
 
     for key in counters:
-        outcome.counters.setdefault(key, peer.counter_verdicts.get(key[1:]) or
-                                    Verdict(UNTESTABLE, f"{case.name} ended before reading it"))
+        unread = outcome.verdict if outcome.verdict.state == UNTESTABLE else \
+            Verdict(UNTESTABLE, f"{case.name} ended before reading it")
+        outcome.counters.setdefault(key, peer.counter_verdicts.get(key[1:]) or unread)
     # A long wait brings timeouts of its own, which are no excuse for it.
     if peer.was_too_slow:
         excuse = Verdict(UNTESTABLE, "the device timed out before the peer could answer")
