@@ -90,3 +90,34 @@ many_connections()
 	serve h1 18515 "${command[@]}" -d mr1 -x "$H1_GID4"
 	connect h0 "${command[@]}" -d mr0 -x "$H0_GID4" "$H1_CONTROL"
 }
+
+# direct HOST COMMAND...: nearly all that HOST's device sends and receives
+# meanwhile must pass the IP stack by.  The rest waited for a neighbour.
+direct()
+{
+	local before after sent received
+
+	before=$(statistics "$1") && sent=$(counter "$1" tx_packets) &&
+		received=$(counter "$1" rx_packets) || exit
+	"${@:2}" || exit
+	sent=$(($(counter "$1" tx_packets) - sent))
+	received=$(($(counter "$1" rx_packets) - received))
+	after=$(statistics "$1")
+	expect $((sent + received)) -ge "$ITERATIONS" "data packets"
+	expect "$(rise 'data[0-9]+_packets')" -ge $((sent / 2)) "packets on the data queues"
+	expect "$(rise 'rx[0-9]+_direct')" -ge $((received / 2)) "packets received directly"
+}
+
+# rise COUNTER: from $before to $after.
+rise()
+{
+	echo $(($(value "$after" "$1") - $(value "$before" "$1")))
+}
+
+# transfers VARIANT...: 400 operations of every kind, with each byte verified.
+transfers()
+{
+	local names=("${@/#/-rtransfers.}")
+
+	harness verbs/transfer "${names[@]/%/.mixed_operations_complete_in_order}"
+}

@@ -8,43 +8,12 @@
 
 ITERATIONS=10
 
-# direct HOST COMMAND...: nearly all that HOST's device sends and receives
-# meanwhile must pass the IP stack by.  The rest waited for a neighbour.
-direct()
-{
-	local before after sent received
-
-	before=$(statistics "$1") && sent=$(counter "$1" tx_packets) &&
-		received=$(counter "$1" rx_packets) || exit
-	"${@:2}" || exit
-	sent=$(($(counter "$1" tx_packets) - sent))
-	received=$(($(counter "$1" rx_packets) - received))
-	after=$(statistics "$1")
-	expect $((sent + received)) -ge "$ITERATIONS" "data packets"
-	expect "$(rise 'data[0-9]+_packets')" -ge $((sent / 2)) "packets on the data queues"
-	expect "$(rise 'rx[0-9]+_direct')" -ge $((received / 2)) "packets received directly"
-}
-
-# rise COUNTER: from $before to $after.
-rise()
-{
-	echo $(($(value "$after" "$1") - $(value "$before" "$1")))
-}
-
 run_rping()
 {
 	local command=(rping -V -S 20000 -C "$ITERATIONS" -a "$H1_IP4")
 
 	serve h1 cm "${command[@]}" -s
 	connect h0 "${command[@]}" -c
-}
-
-# transfers VARIANT...: 400 operations of every kind, with each byte verified.
-transfers()
-{
-	local names=("${@/#/-rtransfers.}")
-
-	harness verbs/transfer "${names[@]/%/.mixed_operations_complete_in_order}"
 }
 
 # Each operation at sizes from 0 to 1 MiB.

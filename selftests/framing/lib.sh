@@ -7,7 +7,7 @@
 unset SELFTEST_USER
 
 # shellcheck source=selftests/verbs/lib.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../verbs/lib.sh"
+[[ -v LOSSY_VARIANTS ]] || . "$(dirname "${BASH_SOURCE[0]}")/../verbs/lib.sh"
 
 KEY=$SCRATCH/key
 metaroce key new "$KEY" || bail_out "cannot make a key"
@@ -23,6 +23,7 @@ use_framing()
 {
 	local host setting options=(--set "encapsulation=$1" --key "$KEY")
 
+	export LAB_FRAMING=$1
 	if in_process; then
 		for setting in "${@:2}"; do
 			options+=(--set "$setting")

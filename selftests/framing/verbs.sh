@@ -16,6 +16,9 @@ export_lab
 for framing; do
 	echo "# $framing"
 	use_framing "$framing"
+	# The next lossy test sets the faults that suit this framing.
+	rm -f "$LAB_FAULTS_MARK"
+	in_process || lab clear
 	if [[ ${SELFTEST_FULL-} ]]; then
 		run_all_variants
 		continue

@@ -41,7 +41,8 @@ static struct faults count_faults(void)
 		.lost = lab_counter("rx_retransmits_needed") + lab_counter("rx_timeouts_needed"),
 		.reordered = lab_counter("rx_out_of_order"),
 		.duplicated = lab_counter("rx_duplicate"),
-		.corrupted = lab_counter("rx_bad_crc") + host_udp_checksum_errors(&lab_hosts[0]) +
+		.corrupted = lab_counter("rx_bad_crc") + lab_counter("rx_psp_bad") +
+			     host_udp_checksum_errors(&lab_hosts[0]) +
 			     host_udp_checksum_errors(&lab_hosts[1]),
 	};
 }
@@ -51,7 +52,8 @@ static bool met_every_fault_since(struct faults before)
 	struct faults now = count_faults();
 
 	return now.lost > before.lost && now.reordered > before.reordered &&
-	       now.duplicated > before.duplicated && now.corrupted > before.corrupted;
+	       now.duplicated > before.duplicated &&
+	       (now.corrupted > before.corrupted || !lab_corrupts());
 }
 
 /* The two sides are aligned differently, and both regions go on past the message. */

@@ -48,6 +48,12 @@ static void hold(struct mru_device *dev, const struct mru_way *way, const u8 *by
 		dev->role->wake_by(dev, due);
 }
 
+/* Raw Ethernet has no check of its own: it is the link that drops a damaged frame. */
+static bool relies_on_the_link(struct mru_device *dev, const struct mru_way *way)
+{
+	return !mru_framing(dev, way)->trailer_len;
+}
+
 /* False if the caller is still to send the packet. */
 bool mru_impair(struct mru_device *dev, const struct mru_way *way, const u8 *packet, u32 len)
 {
@@ -59,8 +65,11 @@ bool mru_impair(struct mru_device *dev, const struct mru_way *way, const u8 *pac
 		return true;
 	if (happens(READ_ONCE(impairment->duplicate)))
 		hold(dev, way, packet, len, mrn_host_now() + delay, MRU_INTACT);
-	if (happens(READ_ONCE(impairment->corrupt)))
+	if (happens(READ_ONCE(impairment->corrupt))) {
+		if (relies_on_the_link(dev, way))
+			return true;
 		flip = get_random_u32() % (8 * len);
+	}
 	if (happens(READ_ONCE(impairment->reorder)))
 		delay += max_t(u64, delay, LEAST_LATENESS_NS);
 	if (!delay && flip == MRU_INTACT)

@@ -13,7 +13,8 @@
 #include "lab.h"
 #include "require.h"
 
-#define FAULTS		"--loss 10 --delay 500us --reorder 25 --duplicate 2 --corrupt 2"
+#define LINK_FAULTS	"--loss 10 --delay 500us --reorder 25 --duplicate 2"
+#define ALL_FAULTS	LINK_FAULTS " --corrupt 2"
 #define OWN_FAULTS	"loss=10 delay=500us reorder=25 duplicate=2 corrupt=2"
 /* On the debug kernel, one message of 65,536 packets can take a minute. */
 #define HANG_SECONDS	(lab_on_debug_kernel() ? 180 : 30)
@@ -173,6 +174,12 @@ static void put_faults(const char *lab_options, const char *own_faults)
 		lab_shell("\"$LAB\" clear");
 }
 
+/* Raw Ethernet leaves damage to the link's CRC, which a veth does not have. */
+bool lab_corrupts(void)
+{
+	return strcmp(getenv("LAB_FRAMING") ?: "", "ethernet");
+}
+
 /* A change takes seconds, so a file tells the next test how the lab was left. */
 void lab_set_faults(bool wanted)
 {
@@ -181,7 +188,10 @@ void lab_set_faults(bool wanted)
 
 	if (wanted == present)
 		return;
-	put_faults(wanted ? FAULTS : NULL, wanted ? OWN_FAULTS : "");
+	if (wanted)
+		put_faults(lab_corrupts() ? ALL_FAULTS : LINK_FAULTS, OWN_FAULTS);
+	else
+		put_faults(NULL, "");
 	lab_shell(wanted ? ": >\"$LAB_FAULTS_MARK\"" : "rm \"$LAB_FAULTS_MARK\"");
 }
 

@@ -21,6 +21,7 @@ void lab_init(void);
 bool lab_in_process(void);
 bool lab_under_tsan(void);
 bool lab_on_debug_kernel(void);
+bool lab_corrupts(void);
 void lab_set_faults(bool wanted);
 void lab_set_delay(const char *delay);
 void lab_shell(const char *format, ...) __attribute__((format(printf, 1, 2)));
