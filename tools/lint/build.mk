@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
-LINT_SCRIPTS := $(addprefix lint-,module checkpatch layers shell python spdx)
+LINT_SCRIPTS := $(addprefix lint-,module checkpatch layers manual shell python spdx)
 .PHONY: lint lint-tidy $(LINT_SCRIPTS)
 
 lint:
