@@ -165,6 +165,13 @@ static void forget_remembered(struct mrs_link *link, const struct in6_addr *addr
 	}
 }
 
+void mrs_addresses_forget(struct mrs_link *link)
+{
+	mutex_lock(&addresses_lock);
+	forget_remembered(link, NULL);
+	mutex_unlock(&addresses_lock);
+}
+
 int mrs_addresses_open(struct mrs_link *link)
 {
 	int err;

@@ -42,6 +42,17 @@ static int add_plane(struct mrv_plane *plane, struct net_device *netdev)
 	       mrs_member_hook(plane, netdev);
 }
 
+/*
+ * An address that mrs_address_del() has remembered outlives its GID, and still leads packets
+ * to the device. That must stop when the planes close, before the device cancels its work.
+ */
+static void del_plane(struct mrv_plane *plane)
+{
+	mrs_member_unhook(plane);
+	if (plane->dev->planes_closed)
+		mrs_addresses_forget(mrs_link(plane->dev));
+}
+
 static void release(struct mrv_device *dev)
 {
 	struct mrs_link *link = mrs_link(dev);
@@ -58,7 +69,7 @@ static void release(struct mrv_device *dev)
 
 static const struct mrv_backend backend = {
 	.add_plane = add_plane,
-	.del_plane = mrs_member_unhook,
+	.del_plane = del_plane,
 	.add_address = mrs_address_add,
 	.del_address = mrs_address_del,
 	.site_in = mrs_site_in,

@@ -89,6 +89,7 @@ void mrs_exit(void);
 /* address.c */
 int mrs_addresses_open(struct mrs_link *link);
 void mrs_addresses_close(struct mrs_link *link);
+void mrs_addresses_forget(struct mrs_link *link);
 void mrs_addresses_evict(const struct net *net);
 void mrs_addresses_follow_vrf(const struct net_device *netdev);
 int mrs_listen(struct mrv_device *dev, u16 plain_port, u16 wire_port);
