@@ -122,11 +122,17 @@ static void take_frame(struct mru_train *train, struct ether_plane *plane, const
 	}
 }
 
-/* A packet socket also shows us what the kernel sends by the same netdev. */
 static bool is_for_us(const struct ether_plane *plane, const u8 *frame)
 {
-	return frame[0] & 1 ? memcmp(frame + ETH_ALEN, plane->mac, ETH_ALEN) != 0 :
-			      !memcmp(frame, plane->mac, ETH_ALEN);
+	u16 type = ntohs(((const struct ether_header *)frame)->ether_type);
+
+	if (!(frame[0] & 1))
+		return !memcmp(frame, plane->mac, ETH_ALEN);
+	/* Meta-RoCE is unicast, and without IP the MAC address is all that says whom it is for. */
+	if (mrn_encapsulation_of(type) >= 0)
+		return false;
+	/* A packet socket also shows us what the kernel sends by the same netdev. */
+	return memcmp(frame + ETH_ALEN, plane->mac, ETH_ALEN) != 0;
 }
 
 /* Releases the @buffers, and returns their bytes. */
