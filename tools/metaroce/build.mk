@@ -29,7 +29,7 @@ $(CC_HEADER): uapi/metaroce-cc.h
 	@install -D -m 644 $< $@
 
 CLI_SHARED := $(addprefix providers/user/,algorithm.c config.c keys.c message.c planes.c subnets.c) \
-	kernel/nic/subnet.c $(wildcard kernel/transport/*.c)
+	providers/user/hub/netlink.c kernel/nic/subnet.c $(wildcard kernel/transport/*.c)
 
 $(CLI): $(CLI_OBJECTS) $(call user_objects,plain,$(CLI_SHARED)) | $(USER_DEVICE) $(CC_HEADER) $(LIBBPF)
 	@mkdir -p $(@D)

@@ -4,6 +4,7 @@
 #include <linux/rtnetlink.h>
 #include <rdma/rdma_netlink.h>
 
+#include "../../providers/user/hub/netlink.h"
 #include "metaroce.h"
 
 #define MAX_ATTRIBUTE 128
@@ -73,27 +74,6 @@ static struct nlmsghdr *begin_request(uint16_t type, bool dump)
 	return request;
 }
 
-/* Returns 0 or an errno. */
-static int ask_kernel(int bus, const struct nlmsghdr *request, mnl_cb_t take, void *data)
-{
-	struct mnl_socket *sock = mnl_socket_open(bus);
-	static char buffer[SZ_32K] __aligned(4);
-	ssize_t result;
-	int error;
-
-	if (!sock)
-		return errno;
-	result = mnl_socket_sendto(sock, request, request->nlmsg_len);
-	while (result > 0) {
-		result = mnl_socket_recvfrom(sock, buffer, sizeof(buffer));
-		if (result > 0)
-			result = mnl_cb_run(buffer, result, 0, 0, take, data);
-	}
-	error = result ? errno : 0;
-	mnl_socket_close(sock);
-	return error;
-}
-
 static int take_netdev(const struct nlmsghdr *message, void *data)
 {
 	const struct ifinfomsg *header = mnl_nlmsg_get_payload(message);
@@ -120,7 +100,7 @@ struct netdev netdev_named(const char *name)
 	if (strlen(name) >= MAX_NETDEV_NAME)
 		return netdev;
 	mnl_attr_put_strz(request, strlen(name) < IF_NAMESIZE ? IFLA_IFNAME : IFLA_ALT_IFNAME, name);
-	ask_kernel(NETLINK_ROUTE, request, take_netdev, &netdev);
+	mru_ask_kernel(NETLINK_ROUTE, request, take_netdev, &netdev);
 	return netdev;
 }
 
@@ -155,7 +135,7 @@ int route_find(const struct in6_addr *source, const struct in6_addr *destination
 	if (ifindex)
 		mnl_attr_put_u32(request, RTA_OIF, ifindex);
 	*route = (struct found_route){};
-	return ask_kernel(NETLINK_ROUTE, request, take_route, route);
+	return -mru_ask_kernel(NETLINK_ROUTE, request, take_route, route);
 }
 
 struct search {
@@ -180,7 +160,7 @@ bool rule_names_netdev(bool ipv4, const char *netdev)
 	struct search search = { netdev };
 
 	header->family = ipv4 ? AF_INET : AF_INET6;
-	ask_kernel(NETLINK_ROUTE, request, take_rule, &search);
+	mru_ask_kernel(NETLINK_ROUTE, request, take_rule, &search);
 	return search.found;
 }
 
@@ -215,7 +195,7 @@ unsigned int neighbour_state(const struct in6_addr *address, int ifindex, char m
 	header->ndm_family = family_of(address);
 	header->ndm_ifindex = ifindex;
 	put_address(request, NDA_DST, address);
-	ask_kernel(NETLINK_ROUTE, request, take_neighbour, &neighbour);
+	mru_ask_kernel(NETLINK_ROUTE, request, take_neighbour, &neighbour);
 	return neighbour.state;
 }
 
@@ -239,7 +219,8 @@ int rdma_index_of(const char *name)
 {
 	struct search search = { name, -1 };
 
-	ask_kernel(NETLINK_RDMA, begin_rdma_request(RDMA_NLDEV_CMD_GET), take_rdma_device, &search);
+	mru_ask_kernel(NETLINK_RDMA, begin_rdma_request(RDMA_NLDEV_CMD_GET), take_rdma_device,
+		       &search);
 	return search.found;
 }
 
@@ -251,7 +232,7 @@ int rdma_link_add(const char *name, const char *netdev)
 	mnl_attr_put_strz(request, RDMA_NLDEV_ATTR_DEV_NAME, name);
 	mnl_attr_put_strz(request, RDMA_NLDEV_ATTR_LINK_TYPE, "metaroce");
 	mnl_attr_put_strz(request, RDMA_NLDEV_ATTR_NDEV_NAME, netdev);
-	return ask_kernel(NETLINK_RDMA, request, NULL, NULL);
+	return -mru_ask_kernel(NETLINK_RDMA, request, NULL, NULL);
 }
 
 int rdma_link_delete(const char *name)
@@ -260,5 +241,5 @@ int rdma_link_delete(const char *name)
 	struct nlmsghdr *request = begin_rdma_request(RDMA_NLDEV_CMD_DELLINK);
 
 	mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, index);
-	return ask_kernel(NETLINK_RDMA, request, NULL, NULL);
+	return -mru_ask_kernel(NETLINK_RDMA, request, NULL, NULL);
 }

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Asking the kernel about routes and neighbours. */
-#include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
 #include <unistd.h>
 
 #include "hub.h"
+#include "netlink.h"
 
 #define DISCARD_PORT 9
 
@@ -66,26 +66,6 @@ static struct rtmsg *begin_request(struct nlmsghdr *request, int family, u16 fla
 	return header;
 }
 
-static int ask_kernel(const struct nlmsghdr *request, mnl_cb_t take, void *data)
-{
-	struct mnl_socket *sock = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
-	static char buffer[SZ_32K] __aligned(4);
-	ssize_t result;
-	int err;
-
-	if (!sock)
-		return -errno;
-	result = mnl_socket_sendto(sock, request, request->nlmsg_len);
-	while (result > 0) {
-		result = mnl_socket_recvfrom(sock, buffer, sizeof(buffer));
-		if (result > 0)
-			result = mnl_cb_run(buffer, result, 0, 0, take, data);
-	}
-	err = result ? -errno : 0;
-	mnl_socket_close(sock);
-	return err;
-}
-
 /* That of the default route, of IPv4 or else of IPv6; or else loopback. */
 void hub_default_netdev(char name[IF_NAMESIZE])
 {
@@ -97,7 +77,7 @@ void hub_default_netdev(char name[IF_NAMESIZE])
 		struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
 
 		begin_request(request, families[i], NLM_F_DUMP);
-		ask_kernel(request, take_route, &route);
+		mru_ask_kernel(NETLINK_ROUTE, request, take_route, &route);
 	}
 	if (!if_indextoname(route.ifindex, name))
 		strscpy(name, "lo", IF_NAMESIZE);
@@ -140,7 +120,7 @@ int hub_vrf_of(int ifindex)
 	request->nlmsg_type = RTM_GETLINK;
 	request->nlmsg_flags = NLM_F_REQUEST;
 	header->ifi_index = ifindex;
-	ask_kernel(request, take_link, &link);
+	mru_ask_kernel(NETLINK_ROUTE, request, take_link, &link);
 	return link.in_vrf ? link.master : 0;
 }
 
@@ -169,7 +149,7 @@ static int look_up(struct hub_device *device, const struct mru_way *way, u32 fla
 		mnl_attr_put_u32(request, RTA_OIF, port->planes[way->plane].ifindex);
 	else if (port->vrf || IN6_IS_ADDR_LINKLOCAL(&way->route.dst))
 		mnl_attr_put_u32(request, RTA_OIF, way->route.ifindex);
-	return ask_kernel(request, take_route, route);
+	return mru_ask_kernel(NETLINK_ROUTE, request, take_route, route);
 }
 
 static int take_neighbour(const struct nlmsghdr *message, void *data)
@@ -215,7 +195,7 @@ static int find_neighbour(const struct in6_addr *addr, struct mru_hop *hop)
 	header->ndm_family = ipv6_addr_v4mapped(addr) ? AF_INET : AF_INET6;
 	header->ndm_ifindex = hop->ifindex;
 	mnl_attr_put(request, NDA_DST, len, addr->s6_addr + sizeof(*addr) - len);
-	ask_kernel(request, take_neighbour, &neighbour);
+	mru_ask_kernel(NETLINK_ROUTE, request, take_neighbour, &neighbour);
 	if (!neighbour.state || neighbour.state & NUD_STALE)
 		rouse_neighbour(addr, hop->ifindex);
 	memcpy(hop->mac, neighbour.mac, sizeof(hop->mac));
