@@ -6,12 +6,10 @@
 #include <rdma/ib_marshall.h>
 
 #include "../nic/psp.h"
+#include "attributes.h"
 #include "qp.h"
 
 #define MAX_COMP_VECTORS 64
-
-/* Programs expect one, and choose quirks by it. No vendor has a locally administered OUI. */
-#define VENDOR_ID 0x024d52
 
 static const struct mrv_admin *admin;
 
@@ -36,40 +34,19 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		return -EOPNOTSUPP;
 
 	*attr = (struct ib_device_attr){
+		MRV_DEVICE_LIMITS,
 		.fw_ver = mrv_firmware_version(),
 		.sys_image_guid = ibdev->node_guid,
-		.vendor_id = VENDOR_ID,
-		.max_mr_size = U64_MAX,
 		.page_size_cap = GENMASK(30, 12),
 		.device_cap_flags = IB_DEVICE_CURR_QP_STATE_MOD | IB_DEVICE_PORT_ACTIVE_EVENT |
 				    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |
 				    IB_DEVICE_SRQ_RESIZE | IB_DEVICE_MEM_MGT_EXTENSIONS |
 				    IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B,
 		.kernel_cap_flags = IBK_ALLOW_USER_UNREG,
-		.max_qp = MRN_MAX_QP,
-		.max_qp_wr = MRN_MAX_WR,
 		.max_send_sge = METAROCE_MAX_SGE,
 		.max_recv_sge = METAROCE_MAX_SGE,
-		.max_sge_rd = METAROCE_MAX_SGE,
-		.max_cq = MRN_MAX_CQ,
-		.max_cqe = MRN_MAX_CQE,
-		.max_mr = MRN_MAX_MR,
-		.max_mw = MRN_MAX_MW,
-		.max_pd = MRN_MAX_PD,
-		.max_qp_rd_atom = MRT_MAX_RD_ATOMIC,
-		.max_qp_init_rd_atom = MRT_MAX_RD_ATOMIC,
-		.max_res_rd_atom = MRT_MAX_RD_ATOMIC * MRN_MAX_QP,
 		.atomic_cap = IB_ATOMIC_HCA,
-		.max_mcast_grp = MRN_MAX_GROUPS,
-		.max_mcast_qp_attach = MRN_MAX_MEMBERS,
-		.max_total_mcast_qp_attach = MRN_MAX_GROUPS * MRN_MAX_MEMBERS,
-		.max_ah = MRN_MAX_AH,
-		.max_srq = MRN_MAX_SRQ,
-		.max_srq_wr = MRN_MAX_SRQ_WR,
-		.max_srq_sge = METAROCE_MAX_SGE,
 		.max_fast_reg_page_list_len = MRV_MAX_FAST_PAGES,
-		.max_pkeys = 1,
-		.local_ca_ack_delay = 15,
 	};
 	return 0;
 }

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What the device and its port say of themselves. */
+#include "../../../kernel/verbs/attributes.h"
 #include "verbs.h"
-
-/* The kernel device's: programs choose their quirks by it. */
-#define VENDOR_ID 0x024d52
 
 struct mru_port mru_port_now(struct mru_member *member)
 {
@@ -33,35 +31,14 @@ int mru_query_device(struct ibv_context *context, const struct ibv_query_device_
 	__be64 guid = mru_port_now(mru_member_of(context)).guid;
 	const struct ibv_device_attr_ex ours = {
 		.orig_attr = {
+			MRV_DEVICE_LIMITS,
 			.fw_ver = RELEASE,
 			.node_guid = guid,
 			.sys_image_guid = guid,
-			.vendor_id = VENDOR_ID,
-			.max_mr_size = U64_MAX,
 			.page_size_cap = 0x7ffff000,
 			.device_cap_flags = capabilities,
-			.max_qp = MRN_MAX_QP,
-			.max_qp_wr = MRN_MAX_WR,
 			.max_sge = METAROCE_MAX_SGE,
-			.max_sge_rd = METAROCE_MAX_SGE,
-			.max_cq = MRN_MAX_CQ,
-			.max_cqe = MRN_MAX_CQE,
-			.max_mr = MRN_MAX_MR,
-			.max_mw = MRN_MAX_MW,
-			.max_pd = MRN_MAX_PD,
-			.max_qp_rd_atom = MRT_MAX_RD_ATOMIC,
-			.max_qp_init_rd_atom = MRT_MAX_RD_ATOMIC,
-			.max_res_rd_atom = MRT_MAX_RD_ATOMIC * MRN_MAX_QP,
 			.atomic_cap = IBV_ATOMIC_HCA,
-			.max_mcast_grp = MRN_MAX_GROUPS,
-			.max_mcast_qp_attach = MRN_MAX_MEMBERS,
-			.max_total_mcast_qp_attach = MRN_MAX_GROUPS * MRN_MAX_MEMBERS,
-			.max_ah = MRN_MAX_AH,
-			.max_srq = MRN_MAX_SRQ,
-			.max_srq_wr = MRN_MAX_SRQ_WR,
-			.max_srq_sge = METAROCE_MAX_SGE,
-			.max_pkeys = 1,
-			.local_ca_ack_delay = 15,
 			.phys_port_cnt = 1,
 		},
 		.device_cap_flags_ex = capabilities,
