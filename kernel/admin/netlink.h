@@ -35,6 +35,8 @@ int mra_plane_del(struct sk_buff *skb, struct genl_info *info);
 /* settings.c */
 bool mra_put_setting(struct sk_buff *skb, const struct mrt_setting *setting,
 		     const struct mrt_config *values);
+const struct mrt_setting *mra_read_setting(const struct nlattr *nest, u32 *value,
+					   struct netlink_ext_ack *extack);
 int mra_settings_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int mra_settings_set(struct sk_buff *skb, struct genl_info *info);
 

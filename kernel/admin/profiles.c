@@ -57,24 +57,19 @@ static int read_prefix(struct mrn_profile *profile, const struct nlattr *nest,
 static int read_setting(struct mrn_profile *profile, const struct nlattr *nest,
 			struct netlink_ext_ack *extack)
 {
-	const struct nlattr *value = nla_find_nested(nest, METAROCE_A_VALUE);
-	const struct nlattr *name = nla_find_nested(nest, METAROCE_A_NAME);
 	const struct mrt_setting *setting;
 	int err = -EPERM;
+	u32 value;
 
-	if (!name || !value)
+	setting = mra_read_setting(nest, &value, extack);
+	if (!setting)
 		return -EINVAL;
-	setting = mrt_setting_find(nla_data(name));
-	if (!setting) {
-		NL_SET_ERR_MSG_ATTR(extack, name, "no such setting");
-		return -EINVAL;
-	}
 	/* A program has been told the ordering before its destination is known. */
 	if (setting->offset != offsetof(struct mrt_config, ordered_placement))
-		err = mrn_settings_put(&profile->settings, setting,
-				       mra_setting_parse(setting, nla_data(value)));
+		err = mrn_settings_put(&profile->settings, setting, value);
 	if (err == -EPERM)
-		NL_SET_ERR_MSG_ATTR(extack, name, "a profile cannot hold this setting");
+		NL_SET_ERR_MSG_ATTR(extack, nla_find_nested(nest, METAROCE_A_NAME),
+				    "a profile cannot hold this setting");
 	else if (err)
 		mra_setting_refuse(setting, extack);
 	return err ? -EINVAL : 0;

@@ -35,22 +35,34 @@ int mra_settings_dump(struct sk_buff *skb, struct netlink_callback *cb)
 	return mra_dump(skb, cb, fill_settings);
 }
 
-static int read_setting(struct mrn_settings *settings, const struct nlattr *nest,
-			struct netlink_ext_ack *extack)
+/* Returns the setting that @nest names, or NULL. The caller checks the range of *@value. */
+const struct mrt_setting *mra_read_setting(const struct nlattr *nest, u32 *value,
+					   struct netlink_ext_ack *extack)
 {
-	const struct nlattr *value = nla_find_nested(nest, METAROCE_A_VALUE);
+	const struct nlattr *text = nla_find_nested(nest, METAROCE_A_VALUE);
 	const struct nlattr *name = nla_find_nested(nest, METAROCE_A_NAME);
 	const struct mrt_setting *setting;
 
-	if (!name || !value)
-		return -EINVAL;
+	if (!name || !text)
+		return NULL;
 	setting = mrt_setting_find(nla_data(name));
-	if (!setting) {
+	if (setting)
+		*value = mra_setting_parse(setting, nla_data(text));
+	else
 		NL_SET_ERR_MSG_ATTR(extack, name, "no such setting");
+	return setting;
+}
+
+static int read_setting(struct mrn_settings *settings, const struct nlattr *nest,
+			struct netlink_ext_ack *extack)
+{
+	const struct mrt_setting *setting;
+	u32 value;
+
+	setting = mra_read_setting(nest, &value, extack);
+	if (!setting)
 		return -EINVAL;
-	}
-	if (mrn_config_set(&settings->values, setting,
-			   mra_setting_parse(setting, nla_data(value)))) {
+	if (mrn_config_set(&settings->values, setting, value)) {
 		mra_setting_refuse(setting, extack);
 		return -EINVAL;
 	}
