@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Bar charts, by gnuplot."""
 
-import subprocess
 from pathlib import Path
 from statistics import median
+
+from gnuplot import draw, quote
 
 
 def draw_bars(path: Path, title: str, unit: str, groups: dict[str, dict[str, list[float]]]) -> None:
@@ -12,13 +13,11 @@ def draw_bars(path: Path, title: str, unit: str, groups: dict[str, dict[str, lis
     data = [" ".join([f'"{label}"', *(
         f"{median(values)} {min(values)} {max(values)}" if values else "0 0 0"
         for values in group.values())]) for label, group in groups.items()]
-    bars = ", ".join(f"$data using {3 * i + 2}:{3 * i + 3}:{3 * i + 4}:xtic(1) title '{name}'"
+    bars = ", ".join(f"$data using {3 * i + 2}:{3 * i + 3}:{3 * i + 4}:xtic(1) "
+                     f"title {quote(name)}"
                      for i, name in enumerate(names))
-    script = ["set terminal svg size 720,360 noenhanced background 'white'",
-              f"set output '{path.name}'", "$data << END", *data, "END",
-              f"set title '{title}'", f"set ylabel '{unit}'",
-              "set yrange [0:*]", "set grid ytics", "set key outside top right",
-              "set style data histograms", "set style histogram errorbars gap 1",
-              "set style fill solid 0.7 border -1", f"plot {bars}"]
-    subprocess.run(["gnuplot"], input="\n".join(script), cwd=path.parent, text=True, check=True)
+    draw(path, 720, 360, [
+        "$data << END", *data, "END", f"set title {quote(title)}", f"set ylabel {quote(unit)}",
+        "set style data histograms", "set style histogram errorbars gap 1",
+        "set style fill solid 0.7 border -1", f"plot {bars}"])
     print(f"Drew {path}")

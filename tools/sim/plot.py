@@ -1,18 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""SVG plots, drawn by gnuplot."""
+"""The plots of a sweep and of its timelines."""
 
-import shutil
-import subprocess
+import sys
 from pathlib import Path
 
-from run import SimError
+sys.path.append(str(Path(__file__).resolve().parents[1] / "bench"))
 
-STYLE = """\
-set datafile separator ','
-set grid ytics
-set yrange [0:*]
-set key outside top right
-"""
+import gnuplot
+from gnuplot import quote
+
+available = gnuplot.available
 
 TIMELINE_PANELS = {
     "goodput_gbps": "goodput, Gbit/s",
@@ -21,21 +18,8 @@ TIMELINE_PANELS = {
 }
 
 
-def available() -> bool:
-    return bool(shutil.which("gnuplot"))
-
-
-def quote(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
 def draw(path: Path, height: int, lines: list[str]) -> None:
-    script = [f"set terminal svg size 900,{height} noenhanced background 'white'",
-              f"set output {quote(path.name)}", STYLE, *lines, ""]
-    done = subprocess.run(["gnuplot"], input="\n".join(script), cwd=path.parent,
-                          capture_output=True, text=True)
-    if done.returncode:
-        raise SimError(f"gnuplot cannot draw {path}: {done.stderr.strip()}")
+    gnuplot.draw(path, 900, height, ["set datafile separator ','", *lines])
 
 
 def timelines(path: Path, files: dict[str, Path]) -> None:
