@@ -58,9 +58,9 @@ void mrn_host_cipher_destroy(struct mrn_host_cipher *cipher)
 	kfree(cipher);
 }
 
-static struct aead_request *prepare(struct mrn_host_cipher *cipher, const u8 *nonce,
-				    const struct mrt_piece *pieces, u32 count, u32 clear_len,
-				    u32 len)
+static struct aead_request *prepare_aead_request(struct mrn_host_cipher *cipher, const u8 *nonce,
+						 const struct mrt_piece *pieces, u32 count,
+						 u32 clear_len, u32 len)
 {
 	struct aead_request *request = cipher->request;
 	u32 i;
@@ -81,8 +81,8 @@ bool mrn_host_encrypt(struct mrn_host_cipher *cipher, const u8 *nonce, struct mr
 	int err;
 
 	spin_lock(&cipher->lock);
-	err = crypto_aead_encrypt(prepare(cipher, nonce, frame->pieces, frame->count, clear_len,
-					  frame->len - MRN_ICV_LEN));
+	err = crypto_aead_encrypt(prepare_aead_request(cipher, nonce, frame->pieces, frame->count,
+						       clear_len, frame->len - MRN_ICV_LEN));
 	spin_unlock(&cipher->lock);
 	return !err;
 }
@@ -94,7 +94,7 @@ bool mrn_host_decrypt(struct mrn_host_cipher *cipher, const u8 *nonce, u8 *packe
 	int err;
 
 	spin_lock(&cipher->lock);
-	err = crypto_aead_decrypt(prepare(cipher, nonce, &piece, 1, clear_len, len));
+	err = crypto_aead_decrypt(prepare_aead_request(cipher, nonce, &piece, 1, clear_len, len));
 	spin_unlock(&cipher->lock);
 	return !err;
 }

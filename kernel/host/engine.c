@@ -14,7 +14,7 @@ u64 mrn_host_now(void)
 	return ktime_get_ns();
 }
 
-static enum hrtimer_restart expire(struct hrtimer *timer)
+static enum hrtimer_restart engine_timer_expired(struct hrtimer *timer)
 {
 	mrn_conn_expire(container_of(timer, struct mrn_host_engine, timer)->engine);
 	return HRTIMER_NORESTART;
@@ -33,7 +33,7 @@ int mrn_host_engine_start(struct mrn_engine *engine, bool for_process)
 		return -ENOMEM;
 	host->engine = engine;
 	host->memcg = for_process ? get_mem_cgroup_from_mm(current->mm) : NULL;
-	hrtimer_setup(&host->timer, expire, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
+	hrtimer_setup(&host->timer, engine_timer_expired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_SOFT);
 	INIT_LIST_HEAD(&host->waiting);
 	mrh_poller_assign(host);
 	engine->host = host;

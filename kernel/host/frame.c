@@ -28,7 +28,7 @@ static bool add_piece(struct mrn_frame *frame, const u8 *data, u32 len)
 }
 
 /* Appends the next @len bytes of @frag, which has them. */
-static u8 *cut(struct mrn_frame *frame, struct page_frag *frag, u32 len)
+static u8 *cut_from_page(struct mrn_frame *frame, struct page_frag *frag, u32 len)
 {
 	u8 *at = page_address(frag->page) + frag->offset;
 	struct mrt_piece *last;
@@ -47,7 +47,7 @@ static u8 *cut(struct mrn_frame *frame, struct page_frag *frag, u32 len)
 }
 
 /* Appends at least @least and at most *@len contiguous bytes, and says how many. */
-static u8 *extend(struct mrn_frame *frame, u32 least, u32 *len)
+static u8 *extend_frame(struct mrn_frame *frame, u32 least, u32 *len)
 {
 	struct page_frag *frag = this_cpu_ptr(&stock);
 
@@ -56,12 +56,12 @@ static u8 *extend(struct mrn_frame *frame, u32 least, u32 *len)
 		return NULL;
 	}
 	*len = min_t(u32, *len, frag->size - frag->offset);
-	return cut(frame, frag, *len);
+	return cut_from_page(frame, frag, *len);
 }
 
 u8 *mrn_host_frame_put(struct mrn_frame *frame, u32 len)
 {
-	return extend(frame, len, &len);
+	return extend_frame(frame, len, &len);
 }
 
 void mrn_host_frame_copy(struct mrn_frame *frame, const void *data, u32 len)
@@ -72,7 +72,7 @@ void mrn_host_frame_copy(struct mrn_frame *frame, const void *data, u32 len)
 		u8 *to;
 
 		n = len;
-		to = extend(frame, min_t(u32, len, LEAST_ROOM), &n);
+		to = extend_frame(frame, min_t(u32, len, LEAST_ROOM), &n);
 		if (!to)
 			return;
 		memcpy(to, data, n);

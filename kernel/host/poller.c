@@ -26,7 +26,7 @@ static struct mrh_poller *pollers;
 static unsigned int num_pollers;
 static atomic_t next_poller;
 
-static bool enqueue(struct mrn_host_engine *host)
+static bool poller_enqueue(struct mrn_host_engine *host)
 {
 	struct mrh_poller *poller = host->poller;
 	unsigned long flags;
@@ -40,7 +40,7 @@ static bool enqueue(struct mrn_host_engine *host)
 	return added;
 }
 
-static struct mrn_host_engine *dequeue(struct mrh_poller *poller)
+static struct mrn_host_engine *poller_dequeue(struct mrh_poller *poller)
 {
 	struct mrn_host_engine *host;
 
@@ -52,10 +52,10 @@ static struct mrn_host_engine *dequeue(struct mrh_poller *poller)
 	return host;
 }
 
-static void give_turn(struct mrn_host_engine *host)
+static void poll_engine(struct mrn_host_engine *host)
 {
 	if (mrn_engine_poll(host->engine))
-		enqueue(host);
+		poller_enqueue(host);
 	mrh_line_end_turn(host);
 }
 
@@ -67,9 +67,9 @@ static void poller_run(struct work_struct *work)
 
 	do {
 		rcu_read_lock();
-		host = dequeue(poller);
+		host = poller_dequeue(poller);
 		if (host)
-			give_turn(host);
+			poll_engine(host);
 		rcu_read_unlock();
 		cond_resched();
 	} while (host && time_before(jiffies, end));
@@ -87,7 +87,7 @@ void mrh_poller_assign(struct mrn_host_engine *host)
 /* From any context. */
 void mrh_poller_schedule(struct mrn_host_engine *host)
 {
-	if (enqueue(host))
+	if (poller_enqueue(host))
 		queue_work(workqueue, &host->poller->work);
 }
 
