@@ -31,36 +31,36 @@ struct mrs_address {
 	u16 site_id;
 	u16 vlan_id;
 	bool remembered;	/* see mrs_address_del() */
-	struct mrs_ears ears;
+	struct mrs_port_sockets bound;
 	struct socket *member;	/* holds the membership of a multicast group */
 	struct rcu_head rcu;
 };
 
-/* For writers, and for the links' sites and ears. It nests inside RTNL and the NIC's mutex. */
+/* For writers, and for the links' sites and sockets. It nests inside RTNL and the NIC's mutex. */
 static DEFINE_MUTEX(addresses_lock);
 static DEFINE_HASHTABLE(addresses, 8);
 
 /* An address has the same key on every plane: see nic/subnet.c. */
-static u32 key_of(const struct net *net, const struct in6_addr *addr)
+static u32 address_hash(const struct net *net, const struct in6_addr *addr)
 {
 	return net_hash_mix(net) + addr->s6_addr[15];
 }
 
-static void close_ears(struct mrs_ears *ears)
+static void unbind_ports(struct mrs_port_sockets *bound)
 {
 	u32 i;
 
-	for (i = 0; i < ARRAY_SIZE(ears->sockets); i++) {
-		if (!IS_ERR_OR_NULL(ears->sockets[i]))
-			mrs_sockets_put(ears->sockets[i]);
-		WRITE_ONCE(ears->sockets[i], NULL);
+	for (i = 0; i < ARRAY_SIZE(bound->sockets); i++) {
+		if (!IS_ERR_OR_NULL(bound->sockets[i]))
+			mrs_sockets_put(bound->sockets[i]);
+		WRITE_ONCE(bound->sockets[i], NULL);
 	}
 }
 
-/* On failure, @ears stay as they were. */
-static int move_ears(struct mrs_ears *ears, struct net *net, int vrf, const u16 *ports)
+/* On failure, @bound stays as it was. */
+static int rebind_ports(struct mrs_port_sockets *bound, struct net *net, int vrf, const u16 *ports)
 {
-	struct mrs_ears old = *ears, new = {};
+	struct mrs_port_sockets old = *bound, new = {};
 	int err = 0;
 	u32 i;
 
@@ -69,21 +69,21 @@ static int move_ears(struct mrs_ears *ears, struct net *net, int vrf, const u16 
 		err = PTR_ERR_OR_ZERO(new.sockets[i]);
 	}
 	for (i = 0; i < MRS_PORTS && !err; i++)
-		WRITE_ONCE(ears->sockets[i], new.sockets[i]);
-	close_ears(err ? &new : &old);
+		WRITE_ONCE(bound->sockets[i], new.sockets[i]);
+	unbind_ports(err ? &new : &old);
 	return err;
 }
 
 /* A program may have the ports of a container. The address is then of no use, and no harm. */
-static int tune_in(struct mrs_address *address)
+static int bind_address_ports(struct mrs_address *address)
 {
 	struct net *net = address->site->net;
 	int err, vrf = l3mdev_master_ifindex_by_index(net, address->ifindex);
 
 	WRITE_ONCE(address->vrf, vrf);
-	err = move_ears(&address->ears, net, vrf, address->link->ports);
+	err = rebind_ports(&address->bound, net, vrf, address->link->ports);
 	if (err)
-		close_ears(&address->ears);
+		unbind_ports(&address->bound);
 	return err == -EADDRINUSE ? 0 : err;
 }
 
@@ -139,12 +139,12 @@ static void put_site(struct mrs_link *link, struct mrs_site *site)
 	kfree(site);
 }
 
-static void withdraw(struct mrs_address *address)
+static void withdraw_address(struct mrs_address *address)
 {
 	if (!address->site)
 		return;
 	hash_del_rcu(&address->node);
-	close_ears(&address->ears);
+	unbind_ports(&address->bound);
 	put_site(address->link, address->site);
 	address->site = NULL;
 }
@@ -159,7 +159,7 @@ static void forget_remembered(struct mrs_link *link, const struct in6_addr *addr
 	hash_for_each_safe(addresses, bucket, next, address, node) {
 		if (address->link == link && address->remembered &&
 		    (!addr || ipv6_addr_equal(addr, &address->addr))) {
-			withdraw(address);
+			withdraw_address(address);
 			kfree_rcu(address, rcu);
 		}
 	}
@@ -189,7 +189,7 @@ void mrs_addresses_close(struct mrs_link *link)
 
 	mutex_lock(&addresses_lock);
 	forget_remembered(link, NULL);
-	close_ears(&link->ears);
+	unbind_ports(&link->bound);
 	if (own)
 		put_site(link, own);
 	mutex_unlock(&addresses_lock);
@@ -206,12 +206,12 @@ int mrs_listen(struct mrv_device *dev, u16 plain_port, u16 wire_port)
 	int err;
 
 	mutex_lock(&addresses_lock);
-	err = move_ears(&link->ears, dev->net, 0, ports);
+	err = rebind_ports(&link->bound, dev->net, 0, ports);
 	if (!err) {
 		memcpy(link->ports, ports, sizeof(ports));
 		hash_for_each(addresses, bucket, address, node)
 			if (address->link == link)
-				tune_in(address);
+				bind_address_ports(address);
 	}
 	mutex_unlock(&addresses_lock);
 	return err;
@@ -226,7 +226,7 @@ void mrs_addresses_follow_vrf(const struct net_device *netdev)
 	mutex_lock(&addresses_lock);
 	hash_for_each(addresses, bucket, address, node)
 		if (net_eq(address->net, dev_net(netdev)) && address->ifindex == netdev->ifindex)
-			tune_in(address);
+			bind_address_ports(address);
 	mutex_unlock(&addresses_lock);
 }
 
@@ -240,7 +240,7 @@ void mrs_addresses_evict(const struct net *net)
 	mutex_lock(&addresses_lock);
 	hash_for_each_safe(addresses, bucket, next, address, node)
 		if (net_eq(address->net, net) && address->site_id)
-			withdraw(address);
+			withdraw_address(address);
 	mutex_unlock(&addresses_lock);
 }
 
@@ -266,7 +266,7 @@ static int join_group(struct mrs_address *address, struct net *net)
 				     KERNEL_SOCKPTR(&request6), sizeof(request6));
 }
 
-static int publish(struct mrs_address *address, struct net *net)
+static int publish_address(struct mrs_address *address, struct net *net)
 {
 	int err = -ENOMEM;
 
@@ -275,8 +275,8 @@ static int publish(struct mrs_address *address, struct net *net)
 	if (address->site) {
 		address->net = net;
 		address->site_id = address->site->id;
-		err = tune_in(address);
-		hash_add_rcu(addresses, &address->node, key_of(net, &address->addr));
+		err = bind_address_ports(address);
+		hash_add_rcu(addresses, &address->node, address_hash(net, &address->addr));
 		if (!address->site_id)
 			forget_remembered(address->link, &address->addr);
 	}
@@ -305,7 +305,7 @@ void *mrs_address_add(struct mrv_device *dev, const struct in6_addr *addr,
 		return address;
 
 	err = rdma_is_multicast_addr(&address->addr) ? join_group(address, net) : 0;
-	err = err ?: publish(address, net);
+	err = err ?: publish_address(address, net);
 	if (err)
 		mrs_address_del(address);
 	put_net(net);
@@ -330,22 +330,22 @@ void mrs_address_del(void *handle)
 		     mrn_subnets_cover(&dev->subnets, &address->addr);
 	address->remembered = remembered;
 	if (!remembered)
-		withdraw(address);
+		withdraw_address(address);
 	mutex_unlock(&addresses_lock);
 	if (!remembered)
 		kfree_rcu(address, rcu);
 }
 
 /* Under RCU, as are those below. Could it not have its ports? */
-bool mrs_address_is_deaf(const struct mrv_device *dev, const struct net *net,
-			 const struct in6_addr *addr)
+bool mrs_address_lacks_ports(const struct mrv_device *dev, const struct net *net,
+			     const struct in6_addr *addr)
 {
 	const struct mrs_address *address;
 
-	hash_for_each_possible_rcu(addresses, address, node, key_of(net, addr))
+	hash_for_each_possible_rcu(addresses, address, node, address_hash(net, addr))
 		if (&address->link->dev == dev && net_eq(address->net, net) &&
 		    ipv6_addr_equal(&address->addr, addr))
-			return !READ_ONCE(address->ears.sockets[0]);
+			return !READ_ONCE(address->bound.sockets[0]);
 	return false;
 }
 
@@ -371,7 +371,8 @@ bool mrs_plane_accepts(struct mrv_plane *plane, struct mrn_arrival *arrival)
 	const struct mrv_device *dev = plane->dev;
 	const struct mrs_address *address;
 
-	hash_for_each_possible_rcu(addresses, address, node, key_of(dev->net, &arrival->back.src))
+	hash_for_each_possible_rcu(addresses, address, node,
+				   address_hash(dev->net, &arrival->back.src))
 		if (&address->link->dev == dev && !address->site_id &&
 		    address->vlan_id == arrival->vlan_id &&
 		    claim_arrival(address, plane->index, arrival))
@@ -384,7 +385,7 @@ EXPORT_SYMBOL_GPL(mrs_plane_accepts);
  * Two links have one address if a container has a link of its own on a macvlan of ours. A packet
  * is for the one that has its QP. Both have QP 1, and rdma_cm uses the older that it may see.
  */
-static u64 right_to(const struct mrs_address *address, const struct sk_buff *skb, int ifindex)
+static u64 rank_addressee(const struct mrs_address *address, const struct sk_buff *skb, int ifindex)
 {
 	struct mrv_device *dev = &address->link->dev;
 	bool datagram = mrn_encapsulation_of(ntohs(skb->protocol)) < 0 &&
@@ -417,14 +418,15 @@ struct mrv_device *mrs_addressee(const struct sk_buff *skb, const struct sock *s
 	const struct mrn_arrival given = *arrival;
 	const struct net *net = sock_net(sk);
 
-	hash_for_each_possible_rcu(addresses, address, node, key_of(net, &given.back.src)) {
+	hash_for_each_possible_rcu(addresses, address, node, address_hash(net, &given.back.src)) {
 		u8 plane = mrs_arrival_plane(&address->link->dev, skb);
 		struct mrn_arrival claimed = given;
 
 		if (!net_eq(address->net, net) || READ_ONCE(address->vrf) != sk->sk_bound_dev_if ||
 		    (scoped && address->ifindex != ifindex) ||
 		    !claim_arrival(address, plane, &claimed) ||
-		    (best && right_to(address, skb, ifindex) <= right_to(best, skb, ifindex)))
+		    (best &&
+		     rank_addressee(address, skb, ifindex) <= rank_addressee(best, skb, ifindex)))
 			continue;
 		best = address;
 		*arrival = claimed;
@@ -453,7 +455,8 @@ struct mrv_device *mrs_frame_addressee(const struct sk_buff *skb, struct mrn_arr
 		if (!net_eq(address->net, dev_net(skb->dev)) ||
 		    (address->ifindex != ifindex && !came_by_plane(address, skb, plane)) ||
 		    (best && (best->link == address->link ||
-			      right_to(address, skb, ifindex) <= right_to(best, skb, ifindex))))
+			      rank_addressee(address, skb, ifindex) <=
+			      rank_addressee(best, skb, ifindex))))
 			continue;
 		best = address;
 		arrival->back.ifindex = ifindex;

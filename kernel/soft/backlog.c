@@ -59,7 +59,7 @@ bool mrs_has_room(struct mrv_plane *plane, struct mrn_engine *engine)
 }
 
 /* The stack calls this for each packet that it frees. */
-static void write_space(struct sock *sk)
+static void backlog_write_space(struct sock *sk)
 {
 	struct mrs_backlog *backlog;
 
@@ -116,7 +116,7 @@ void mrs_backlog_init(struct mrs_backlog *backlog)
 	backlog->limit = USUAL_LIMIT;
 }
 
-/* The socket is bound to nothing. It probes the path MTU: see choose_owner(). */
+/* The socket is bound to nothing. It probes the path MTU: see choose_skb_owner(). */
 int mrs_backlog_open(struct mrs_backlog *backlog, struct net *net)
 {
 	bool ipv6 = ipv6_mod_enabled();
@@ -137,7 +137,7 @@ int mrs_backlog_open(struct mrs_backlog *backlog, struct net *net)
 	}
 	rcu_assign_sk_user_data(sock->sk, backlog);
 	backlog->stock_write_space = sock->sk->sk_write_space;
-	sock->sk->sk_write_space = write_space;
+	sock->sk->sk_write_space = backlog_write_space;
 	/* Pairs with queued_bytes(). */
 	smp_store_release(&backlog->sock, sock);
 	return 0;

@@ -28,7 +28,7 @@ static bool has_gateway(const struct mrs_way *way)
 }
 
 /* A link-local GID that is made from a MAC address needs neither a route nor a neighbour. */
-static int follow_gid(struct mrv_plane *plane, struct mrs_hop *hop)
+static int hop_from_gid(struct mrv_plane *plane, struct mrs_hop *hop)
 {
 	struct net_device *member = rcu_dereference(plane->netdev);
 
@@ -39,8 +39,8 @@ static int follow_gid(struct mrv_plane *plane, struct mrs_hop *hop)
 	return 0;
 }
 
-static int follow_route(struct mrv_plane *plane, const struct mrn_frame *frame,
-			struct mrs_hop *hop)
+static int hop_from_route(struct mrv_plane *plane, const struct mrn_frame *frame,
+			  struct mrs_hop *hop)
 {
 	const struct mrs_way *way = mrs_way_get(plane, frame, MRT_UDP_PORT);
 
@@ -68,8 +68,8 @@ int mrs_hop_find(struct mrv_plane *plane, const struct mrn_frame *frame, struct 
 		return -EADDRNOTAVAIL;
 	if (hop->netdev->type != ARPHRD_ETHER && hop->netdev->type != ARPHRD_LOOPBACK)
 		return -ENETUNREACH;
-	return mrn_gid_to_mac(&frame->route.dst, hop->mac) ? follow_gid(plane, hop) :
-							     follow_route(plane, frame, hop);
+	return mrn_gid_to_mac(&frame->route.dst, hop->mac) ? hop_from_gid(plane, hop) :
+							     hop_from_route(plane, frame, hop);
 }
 
 /* As mrs_route_room(). It also has the neighbour looked for, ahead of the first frame. */
@@ -87,8 +87,8 @@ int mrs_hop_room(struct mrv_plane *plane, const struct mrn_route *route, u8 tos)
 	return room;
 }
 
-static int take_frame(struct sk_buff *skb, struct net_device *netdev, struct packet_type *type,
-		      struct net_device *original)
+static int ethernet_receive(struct sk_buff *skb, struct net_device *netdev,
+			    struct packet_type *type, struct net_device *original)
 {
 	skb = skb_share_check(skb, GFP_ATOMIC);
 	if (!skb)
@@ -104,8 +104,8 @@ static int take_frame(struct sk_buff *skb, struct net_device *netdev, struct pac
 }
 
 static struct packet_type types[] __read_mostly = {
-	{ .type = cpu_to_be16(MRN_ETH_P_RAW), .func = take_frame },
-	{ .type = cpu_to_be16(MRN_ETH_P_ESUN), .func = take_frame },
+	{ .type = cpu_to_be16(MRN_ETH_P_RAW), .func = ethernet_receive },
+	{ .type = cpu_to_be16(MRN_ETH_P_ESUN), .func = ethernet_receive },
 };
 
 void mrs_ethernet_init(void)

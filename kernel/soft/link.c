@@ -53,7 +53,7 @@ static void del_plane(struct mrv_plane *plane)
 		mrs_addresses_forget(mrs_link(plane->dev));
 }
 
-static void release(struct mrv_device *dev)
+static void release_link(struct mrv_device *dev)
 {
 	struct mrs_link *link = mrs_link(dev);
 	u32 i;
@@ -79,7 +79,7 @@ static const struct mrv_backend backend = {
 	.send = mrs_send,
 	.send_datagram = mrs_send_datagram,
 	.flush = mrs_flush,
-	.release = release,
+	.release = release_link,
 };
 
 static struct mrs_link *find_link(const struct net_device *netdev)
@@ -146,7 +146,7 @@ static struct mrs_link *create_link(struct net_device *netdev)
 	return link;
 }
 
-static int newlink(const char *name, struct net_device *netdev)
+static int mrs_newlink(const char *name, struct net_device *netdev)
 {
 	struct ib_device *ibdev;
 	struct mrs_link *link;
@@ -185,7 +185,7 @@ out:
 
 static struct rdma_link_ops link_ops = {
 	.type = "metaroce",
-	.newlink = newlink,
+	.newlink = mrs_newlink,
 };
 
 /* A member that has just left its bond no longer leads to it, so every link looks. */
@@ -205,7 +205,7 @@ static void update_planes(const struct net_device *netdev, unsigned long event)
 	}
 }
 
-static int netdev_event(struct notifier_block *block, unsigned long event, void *info)
+static int mrs_netdev_event(struct notifier_block *block, unsigned long event, void *info)
 {
 	struct net_device *netdev = netdev_notifier_info_to_dev(info);
 	struct mrs_link *link;
@@ -232,7 +232,7 @@ static int netdev_event(struct notifier_block *block, unsigned long event, void 
 }
 
 static struct notifier_block notifier = {
-	.notifier_call = netdev_event,
+	.notifier_call = mrs_netdev_event,
 };
 
 static struct ib_device *hold_link_in(const struct net *net)
@@ -253,7 +253,7 @@ static struct ib_device *hold_link_in(const struct net *net)
 }
 
 /* A link's sockets and devlink instance must be gone before the namespace's own parts. */
-static void __net_exit net_pre_exit(struct net *net)
+static void __net_exit mrs_net_pre_exit(struct net *net)
 {
 	struct ib_device *ibdev;
 
@@ -265,7 +265,7 @@ static void __net_exit net_pre_exit(struct net *net)
 }
 
 static struct pernet_operations pernet_ops = {
-	.pre_exit = net_pre_exit,
+	.pre_exit = mrs_net_pre_exit,
 };
 
 int mrs_init(void)

@@ -14,7 +14,8 @@
 
 #define MEMBER_BITS 0xf000
 
-static unsigned int note_member(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
+static unsigned int note_arrival_plane(void *priv, struct sk_buff *skb,
+				       const struct nf_hook_state *state)
 {
 	struct mrv_plane *plane = priv;
 
@@ -35,7 +36,7 @@ u8 mrs_arrival_plane(const struct mrv_device *dev, const struct sk_buff *skb)
 }
 
 /* The stack has checked only the bond's MTU, and a member can be given a smaller one. */
-static bool fits(const struct sk_buff *skb, const struct net_device *member)
+static bool fits_member_mtu(const struct sk_buff *skb, const struct net_device *member)
 {
 	u32 len = skb->len - skb_network_offset(skb);
 
@@ -45,7 +46,8 @@ static bool fits(const struct sk_buff *skb, const struct net_device *member)
 	return len <= READ_ONCE(member->mtu);
 }
 
-static unsigned int divert(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
+static unsigned int divert_to_member(void *priv, struct sk_buff *skb,
+				     const struct nf_hook_state *state)
 {
 	struct mrv_plane *plane = priv;
 	struct net_device *member = rcu_dereference(plane->netdev);
@@ -55,7 +57,7 @@ static unsigned int divert(void *priv, struct sk_buff *skb, const struct nf_hook
 	if (mrs_transmitting_plane() != plane || !member)
 		return NF_ACCEPT;
 	router = mrs_transmitting_to();
-	err = !fits(skb, member) ? -EMSGSIZE : router ? skb_cow_head(skb, 0) : 0;
+	err = !fits_member_mtu(skb, member) ? -EMSGSIZE : router ? skb_cow_head(skb, 0) : 0;
 	if (unlikely(err)) {
 		kfree_skb(skb);
 	} else {
@@ -80,11 +82,11 @@ int mrs_member_hook(struct mrv_plane *plane, struct net_device *netdev)
 		return 0;
 	soft->asked_at = jiffies - HZ;
 	soft->hooks[0] = (struct nf_hook_ops){
-		.hook = note_member, .dev = netdev, .priv = plane,
+		.hook = note_arrival_plane, .dev = netdev, .priv = plane,
 		.pf = NFPROTO_NETDEV, .hooknum = NF_NETDEV_INGRESS,
 	};
 	soft->hooks[1] = (struct nf_hook_ops){
-		.hook = divert, .dev = dev->netdev, .priv = plane,
+		.hook = divert_to_member, .dev = dev->netdev, .priv = plane,
 		.pf = NFPROTO_NETDEV, .hooknum = NF_NETDEV_EGRESS, .priority = INT_MAX,
 	};
 	err = nf_register_net_hooks(dev->net, soft->hooks, count);

@@ -37,7 +37,7 @@ static bool list_pieces(struct sk_buff *skb, struct mrt_piece *pieces)
 }
 
 /* Returns the index of the netdev that the packet came by. */
-static int describe(const struct sk_buff *skb, struct mrn_arrival *arrival)
+static int read_arrival(const struct sk_buff *skb, struct mrn_arrival *arrival)
 {
 	arrival->entropy = ntohs(udp_hdr(skb)->source);
 	arrival->queue = 1 + smp_processor_id();
@@ -69,7 +69,7 @@ static void receive_datagram(struct mrv_device *dev, const struct mrn_arrival *a
 }
 
 /* Returns the start of @skb's bytes, which has no piece without memory. They may have moved. */
-static struct mrt_payload find_bytes(struct mrv_device *dev, struct sk_buff *skb)
+static struct mrt_payload skb_to_payload(struct mrv_device *dev, struct sk_buff *skb)
 {
 	struct mrt_piece *pieces = this_cpu_ptr(&scratch)->list;
 
@@ -79,9 +79,9 @@ static struct mrt_payload find_bytes(struct mrv_device *dev, struct sk_buff *skb
 	return (struct mrt_payload){};
 }
 
-static void receive(struct mrv_device *dev, struct mrn_arrival *arrival, struct sk_buff *skb)
+static void receive_udp(struct mrv_device *dev, struct mrn_arrival *arrival, struct sk_buff *skb)
 {
-	struct mrt_payload start = find_bytes(dev, skb);
+	struct mrt_payload start = skb_to_payload(dev, skb);
 	u16 port = ntohs(udp_hdr(skb)->dest);
 	int encapsulation = mrv_encapsulation_at(dev, port);
 
@@ -101,7 +101,7 @@ static void receive(struct mrv_device *dev, struct mrn_arrival *arrival, struct 
 void mrs_receive(const struct sock *sk, struct sk_buff *skb)
 {
 	struct mrn_arrival arrival = {};
-	int ifindex = describe(skb, &arrival);
+	int ifindex = read_arrival(skb, &arrival);
 	struct mrv_device *dev;
 
 	/* IPv6 does not filter these, and they would pass for IPv4. */
@@ -113,7 +113,7 @@ void mrs_receive(const struct sock *sk, struct sk_buff *skb)
 	dev = mrs_addressee(skb, sk, ifindex, &arrival);
 	if (likely(dev)) {
 		mrn_host_enter();
-		receive(dev, &arrival, skb);
+		receive_udp(dev, &arrival, skb);
 		mrn_host_leave();
 	}
 	rcu_read_unlock();
@@ -130,7 +130,7 @@ void mrs_receive_frame(struct sk_buff *skb)
 	mrn_host_enter();
 	dev = mrs_frame_addressee(skb, &arrival);
 	if (likely(dev)) {
-		start = find_bytes(dev, skb);
+		start = skb_to_payload(dev, skb);
 		if (likely(start.piece))
 			mrn_receive(&dev->nic, &arrival, start, skb->len, skb->len);
 	}

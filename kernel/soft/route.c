@@ -41,8 +41,8 @@ struct mrs_routes {
 	struct cached_route cached[1 << CACHE_BITS];
 };
 
-static struct dst_entry *look_up4(struct net *net, const struct mrn_route *route,
-				  const struct selector *selector, bool by_plane)
+static struct dst_entry *look_up_route4(struct net *net, const struct mrn_route *route,
+					const struct selector *selector, bool by_plane)
 {
 	struct flowi4 flow = {
 		.flowi4_oif = route->ifindex,
@@ -92,8 +92,8 @@ static struct dst_entry *look_up6_by_plane(struct net *net, struct flowi6 *flow)
 	return ERR_PTR(-ENETUNREACH);
 }
 
-static struct dst_entry *look_up6(struct net *net, const struct mrn_route *route,
-				  const struct selector *selector, bool by_plane)
+static struct dst_entry *look_up_route6(struct net *net, const struct mrn_route *route,
+					const struct selector *selector, bool by_plane)
 {
 	struct flowi6 flow = {
 		.flowi6_oif = route->ifindex,
@@ -138,13 +138,14 @@ static bool move_onto_plane(struct mrv_plane *plane, struct mrn_route *route)
 }
 
 /* Under RCU. @way has its namespace and its named route. On success it holds a dst. */
-static int look_up(struct mrv_plane *plane, const struct selector *selector, struct mrs_way *way)
+static int look_up_way(struct mrv_plane *plane, const struct selector *selector,
+		       struct mrs_way *way)
 {
 	bool by_plane = move_onto_plane(plane, &way->route);
 
 	way->dst = mrn_route_is_ipv4(&way->route) ?
-		   look_up4(way->net, &way->route, selector, by_plane) :
-		   look_up6(way->net, &way->route, selector, by_plane);
+		   look_up_route4(way->net, &way->route, selector, by_plane) :
+		   look_up_route6(way->net, &way->route, selector, by_plane);
 	return PTR_ERR_OR_ZERO(way->dst);
 }
 
@@ -182,7 +183,7 @@ const struct mrs_way *mrs_way_get(struct mrv_plane *plane, const struct mrn_fram
 		return &cached->way;
 
 	way = (struct mrs_way){ .net = site->net, .route = *route };
-	if (look_up(plane, &selector, &way))
+	if (look_up_way(plane, &selector, &way))
 		return NULL;
 	dst_release(cached->way.dst);
 	*cached = (struct cached_route){ way, *route, selector, .planes_version = version };
@@ -218,7 +219,7 @@ static bool has_source(struct net *net, const struct mrn_route *route)
 }
 
 /* The MTU that the route was configured with, or 0. */
-static u32 own_mtu(const struct mrn_route *route, struct dst_entry *dst)
+static u32 configured_mtu(const struct mrn_route *route, struct dst_entry *dst)
 {
 	const struct fib6_info *from;
 
@@ -241,7 +242,7 @@ u32 mrs_way_mtu(const struct mrs_way *way)
 	if (dst_xfrm(dst))
 		return dst_mtu(dst);
 	rcu_read_lock();
-	mtu = min_not_zero(own_mtu(&way->route, dst), READ_ONCE(READ_ONCE(dst->dev)->mtu));
+	mtu = min_not_zero(configured_mtu(&way->route, dst), READ_ONCE(READ_ONCE(dst->dev)->mtu));
 	rcu_read_unlock();
 	mtu = min(mtu, IP_MAX_MTU);
 	return mtu - lwtunnel_headroom(dst->lwtstate, mtu);
@@ -252,13 +253,13 @@ static int room_at_site(struct mrv_plane *plane, const struct mrs_site *site,
 {
 	const struct selector selector = { MRT_ENTROPY_BASE, mrv_wire_port(plane->dev), tos };
 	struct mrs_way way = { .net = site->net, .route = *route };
-	int room = look_up(plane, &selector, &way);
+	int room = look_up_way(plane, &selector, &way);
 
 	if (room)
 		return room;
 	room = mrs_way_mtu(&way) - mrn_route_overhead(route);
 	dst_release(way.dst);
-	if (mrs_address_is_deaf(plane->dev, site->net, &route->src))
+	if (mrs_address_lacks_ports(plane->dev, site->net, &route->src))
 		return -EADDRINUSE;
 	return has_source(site->net, route) ? max(room, 0) : -EADDRNOTAVAIL;
 }

@@ -54,8 +54,8 @@ static struct neighbour *gateway_of(const struct mrs_way *way)
 	return NULL;
 }
 
-static void read_entry(struct mrv_plane *plane, struct neighbour *own, bool confirmed,
-		       struct mrs_router *router)
+static void read_router_entry(struct mrv_plane *plane, struct neighbour *own, bool confirmed,
+			      struct mrs_router *router)
 {
 	u8 state = READ_ONCE(own->nud_state);
 	bool doubted;
@@ -93,7 +93,7 @@ void mrs_router_find(struct mrv_plane *plane, const struct mrs_way *way, bool co
 	neigh_release(gateway);
 	if (!own)
 		return;
-	read_entry(plane, own, confirmed, router);
+	read_router_entry(plane, own, confirmed, router);
 	neigh_release(own);
 }
 
@@ -131,8 +131,8 @@ out:
 }
 
 /* Only of a router that we have looked for. Returns as mrs_router_overhear(). */
-static bool learn(struct mrv_plane *plane, struct neigh_table *table, const void *address,
-		  struct net_device *member, const u8 *mac)
+static bool learn_router(struct mrv_plane *plane, struct neigh_table *table, const void *address,
+			 struct net_device *member, const u8 *mac)
 {
 	struct neighbour *own = neigh_lookup(table, address, member);
 	struct mrs_plane *soft = mrs_plane(plane);
@@ -157,7 +157,7 @@ static bool overhear_arp(struct mrv_plane *plane, const struct sk_buff *skb)
 	    answer.header.ar_hln != ETH_ALEN || answer.header.ar_pln != sizeof(address))
 		return false;
 	address = answer.address;
-	return learn(plane, &arp_tbl, &address, skb->dev, answer.mac);
+	return learn_router(plane, &arp_tbl, &address, skb->dev, answer.mac);
 }
 
 static bool overhear_advertisement(struct mrv_plane *plane, const struct sk_buff *skb)
@@ -173,7 +173,7 @@ static bool overhear_advertisement(struct mrv_plane *plane, const struct sk_buff
 	    skb_copy_bits(skb, sizeof(copy), &option, sizeof(option)) ||
 	    option.header.nd_opt_type != ND_OPT_TARGET_LL_ADDR)
 		return false;
-	return learn(plane, &nd_tbl, &packet->target, skb->dev, option.mac);
+	return learn_router(plane, &nd_tbl, &packet->target, skb->dev, option.mac);
 }
 
 /* Sees each packet that comes by a member. True if it is an answer that only we wanted. */

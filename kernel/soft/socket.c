@@ -33,7 +33,7 @@ struct mrs_sockets {
 static DEFINE_MUTEX(sockets_lock);
 static LIST_HEAD(all_sockets);
 
-static bool receive_one(struct sock *sk)
+static bool receive_one_skb(struct sock *sk)
 {
 	struct sk_buff *skb;
 	int err;
@@ -49,20 +49,20 @@ static bool receive_one(struct sock *sk)
 	return true;
 }
 
-static void drain(struct work_struct *work)
+static void drain_listener(struct work_struct *work)
 {
 	struct listener *listener = container_of(work, struct listener, work);
 	bool more;
 
 	do {
 		local_bh_disable();
-		more = receive_one(listener->sock->sk);
+		more = receive_one_skb(listener->sock->sk);
 		local_bh_enable();
 		cond_resched();
 	} while (more);
 }
 
-static void data_ready(struct sock *sk)
+static void listener_data_ready(struct sock *sk)
 {
 	struct listener *listener = rcu_dereference_sk_user_data(sk);
 
@@ -72,10 +72,10 @@ static void data_ready(struct sock *sk)
 	if (unlikely(mrs_transmitting_plane()))
 		schedule_work(&listener->work);
 	else
-		receive_one(sk);
+		receive_one_skb(sk);
 }
 
-static int configure(struct socket *sock, u16 family, u16 port)
+static int configure_listener(struct socket *sock, u16 family, u16 port)
 {
 	/* Only sockets of one owner can share a port, and no process has this one. */
 	SOCK_INODE(sock)->i_uid = INVALID_UID;
@@ -107,15 +107,16 @@ static int start_listener(struct listener *listener, const struct mrs_sockets *s
 	struct socket *sock;
 	int err;
 
-	INIT_WORK(&listener->work, drain);
+	INIT_WORK(&listener->work, drain_listener);
 	err = sock_create_kern(sockets->net, family, SOCK_DGRAM, IPPROTO_UDP, &sock);
 	if (err)
 		return err;
 	listener->sock = sock;
 	rcu_assign_sk_user_data(sock->sk, listener);
-	sock->sk->sk_data_ready = data_ready;
+	sock->sk->sk_data_ready = listener_data_ready;
 
-	err = configure(sock, family, port) ?: sock_bindtoindex(sock->sk, sockets->vrf, true) ?:
+	err = configure_listener(sock, family, port) ?:
+	      sock_bindtoindex(sock->sk, sockets->vrf, true) ?:
 	      kernel_bind(sock, (struct COMPAT_SOCKADDR *)&any, sizeof(any));
 	if (err == -EADDRINUSE)
 		pr_err("metaroce: UDP port %u is in use%s\n", port,
@@ -154,7 +155,7 @@ static int start_group(struct mrs_sockets *sockets, u16 family)
 	return err ?: steer_by_cpu(first->sock->sk);
 }
 
-static void destroy(struct mrs_sockets *sockets)
+static void destroy_sockets(struct mrs_sockets *sockets)
 {
 	struct listener *listener, *end = sockets->listeners + sockets->count;
 
@@ -169,12 +170,12 @@ static void destroy(struct mrs_sockets *sockets)
 			sock_release(listener->sock);
 		}
 	}
-	/* The last packets to find a socket call data_ready(), which is in this module. */
+	/* The last packets to find a socket call listener_data_ready(), which is in this module. */
 	synchronize_net();
 	kvfree(sockets);
 }
 
-static struct mrs_sockets *find_or_create(struct net *net, int vrf, u16 port)
+static struct mrs_sockets *find_or_create_sockets(struct net *net, int vrf, u16 port)
 {
 	struct mrs_sockets *sockets;
 	int err;
@@ -193,7 +194,7 @@ static struct mrs_sockets *find_or_create(struct net *net, int vrf, u16 port)
 	if (!err && ipv6_mod_enabled())
 		err = start_group(sockets, AF_INET6);
 	if (err) {
-		destroy(sockets);
+		destroy_sockets(sockets);
 		return ERR_PTR(err);
 	}
 	list_add(&sockets->entry, &all_sockets);
@@ -205,7 +206,7 @@ struct mrs_sockets *mrs_sockets_get(struct net *net, int vrf, u16 port)
 	struct mrs_sockets *sockets;
 
 	mutex_lock(&sockets_lock);
-	sockets = find_or_create(net, vrf, port);
+	sockets = find_or_create_sockets(net, vrf, port);
 	if (!IS_ERR(sockets))
 		sockets->users++;
 	mutex_unlock(&sockets_lock);
@@ -217,7 +218,7 @@ void mrs_sockets_put(struct mrs_sockets *sockets)
 	mutex_lock(&sockets_lock);
 	if (!--sockets->users) {
 		list_del(&sockets->entry);
-		destroy(sockets);
+		destroy_sockets(sockets);
 	}
 	mutex_unlock(&sockets_lock);
 }

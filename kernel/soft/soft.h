@@ -40,7 +40,7 @@ struct mrs_site {
 #define MRS_PORTS 3
 
 /* All are NULL if any port is taken. */
-struct mrs_ears {
+struct mrs_port_sockets {
 	struct mrs_sockets *sockets[MRS_PORTS];
 };
 
@@ -49,7 +49,7 @@ struct mrs_link {
 	struct mrs_plane planes[MRT_MAX_PORTS];
 
 	/* Under addresses_lock */
-	struct mrs_ears ears;	/* keep the ports, also while there is no address */
+	struct mrs_port_sockets bound;	/* keep the ports, also while there is no address */
 	struct xarray sites;	/* by id, also under RCU */
 	u32 next_site;
 	u16 ports[MRS_PORTS];
@@ -97,8 +97,8 @@ int mrs_site_in(struct mrv_device *dev, const struct net *net);
 void *mrs_address_add(struct mrv_device *dev, const struct in6_addr *addr,
 		      struct net_device *netdev);
 void mrs_address_del(void *handle);
-bool mrs_address_is_deaf(const struct mrv_device *dev, const struct net *net,
-			 const struct in6_addr *addr);
+bool mrs_address_lacks_ports(const struct mrv_device *dev, const struct net *net,
+			     const struct in6_addr *addr);
 struct mrv_device *mrs_addressee(const struct sk_buff *skb, const struct sock *sk, int ifindex,
 				 struct mrn_arrival *arrival);
 struct mrv_device *mrs_frame_addressee(const struct sk_buff *skb, struct mrn_arrival *arrival);

@@ -47,7 +47,7 @@ const u8 *mrs_transmitting_to(void)
 }
 
 /* Does @piece start where the last fragment ends, in the same folio? */
-static bool continues(const struct sk_buff *skb, const struct mrt_piece *piece)
+static bool continues_last_frag(const struct sk_buff *skb, const struct mrt_piece *piece)
 {
 	const struct skb_shared_info *shinfo = skb_shinfo(skb);
 	const skb_frag_t *last;
@@ -70,7 +70,7 @@ static void add_fragments(struct batch *batch, struct mrn_frame *frame)
 		/* Not the head of a huge page, from which an offset can exceed 32 bits. */
 		struct page *page = virt_to_page(piece->base);
 
-		if (continues(skb, piece)) {
+		if (continues_last_frag(skb, piece)) {
 			skb_frag_size_add(&shinfo->frags[shinfo->nr_frags - 1], piece->len);
 			put_page(page);
 		} else {
@@ -90,14 +90,14 @@ static void add_fragments(struct batch *batch, struct mrn_frame *frame)
 	batch->count++;
 }
 
-static bool has_room(const struct sk_buff *skb, const struct mrn_frame *frame)
+static bool skb_fits_frame(const struct sk_buff *skb, const struct mrn_frame *frame)
 {
-	return skb_shinfo(skb)->nr_frags + frame->count - continues(skb, frame->pieces) <=
+	return skb_shinfo(skb)->nr_frags + frame->count - continues_last_frag(skb, frame->pieces) <=
 	       MAX_SKB_FRAGS;
 }
 
 /* Segmentation needs each member of a frag_list to start with a packet. */
-static bool chain(struct batch *batch)
+static bool chain_skb(struct batch *batch)
 {
 	struct sk_buff *skb = batch->may_chain ? alloc_skb(0, mrh_gfp(false)) : NULL;
 
@@ -119,17 +119,19 @@ static bool is_same_flow(const struct mrn_frame *a, const struct mrn_frame *b)
 	       mrn_same_ends(&a->route, &b->route);
 }
 
-static bool extends(struct batch *batch, struct mrv_plane *plane, const struct mrn_frame *frame)
+static bool frame_extends_batch(struct batch *batch, struct mrv_plane *plane,
+				const struct mrn_frame *frame)
 {
 	u32 size = batch->first.len;
 
 	return batch->head && plane == batch->plane && is_same_flow(frame, &batch->first) &&
 	       frame->len <= size && batch->count < batch->max_count &&
 	       batch->head->len == batch->count * size &&
-	       (has_room(batch->tail, frame) || chain(batch));
+	       (skb_fits_frame(batch->tail, frame) || chain_skb(batch));
 }
 
-static bool begin(struct batch *batch, struct mrv_plane *plane, struct mrn_frame *frame, u16 port)
+static bool begin_batch(struct batch *batch, struct mrv_plane *plane, struct mrn_frame *frame,
+			u16 port)
 {
 	const struct mrs_way *way = mrs_way_get(plane, frame, port);
 	struct net_device *netdev;
@@ -188,7 +190,7 @@ static void push_headers(const struct batch *batch)
 	skb->protocol = mrn_route_is_ipv4(&first->route) ? htons(ETH_P_IP) : htons(ETH_P_IPV6);
 }
 
-static void offload(const struct batch *batch)
+static void set_offloads(const struct batch *batch)
 {
 	struct sk_buff *skb = batch->head;
 
@@ -211,7 +213,7 @@ static void offload(const struct batch *batch)
  * Acks name the CPU on which their flow arrives. A tap, like a card's flow director, moves
  * a flow to the queue that answers it, and would reorder what is already in the old one.
  */
-static void describe_to_queues(const struct batch *batch)
+static void set_queue_hints(const struct batch *batch)
 {
 	const struct mrn_frame *first = &batch->first;
 	struct sk_buff *skb = batch->head;
@@ -256,7 +258,7 @@ static bool has_neighbour(const struct batch *batch)
  * path's (see mrs_way_mtu()), or the stack would drop it. One that exceeds the
  * route's own MTU must not.
  */
-static void choose_owner(struct batch *batch)
+static void choose_skb_owner(struct batch *batch)
 {
 	struct net_device *netdev = rcu_dereference(batch->plane->netdev);
 	struct mrs_backlog *backlog = &mrs_plane(batch->plane)->backlog;
@@ -292,7 +294,7 @@ void mrs_transmit_failed(int err)
 }
 
 /* The stack's way to this host is by the loopback netdev, which a container may leave down. */
-static int loop_back(const struct batch *batch, struct sk_buff *skb)
+static int loop_back_batch(const struct batch *batch, struct sk_buff *skb)
 {
 	struct net *net = batch->way.net;
 	bool ipv4 = skb->protocol == htons(ETH_P_IP);
@@ -308,38 +310,38 @@ static int loop_back(const struct batch *batch, struct sk_buff *skb)
 		       NULL, net->loopback_dev, dev_loopback_xmit);
 }
 
-static int pass_to_stack(const struct batch *batch, struct sk_buff *skb)
+static int pass_to_ip_stack(const struct batch *batch, struct sk_buff *skb)
 {
 	const struct net_device *netdev = READ_ONCE(batch->way.dst->dev);
 
 	if (unlikely(netdev->flags & IFF_LOOPBACK) && !netif_running(netdev))
-		return loop_back(batch, skb);
+		return loop_back_batch(batch, skb);
 	if (skb->protocol == htons(ETH_P_IP))
 		return ip_local_out(batch->way.net, skb->sk, skb);
 	return ip6_local_out(batch->way.net, skb->sk, skb);
 }
 
-static void transmit(struct batch *batch)
+static void transmit_batch(struct batch *batch)
 {
 	struct sk_buff *skb = batch->head;
 	struct mrs_router router;
 	int err;
 
-	describe_to_queues(batch);
+	set_queue_hints(batch);
 	if (skb_has_shared_frag(skb) && unlikely(!has_neighbour(batch)) && skb_linearize(skb)) {
 		batch->head = NULL;
 		kfree_skb(skb);
 		mrs_transmit_failed(-ENOMEM);
 		return;
 	}
-	choose_owner(batch);
+	choose_skb_owner(batch);
 	mrs_router_find(batch->plane, &batch->way, batch->first.confirmed, &router);
 	batch->head = NULL;
 	batch->transmitter = current;
 	if (unlikely(router.must_ask))
 		mrs_router_ask(batch->plane, &batch->way);
 	batch->router = router.known ? router.mac : NULL;
-	err = pass_to_stack(batch, skb);
+	err = pass_to_ip_stack(batch, skb);
 	batch->router = NULL;
 	batch->transmitter = NULL;
 	if (unlikely(err))
@@ -353,8 +355,8 @@ void mrs_flush(void)
 	if (!batch->head)
 		return;
 	push_headers(batch);
-	offload(batch);
-	transmit(batch);
+	set_offloads(batch);
+	transmit_batch(batch);
 }
 
 static int pass_to_link(struct batch *batch, struct sk_buff *skb, const struct mrs_hop *hop)
@@ -400,7 +402,7 @@ static void send_without_ip(struct batch *batch, struct mrv_plane *plane, struct
 		.on_virtual = hop.local || hop.netdev->features & NETIF_F_FRAGLIST,
 	};
 	add_fragments(batch, frame);
-	describe_to_queues(batch);
+	set_queue_hints(batch);
 	batch->head = NULL;
 	if (unlikely(dev_hard_header(skb, hop.netdev, type, hop.mac, NULL, skb->len) < 0)) {
 		kfree_skb(skb);
@@ -421,12 +423,12 @@ void mrs_send(struct mrv_plane *plane, struct mrn_frame *frame)
 		send_without_ip(batch, plane, frame);
 		return;
 	}
-	if (extends(batch, plane, frame)) {
+	if (frame_extends_batch(batch, plane, frame)) {
 		add_fragments(batch, frame);
 		return;
 	}
 	mrs_flush();
-	begin(batch, plane, frame, mrv_wire_port(plane->dev));
+	begin_batch(batch, plane, frame, mrv_wire_port(plane->dev));
 }
 
 void mrs_send_datagram(struct mrv_plane *plane, struct mrn_frame *frame)
@@ -435,10 +437,10 @@ void mrs_send_datagram(struct mrv_plane *plane, struct mrn_frame *frame)
 	struct batch *batch = this_cpu_ptr(&batches);
 
 	mrs_flush();
-	if (!begin(batch, plane, frame, ROCE_V2_UDP_DPORT))
+	if (!begin_batch(batch, plane, frame, ROCE_V2_UDP_DPORT))
 		return;
 	push_headers(batch);
 	put_unaligned(mrs_icrc(batch->head, &start, frame->len - MRT_CRC_LEN),
 		      (__le32 *)frame->trailer);
-	transmit(batch);
+	transmit_batch(batch);
 }
