@@ -83,13 +83,13 @@ u32 mrv_ah_num(struct ib_ah *ibah)
 	return nic_ah(ibah)->num;
 }
 
-static int destroy_ah(struct ib_ah *ibah, u32 destroy_flags)
+static int mrv_destroy_ah(struct ib_ah *ibah, u32 destroy_flags)
 {
 	mrn_ah_del(nic_ah(ibah));
 	return 0;
 }
 
-static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata)
+static int mrv_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata)
 {
 	struct metaroce_create_ah_resp resp = {};
 	struct mrn_ah *ah = nic_ah(ibah);
@@ -108,17 +108,17 @@ static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct 
 	return err;
 }
 
-static int query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
+static int mrv_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 {
 	mrv_av_to_attr(&nic_ah(ibah)->av, attr);
 	return 0;
 }
 
 const struct ib_device_ops mrv_ah_ops = {
-	.create_ah = create_ah,
-	.create_user_ah = create_ah,
-	.destroy_ah = destroy_ah,
-	.query_ah = query_ah,
+	.create_ah = mrv_create_ah,
+	.create_user_ah = mrv_create_ah,
+	.destroy_ah = mrv_destroy_ah,
+	.query_ah = mrv_query_ah,
 
 	INIT_RDMA_OBJ_SIZE(ib_ah, mrv_ah, ibah),
 };

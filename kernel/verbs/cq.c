@@ -28,7 +28,7 @@ void mrn_host_cq_notify(struct mrn_cq *nic)
 	spin_unlock(&cq->handler_lock);
 }
 
-static void describe_source(struct ib_wc *wc, const struct mrn_wc *from)
+static void set_wc_source(struct ib_wc *wc, const struct mrn_wc *from)
 {
 	wc->wc_flags |= IB_WC_GRH | IB_WC_WITH_NETWORK_HDR_TYPE;
 	wc->network_hdr_type = wc->sl == MRN_SL_IPV4 ? RDMA_NETWORK_IPV4 : RDMA_NETWORK_IPV6;
@@ -59,10 +59,10 @@ static void to_ib_wc(struct ib_wc *wc, const struct mrn_wc *from)
 	if (cqe->wc_flags & METAROCE_WC_WITH_INV)
 		wc->wc_flags |= IB_WC_WITH_INVALIDATE;
 	if (cqe->wc_flags & METAROCE_WC_GRH)
-		describe_source(wc, from);
+		set_wc_source(wc, from);
 }
 
-static int poll_cq(struct ib_cq *ibcq, int room, struct ib_wc *wc)
+static int mrv_poll_cq(struct ib_cq *ibcq, int room, struct ib_wc *wc)
 {
 	struct mrn_cq *cq = mrv_nic_cq(ibcq);
 	unsigned long flags;
@@ -79,7 +79,7 @@ static int poll_cq(struct ib_cq *ibcq, int room, struct ib_wc *wc)
 	return count;
 }
 
-static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags notify)
+static int mrv_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags notify)
 {
 	enum mrn_arming arming = notify & IB_CQ_NEXT_COMP ? MRN_ARMED_NEXT : MRN_ARMED_SOLICITED;
 
@@ -87,7 +87,7 @@ static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags notify)
 }
 
 /* Leaves @ring for mrv_ring_free(), also on failure. */
-static int make_ring(struct mrn_cq *cq, struct mrn_ring *ring, u32 cqe, struct ib_udata *udata)
+static int make_cq_ring(struct mrn_cq *cq, struct mrn_ring *ring, u32 cqe, struct ib_udata *udata)
 {
 	struct metaroce_create_cq_resp resp = {};
 	int err = mrn_cq_shape(cq, ring, cqe) ?: mrv_ring_alloc(ring, udata, &resp.ring);
@@ -95,15 +95,15 @@ static int make_ring(struct mrn_cq *cq, struct mrn_ring *ring, u32 cqe, struct i
 	return err || !udata ? err : mrv_respond(udata, &resp, sizeof(resp));
 }
 
-static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
+static int mrv_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 {
 	mrv_ring_free(&mrv_nic_cq(ibcq)->ring);
 	mrn_uncharge(mrv_nic(ibcq->device), MRN_RES_CQ);
 	return 0;
 }
 
-static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
-		     struct COMPAT_CQ_ARGS *args)
+static int mrv_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+			 struct COMPAT_CQ_ARGS *args)
 {
 	struct ib_udata *udata = compat_cq_udata(args);
 	struct mrn_cq *cq = mrv_nic_cq(ibcq);
@@ -117,22 +117,22 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 
 	mrn_cq_init(cq, udata);
 	spin_lock_init(&container_of(cq, struct mrv_cq, nic)->handler_lock);
-	err = make_ring(cq, &cq->ring, attr->cqe, udata);
+	err = make_cq_ring(cq, &cq->ring, attr->cqe, udata);
 	if (err)
-		destroy_cq(ibcq, udata);
+		mrv_destroy_cq(ibcq, udata);
 	else
 		ibcq->cqe = cq->ring.depth;
 	return err;
 }
 
-static int resize_cq(struct ib_cq *ibcq, COMPAT_CQE cqe, struct ib_udata *udata)
+static int mrv_resize_cq(struct ib_cq *ibcq, COMPAT_CQE cqe, struct ib_udata *udata)
 {
 	struct mrn_cq *cq = mrv_nic_cq(ibcq);
 	struct mrn_ring other = {};
 	u32 depth;
 	int err;
 
-	err = make_ring(cq, &other, cqe, udata);
+	err = make_cq_ring(cq, &other, cqe, udata);
 	depth = other.depth;
 	if (!err) {
 		do {
@@ -146,11 +146,11 @@ static int resize_cq(struct ib_cq *ibcq, COMPAT_CQE cqe, struct ib_udata *udata)
 }
 
 const struct ib_device_ops mrv_cq_ops = {
-	.create_cq = create_cq,
-	.destroy_cq = destroy_cq,
-	.poll_cq = poll_cq,
-	.req_notify_cq = req_notify_cq,
-	.COMPAT_RESIZE_CQ = resize_cq,
+	.create_cq = mrv_create_cq,
+	.destroy_cq = mrv_destroy_cq,
+	.poll_cq = mrv_poll_cq,
+	.req_notify_cq = mrv_req_notify_cq,
+	.COMPAT_RESIZE_CQ = mrv_resize_cq,
 
 	INIT_RDMA_OBJ_SIZE(ib_cq, mrv_cq, ibcq),
 };

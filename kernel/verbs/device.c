@@ -27,8 +27,8 @@ int mrv_respond(struct ib_udata *udata, const void *resp, size_t size)
 			       -EINVAL;
 }
 
-static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
-			struct ib_udata *udata)
+static int mrv_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
+			    struct ib_udata *udata)
 {
 	if (udata && udata->inlen && !ib_is_udata_cleared(udata, 0, udata->inlen))
 		return -EOPNOTSUPP;
@@ -51,29 +51,29 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	return 0;
 }
 
-static int alloc_ucontext(struct ib_ucontext *ibuc, struct ib_udata *udata)
+static int mrv_alloc_ucontext(struct ib_ucontext *ibuc, struct ib_udata *udata)
 {
 	return 0;
 }
 
 /* A context holds nothing of ours, and mapped rings are pages that outlive us. */
-static void release_ucontext(struct ib_ucontext *ibuc)
+static void mrv_release_ucontext(struct ib_ucontext *ibuc)
 {
 }
 
-static int alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
+static int mrv_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
 	mrv_nic_pd(ibpd)->dev = mrv_nic(ibpd->device);
 	return mrn_charge(mrv_nic(ibpd->device), MRN_RES_PD);
 }
 
-static int dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
+static int mrv_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
 	mrn_uncharge(mrv_nic(ibpd->device), MRN_RES_PD);
 	return 0;
 }
 
-static void reap(struct work_struct *work)
+static void reap_connections(struct work_struct *work)
 {
 	mrn_conns_reap(&container_of(work, struct mrv_device, reaper.work)->nic, false);
 }
@@ -94,7 +94,7 @@ void mrn_host_psp_work_soon(struct mrn_device *nic)
 }
 
 /* Every verbs object is gone by now, and so is every GID. */
-static void dealloc_driver(struct ib_device *ibdev)
+static void mrv_dealloc_driver(struct ib_device *ibdev)
 {
 	struct mrv_device *dev = mrv_device(ibdev);
 
@@ -122,15 +122,15 @@ static const struct ib_device_ops device_ops = {
 	.driver_id = METAROCE_DRIVER_ID,
 	.uverbs_abi_ver = METAROCE_ABI_VERSION,
 
-	.alloc_pd = alloc_pd,
-	.alloc_ucontext = alloc_ucontext,
-	.dealloc_driver = dealloc_driver,
-	.dealloc_pd = dealloc_pd,
-	.dealloc_ucontext = release_ucontext,
-	.disassociate_ucontext = release_ucontext,
+	.alloc_pd = mrv_alloc_pd,
+	.alloc_ucontext = mrv_alloc_ucontext,
+	.dealloc_driver = mrv_dealloc_driver,
+	.dealloc_pd = mrv_dealloc_pd,
+	.dealloc_ucontext = mrv_release_ucontext,
+	.disassociate_ucontext = mrv_release_ucontext,
 	.mmap = mrv_ring_mmap,
 	.mmap_free = mrv_ring_mmap_free,
-	.query_device = query_device,
+	.query_device = mrv_query_device,
 
 	INIT_RDMA_OBJ_SIZE(ib_pd, mrv_pd, ibpd),
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, mrv_ucontext, ibuc),
@@ -161,7 +161,7 @@ void mrv_device_init(struct mrv_device *dev, const struct mrv_backend *backend,
 	dev->backend = backend;
 	dev->udp_port = MRT_UDP_PORT;
 	mrn_device_init(&dev->nic, ibdev->name);
-	INIT_DELAYED_WORK(&dev->reaper, reap);
+	INIT_DELAYED_WORK(&dev->reaper, reap_connections);
 	INIT_WORK(&dev->psp_worker, do_psp_work);
 	dev->port_caps = IB_PORT_CM_SUP;
 
@@ -250,7 +250,7 @@ int mrv_set_wire(struct mrv_device *dev, int encapsulation, u16 udp_port)
 }
 
 /* A device that moves to another namespace is removed from its clients, and added again. */
-static int client_add(struct ib_device *ibdev)
+static int mrv_client_add(struct ib_device *ibdev)
 {
 	if (ibdev->ops.driver_id != device_ops.driver_id)
 		return -EOPNOTSUPP;
@@ -258,7 +258,7 @@ static int client_add(struct ib_device *ibdev)
 	return 0;
 }
 
-static void client_remove(struct ib_device *ibdev, void *data)
+static void mrv_client_remove(struct ib_device *ibdev, void *data)
 {
 	WRITE_ONCE(mrv_device(ibdev)->leaving, true);
 	mrn_fail_user_qps(mrv_nic(ibdev));
@@ -271,8 +271,8 @@ static void client_remove(struct ib_device *ibdev, void *data)
  */
 static struct ib_client client = {
 	.name = KBUILD_MODNAME,
-	.add = client_add,
-	.remove = client_remove,
+	.add = mrv_client_add,
+	.remove = mrv_client_remove,
 	.no_kverbs_req = true,
 };
 

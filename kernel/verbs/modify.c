@@ -11,7 +11,8 @@ bool mrn_host_may_move(const struct mrn_qp *qp, enum mrn_qp_state state, u32 mas
 	return ib_modify_qp_is_ok((u32)qp->state, (u32)state, (u32)qp->type, mask);
 }
 
-static int resolve(struct mrv_device *dev, const struct metaroce_address *from, struct mrn_end *end)
+static int resolve_address(struct mrv_device *dev, const struct metaroce_address *from,
+			   struct mrn_end *end)
 {
 	const struct ib_gid_attr *gid;
 	int err;
@@ -56,7 +57,7 @@ static int read_addresses(struct mrv_device *dev, struct ib_udata *udata, struct
 	for (*count = 0; !err && *count < cmd.num_addresses; ++*count) {
 		if (copy_from_user(&address, &list[*count], sizeof(address)))
 			return -EFAULT;
-		err = resolve(dev, &address, &(*ends)[*count]);
+		err = resolve_address(dev, &address, &(*ends)[*count]);
 	}
 	return err;
 }

@@ -36,7 +36,7 @@ u64 mrv_firmware_version(void)
 	return (u64)major << 32 | (u32)minor << 16 | patch;
 }
 
-static void get_dev_fw_str(struct ib_device *ibdev, char *text)
+static void mrv_get_dev_fw_str(struct ib_device *ibdev, char *text)
 {
 	strscpy(text, METAROCE_RELEASE, IB_FW_VERSION_NAME_MAX);
 }
@@ -66,9 +66,9 @@ static void fill_errors(struct mrv_device *dev, struct ib_pma_portcounters *to)
 }
 
 /* A datagram from the network comes with @wc, and is left to the MAD layer. */
-static int process_mad(struct ib_device *ibdev, int flags, u32 port, const struct ib_wc *wc,
-		       const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
-		       size_t *out_size, u16 *out_pkey_index)
+static int mrv_process_mad(struct ib_device *ibdev, int flags, u32 port, const struct ib_wc *wc,
+			   const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
+			   size_t *out_size, u16 *out_pkey_index)
 {
 	void *data = ((struct ib_pma_mad *)out)->data;
 
@@ -90,6 +90,6 @@ static int process_mad(struct ib_device *ibdev, int flags, u32 port, const struc
 
 const struct ib_device_ops mrv_monitor_ops = {
 	.device_group = &group,
-	.get_dev_fw_str = get_dev_fw_str,
-	.process_mad = process_mad,
+	.get_dev_fw_str = mrv_get_dev_fw_str,
+	.process_mad = mrv_process_mad,
 };

@@ -40,7 +40,7 @@ static struct mrv_mr *mr_create(struct ib_pd *pd, enum mrn_key_type type)
 	return mr;
 }
 
-static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
+static int mrv_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct mrv_mr *mr = mrv_mr(ibmr);
 	int err = mrn_key_destroy(mr->key);
@@ -55,7 +55,7 @@ static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 
 static struct ib_mr *mr_abort(struct mrv_mr *mr, int err)
 {
-	dereg_mr(&mr->ibmr, NULL);
+	mrv_dereg_mr(&mr->ibmr, NULL);
 	return ERR_PTR(err);
 }
 
@@ -66,7 +66,7 @@ static struct ib_mr *mr_open(struct mrv_mr *mr, const struct mrn_range *range)
 }
 
 /* With remote access, it would let a peer name any kernel address. */
-static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access)
+static struct ib_mr *mrv_get_dma_mr(struct ib_pd *pd, int access)
 {
 	struct mrv_mr *mr;
 
@@ -78,7 +78,7 @@ static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access)
 	return mr_open(mr, &(struct mrn_range){ .length = U64_MAX, .access = access });
 }
 
-static int pin(struct mrv_mr *mr, struct ib_pd *pd, u64 start, u64 length, int access)
+static int mr_pin(struct mrv_mr *mr, struct ib_pd *pd, u64 start, u64 length, int access)
 {
 	struct ib_umem *umem = ib_umem_get_va(pd->device, start, length, access);
 	struct sg_page_iter iter;
@@ -110,7 +110,7 @@ static struct ib_mr *user_mr_create(struct ib_pd *pd, u64 start, u64 length, u64
 	mr = mr_create(pd, MRN_KEY_USER);
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
-	err = pin(mr, pd, start, length, access);
+	err = mr_pin(mr, pd, start, length, access);
 	if (err)
 		return mr_abort(mr, err);
 
@@ -126,14 +126,14 @@ static struct ib_mr *user_mr_create(struct ib_pd *pd, u64 start, u64 length, u64
 	});
 }
 
-static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-				 COMPAT_REG_MR_ARGS(udata))
+static struct ib_mr *mrv_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+				     COMPAT_REG_MR_ARGS(udata))
 {
 	return user_mr_create(pd, start, length, iova, access);
 }
 
 /* Peers keep using the key. The pages are pinned again, because they may now be written. */
-static int change_access(struct mrv_mr *mr, int access)
+static int mr_change_access(struct mrv_mr *mr, int access)
 {
 	struct mrn_key *key = mr->key;
 	struct mrv_mr spare = {};
@@ -141,7 +141,7 @@ static int change_access(struct mrv_mr *mr, int access)
 
 	if (access & ~(USER_ACCESS | IB_ACCESS_OPTIONAL))
 		return -EOPNOTSUPP;
-	err = pin(&spare, mr->ibmr.pd, mr->umem->address, key->range.length, access);
+	err = mr_pin(&spare, mr->ibmr.pd, mr->umem->address, key->range.length, access);
 
 	write_lock_irq(&key->lock);
 	if (!err && atomic_read(&key->windows))
@@ -164,8 +164,9 @@ static int change_access(struct mrv_mr *mr, int access)
  * destroys the old one. That must not fail, so the old key is closed here,
  * before a window can be bound to it.
  */
-static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
-				   int access, struct ib_pd *pd, struct ib_udata *udata)
+static struct ib_mr *mrv_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length,
+				       u64 iova, int access, struct ib_pd *pd,
+				       struct ib_udata *udata)
 {
 	struct mrv_mr *old = mrv_mr(ibmr);
 	struct mrn_key *key = old->key;
@@ -183,7 +184,7 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64
 	if (!(flags & IB_MR_REREG_ACCESS))
 		access = key->range.access;
 	if (flags == IB_MR_REREG_ACCESS && !((access ^ key->range.access) & IB_ZERO_BASED))
-		return ERR_PTR(change_access(old, access));
+		return ERR_PTR(mr_change_access(old, access));
 	new = user_mr_create(pd, start, length, iova, access);
 	if (IS_ERR(new))
 		return new;
@@ -196,7 +197,7 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64
 	return busy ? mr_abort(mrv_mr(new), -EBUSY) : new;
 }
 
-static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pages)
+static struct ib_mr *mrv_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pages)
 {
 	struct mrv_mr *mr;
 
@@ -223,7 +224,8 @@ static int set_page(struct ib_mr *ibmr, u64 addr)
 }
 
 /* There is one list of pages, so the key closes until the new one is registered. */
-static int map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents, unsigned int *sg_offset)
+static int mrv_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents,
+			 unsigned int *sg_offset)
 {
 	struct mrv_mr *mr = mrv_mr(ibmr);
 	struct mrn_key *key = mr->key;
@@ -245,10 +247,10 @@ static int map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents, unsi
 }
 
 const struct ib_device_ops mrv_mr_ops = {
-	.alloc_mr = alloc_mr,
-	.dereg_mr = dereg_mr,
-	.get_dma_mr = get_dma_mr,
-	.map_mr_sg = map_mr_sg,
-	.reg_user_mr = reg_user_mr,
-	.rereg_user_mr = rereg_user_mr,
+	.alloc_mr = mrv_alloc_mr,
+	.dereg_mr = mrv_dereg_mr,
+	.get_dma_mr = mrv_get_dma_mr,
+	.map_mr_sg = mrv_map_mr_sg,
+	.reg_user_mr = mrv_reg_user_mr,
+	.rereg_user_mr = mrv_rereg_user_mr,
 };

@@ -33,7 +33,7 @@ void mrv_direct_unregister(struct mrv_direct *direct)
 }
 EXPORT_SYMBOL_GPL(mrv_direct_unregister);
 
-static bool is_up(const struct mrv_device *dev, const struct net_device *netdev)
+static bool link_is_up(const struct mrv_device *dev, const struct net_device *netdev)
 {
 	if (!netif_running(netdev) || !netif_carrier_ok(netdev))
 		return false;
@@ -52,7 +52,7 @@ static u32 mbps_of(struct net_device *netdev)
 	return settings.base.speed;
 }
 
-static void publish(struct mrv_device *dev)
+static void publish_planes(struct mrv_device *dev)
 {
 	u16 present = 0, ready = 0;
 	struct mrv_plane *plane;
@@ -61,7 +61,7 @@ static void publish(struct mrv_device *dev)
 	mrv_for_each_plane(plane, dev) {
 		struct net_device *netdev = rtnl_dereference(plane->netdev);
 
-		WRITE_ONCE(plane->up, netdev && is_up(dev, netdev));
+		WRITE_ONCE(plane->up, netdev && link_is_up(dev, netdev));
 		if (netdev)
 			present |= BIT(plane->index);
 		if (plane->up && !plane->drained) {
@@ -85,11 +85,11 @@ static void read_speeds(struct work_struct *work)
 	mrv_for_each_plane(plane, dev)
 		if (plane->up)
 			plane->mbps = mbps_of(rtnl_dereference(plane->netdev));
-	publish(dev);
+	publish_planes(dev);
 	rtnl_unlock();
 }
 
-static struct mrv_plane *find(struct mrv_device *dev, const struct net_device *netdev)
+static struct mrv_plane *find_plane(struct mrv_device *dev, const struct net_device *netdev)
 {
 	struct mrv_plane *plane;
 
@@ -99,7 +99,7 @@ static struct mrv_plane *find(struct mrv_device *dev, const struct net_device *n
 	return NULL;
 }
 
-static int occupy(struct mrv_plane *plane, struct net_device *netdev)
+static int occupy_plane(struct mrv_plane *plane, struct net_device *netdev)
 {
 	struct mrv_device *dev = plane->dev;
 	struct mrv_direct *direct;
@@ -125,24 +125,24 @@ static int occupy(struct mrv_plane *plane, struct net_device *netdev)
 	return 0;
 }
 
-static void occupy_lowest(struct mrv_device *dev, struct net_device *netdev)
+static void occupy_lowest_plane(struct mrv_device *dev, struct net_device *netdev)
 {
-	struct mrv_plane *plane = find(dev, NULL);
+	struct mrv_plane *plane = find_plane(dev, NULL);
 
-	if (plane && !find(dev, netdev) && occupy(plane, netdev))
+	if (plane && !find_plane(dev, netdev) && occupy_plane(plane, netdev))
 		netdev_warn(netdev, "cannot become a Meta-RoCE plane\n");
 }
 
-static void vacate(struct mrv_plane *plane)
+static void vacate_plane(struct mrv_plane *plane)
 {
 	const struct mrv_direct *direct = rtnl_dereference(plane->direct);
 	struct net_device *netdev = rtnl_dereference(plane->netdev);
 
 	RCU_INIT_POINTER(plane->netdev, NULL);
 	mrn_subnets_clear(&plane->dev->subnets, plane->index);
-	/* As in occupy(). */
+	/* As in occupy_plane(). */
 	smp_store_release(&plane->dev->planes_version, plane->dev->planes_version + 1);
-	publish(plane->dev);
+	publish_planes(plane->dev);
 	/* Whoever has seen the netdev may still send, and then flush. */
 	synchronize_net();
 	RCU_INIT_POINTER(plane->direct, NULL);
@@ -152,7 +152,7 @@ static void vacate(struct mrv_plane *plane)
 	dev_put(netdev);
 }
 
-static bool belongs(const struct mrv_device *dev, struct net_device *netdev)
+static bool is_still_plane(const struct mrv_device *dev, struct net_device *netdev)
 {
 	return !dev->planes_closed &&
 	       (dev->routed || netdev == dev->netdev ||
@@ -168,8 +168,8 @@ void mrv_planes_update(struct mrv_device *dev)
 
 	mrv_for_each_plane(plane, dev) {
 		netdev = rtnl_dereference(plane->netdev);
-		if (netdev && !belongs(dev, netdev))
-			vacate(plane);
+		if (netdev && !is_still_plane(dev, netdev))
+			vacate_plane(plane);
 	}
 	if (dev->planes_closed)
 		return;
@@ -178,10 +178,10 @@ void mrv_planes_update(struct mrv_device *dev)
 		WRITE_ONCE(dev->routed, false);
 	if (!dev->routed && netif_is_lag_master(dev->netdev))
 		netdev_for_each_lower_dev(dev->netdev, netdev, iter)
-			occupy_lowest(dev, netdev);
+			occupy_lowest_plane(dev, netdev);
 	else if (!dev->routed)
-		occupy_lowest(dev, dev->netdev);
-	publish(dev);
+		occupy_lowest_plane(dev, dev->netdev);
+	publish_planes(dev);
 	mrv_port_update(dev);
 	schedule_work(&dev->speed_reader);
 }
@@ -208,52 +208,53 @@ void mrv_planes_close(struct mrv_device *dev)
 /* Under RTNL: @netdev is leaving the namespace. */
 void mrv_planes_forget(struct mrv_device *dev, const struct net_device *netdev)
 {
-	struct mrv_plane *plane = dev->routed ? find(dev, netdev) : NULL;
+	struct mrv_plane *plane = dev->routed ? find_plane(dev, netdev) : NULL;
 
 	if (!plane)
 		return;
-	vacate(plane);
+	vacate_plane(plane);
 	mrv_planes_update(dev);
 }
 
-static int refuse(struct netlink_ext_ack *extack, int err, const char *why)
+static int refuse_plane(struct netlink_ext_ack *extack, int err, const char *why)
 {
 	if (extack)
 		extack->_msg = why;
 	return err;
 }
 
-static int check_request(struct mrv_device *dev, const struct mrv_plane_request *request,
-			 struct net_device *netdev, struct netlink_ext_ack *extack)
+static int check_plane_request(struct mrv_device *dev, const struct mrv_plane_request *request,
+			       struct net_device *netdev, struct netlink_ext_ack *extack)
 {
 	const char *why;
 	u32 i;
 
 	if (!netdev || dev->planes_closed)
-		return refuse(extack, -ENODEV, "the device's namespace has no such netdev");
+		return refuse_plane(extack, -ENODEV, "the device's namespace has no such netdev");
 	if (netif_is_lag_master(dev->netdev))
-		return refuse(extack, -EOPNOTSUPP,
-			      "the planes of a device on a bond are its members");
+		return refuse_plane(extack, -EOPNOTSUPP,
+				    "the planes of a device on a bond are its members");
 	if (netif_is_lag_port(netdev) || (netdev->flags & IFF_LOOPBACK))
-		return refuse(extack, -EINVAL, "loopback and the members of a bond have no routes");
-	if (dev->routed && find(dev, netdev))
-		return refuse(extack, -EEXIST, "that netdev is a plane already");
+		return refuse_plane(extack, -EINVAL,
+				    "loopback and the members of a bond have no routes");
+	if (dev->routed && find_plane(dev, netdev))
+		return refuse_plane(extack, -EEXIST, "that netdev is a plane already");
 	if (dev->routed && request->index >= 0 &&
 	    rtnl_dereference(dev->planes[request->index].netdev))
-		return refuse(extack, -EEXIST, "another plane has that number");
-	if (!find(dev, NULL))
-		return refuse(extack, -ENOSPC,
-			      "a device has at most " __stringify(MRT_MAX_PORTS) " planes");
+		return refuse_plane(extack, -EEXIST, "another plane has that number");
+	if (!find_plane(dev, NULL))
+		return refuse_plane(extack, -ENOSPC,
+				    "a device has at most " __stringify(MRT_MAX_PORTS) " planes");
 	for (i = 0; i < request->num_prefixes; i++) {
 		why = mrn_subnets_refuse(&dev->subnets, &request->prefixes[i]);
 		if (why)
-			return refuse(extack, -EINVAL, why);
+			return refuse_plane(extack, -EINVAL, why);
 	}
 	return 0;
 }
 
-static int add_routed(struct mrv_device *dev, const struct mrv_plane_request *request,
-		      struct net_device *netdev)
+static int add_routed_plane(struct mrv_device *dev, const struct mrv_plane_request *request,
+			    struct net_device *netdev)
 {
 	struct mrv_plane *plane;
 	int err;
@@ -261,17 +262,17 @@ static int add_routed(struct mrv_device *dev, const struct mrv_plane_request *re
 
 	/* The first takes the place of the device's own netdev. */
 	if (!dev->routed && rtnl_dereference(dev->planes->netdev))
-		vacate(dev->planes);
+		vacate_plane(dev->planes);
 	WRITE_ONCE(dev->routed, true);
-	plane = request->index < 0 ? find(dev, NULL) : &dev->planes[request->index];
+	plane = request->index < 0 ? find_plane(dev, NULL) : &dev->planes[request->index];
 	for (i = 0; i < request->num_prefixes; i++)
 		mrn_subnets_add(&dev->subnets, plane->index, &request->prefixes[i]);
-	err = occupy(plane, netdev);
+	err = occupy_plane(plane, netdev);
 	if (err) {
 		mrn_subnets_clear(&dev->subnets, plane->index);
 		synchronize_net();
 	}
-	publish(dev);
+	publish_planes(dev);
 	mrv_planes_update(dev);
 	return err;
 }
@@ -284,10 +285,11 @@ int mrv_plane_add(struct mrv_device *dev, const struct mrv_plane_request *reques
 
 	rtnl_lock();
 	netdev = __dev_get_by_name(dev->net, request->netdev);
-	err = check_request(dev, request, netdev, extack) ?: add_routed(dev, request, netdev);
+	err = check_plane_request(dev, request, netdev, extack) ?:
+	      add_routed_plane(dev, request, netdev);
 	rtnl_unlock();
 	if (err == -EBUSY)
-		return refuse(extack, err, "that netdev is a plane of another device");
+		return refuse_plane(extack, err, "that netdev is a plane of another device");
 	return err;
 }
 
@@ -299,10 +301,10 @@ int mrv_plane_del(struct mrv_device *dev, const char *name, struct netlink_ext_a
 
 	rtnl_lock();
 	netdev = __dev_get_by_name(dev->net, name);
-	if (netdev && dev->routed && find(dev, netdev))
+	if (netdev && dev->routed && find_plane(dev, netdev))
 		mrv_planes_forget(dev, netdev);
 	else
-		err = refuse(extack, -ENOENT, "no such plane has been added");
+		err = refuse_plane(extack, -ENOENT, "no such plane has been added");
 	rtnl_unlock();
 	return err;
 }
@@ -319,7 +321,7 @@ int mrv_plane_drain(struct mrv_plane *plane, bool drained)
 		err = -EBUSY;
 	} else {
 		WRITE_ONCE(plane->drained, drained);
-		publish(plane->dev);
+		publish_planes(plane->dev);
 	}
 	rtnl_unlock();
 	return err;

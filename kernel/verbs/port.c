@@ -5,7 +5,7 @@
 
 #include "device.h"
 
-static bool is_active(const struct mrv_device *dev)
+static bool port_is_active(const struct mrv_device *dev)
 {
 	const struct mrv_plane *plane;
 
@@ -35,7 +35,7 @@ void mrv_port_update(struct mrv_device *dev)
 	struct ib_event event = { .device = &dev->ibdev, .element.port_num = MRV_PORT };
 
 	ASSERT_RTNL();
-	if (dev->port_active == is_active(dev))
+	if (dev->port_active == port_is_active(dev))
 		return;
 	dev->port_active = !dev->port_active;
 	WRITE_ONCE(dev->times_down, dev->times_down + !dev->port_active);
@@ -50,7 +50,7 @@ void mrv_port_update(struct mrv_device *dev)
  * ib_get_eth_speed() would take RTNL, and warn at each call about a netdev that
  * has no speed.
  */
-static void describe_speed(u32 gbps, struct ib_port_attr *attr)
+static void set_port_speed(u32 gbps, struct ib_port_attr *attr)
 {
 	const struct mrn_rate *rate = mrn_rate_below(gbps);
 
@@ -58,11 +58,11 @@ static void describe_speed(u32 gbps, struct ib_port_attr *attr)
 	attr->active_width = rate->width;
 }
 
-static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
+static int mrv_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
 {
 	struct mrv_device *dev = mrv_device(ibdev);
 
-	attr->state = is_active(dev) ? IB_PORT_ACTIVE : IB_PORT_DOWN;
+	attr->state = port_is_active(dev) ? IB_PORT_ACTIVE : IB_PORT_DOWN;
 	if (attr->state == IB_PORT_ACTIVE)
 		attr->phys_state = IB_PORT_PHYS_STATE_LINK_UP;
 	else if (netif_running(dev->netdev))
@@ -78,11 +78,12 @@ static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *at
 	attr->max_msg_sz = MRN_MAX_MESSAGE;
 	attr->pkey_tbl_len = 1;
 	attr->max_vl_num = 1;
-	describe_speed(READ_ONCE(dev->nic.transport.link_gbps), attr);
+	set_port_speed(READ_ONCE(dev->nic.transport.link_gbps), attr);
 	return 0;
 }
 
-static int modify_port(struct ib_device *ibdev, u32 port, int mask, struct ib_port_modify *modify)
+static int mrv_modify_port(struct ib_device *ibdev, u32 port, int mask,
+			   struct ib_port_modify *modify)
 {
 	struct mrv_device *dev = mrv_device(ibdev);
 
@@ -95,8 +96,8 @@ static int modify_port(struct ib_device *ibdev, u32 port, int mask, struct ib_po
 	return 0;
 }
 
-static int get_port_immutable(struct ib_device *ibdev, u32 port,
-			      struct ib_port_immutable *port_attr)
+static int mrv_get_port_immutable(struct ib_device *ibdev, u32 port,
+				  struct ib_port_immutable *port_attr)
 {
 	port_attr->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
 	port_attr->gid_tbl_len = MRV_MAX_GIDS;
@@ -105,12 +106,12 @@ static int get_port_immutable(struct ib_device *ibdev, u32 port,
 	return 0;
 }
 
-static enum rdma_link_layer get_link_layer(struct ib_device *ibdev, u32 port)
+static enum rdma_link_layer mrv_get_link_layer(struct ib_device *ibdev, u32 port)
 {
 	return IB_LINK_LAYER_ETHERNET;
 }
 
-static int query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
+static int mrv_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
 {
 	if (index)
 		return -EINVAL;
@@ -118,7 +119,7 @@ static int query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
 	return 0;
 }
 
-static int add_gid(const struct ib_gid_attr *attr, void **context)
+static int mrv_add_gid(const struct ib_gid_attr *attr, void **context)
 {
 	struct mrv_device *dev = mrv_device(attr->device);
 	struct net_device *netdev = rcu_dereference_protected(attr->ndev, true);
@@ -133,19 +134,19 @@ static int add_gid(const struct ib_gid_attr *attr, void **context)
 	return 0;
 }
 
-static int del_gid(const struct ib_gid_attr *attr, void **context)
+static int mrv_del_gid(const struct ib_gid_attr *attr, void **context)
 {
 	mrv_device(attr->device)->backend->del_address(*context);
 	return 0;
 }
 
 const struct ib_device_ops mrv_port_ops = {
-	.add_gid = add_gid,
-	.del_gid = del_gid,
-	.get_link_layer = get_link_layer,
-	.get_port_immutable = get_port_immutable,
-	.modify_port = modify_port,
-	.query_pkey = query_pkey,
-	.query_port = query_port,
+	.add_gid = mrv_add_gid,
+	.del_gid = mrv_del_gid,
+	.get_link_layer = mrv_get_link_layer,
+	.get_port_immutable = mrv_get_port_immutable,
+	.modify_port = mrv_modify_port,
+	.query_pkey = mrv_query_pkey,
+	.query_port = mrv_query_port,
 	COMPAT_PORT_OPS
 };

@@ -6,7 +6,7 @@
  */
 #include "qp.h"
 
-static bool is_full(const struct mrn_ring *ring, u32 producer)
+static bool ring_is_full(const struct mrn_ring *ring, u32 producer)
 {
 	return producer - mrn_ring_consumer(ring) >= ring->depth;
 }
@@ -101,8 +101,8 @@ static int fill_sqe(struct mrn_qp *qp, struct metaroce_sqe *sqe, const struct ib
 	return set_payload(&qp->sq, sqe, wr);
 }
 
-static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
-		     const struct ib_send_wr **bad_wr)
+static int mrv_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+			 const struct ib_send_wr **bad_wr)
 {
 	struct mrn_qp *qp = mrv_nic_qp(ibqp);
 	struct mrn_ring *ring = &qp->sq.ring;
@@ -121,7 +121,7 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 
 	spin_lock_irqsave(&mrv_qp(ibqp)->post_lock, flags);
 	for (producer = mrn_ring_producer(ring); wr; wr = wr->next, producer++) {
-		err = is_full(ring, producer) ? -ENOMEM :
+		err = ring_is_full(ring, producer) ? -ENOMEM :
 		      fill_sqe(qp, mrn_ring_entry(ring, producer), wr);
 		if (err) {
 			*bad_wr = wr;
@@ -145,7 +145,7 @@ static int fill_rq(struct mrn_rq *rq, const struct ib_recv_wr *wr, const struct 
 
 		if (wr->num_sge < 0 || wr->num_sge > rq->max_sge)
 			err = -EINVAL;
-		else if (is_full(&rq->ring, producer))
+		else if (ring_is_full(&rq->ring, producer))
 			err = -ENOMEM;
 		if (err) {
 			*bad_wr = wr;
@@ -158,8 +158,8 @@ static int fill_rq(struct mrn_rq *rq, const struct ib_recv_wr *wr, const struct 
 	return err;
 }
 
-static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
-		     const struct ib_recv_wr **bad_wr)
+static int mrv_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
+			 const struct ib_recv_wr **bad_wr)
 {
 	struct mrn_qp *qp = mrv_nic_qp(ibqp);
 	unsigned long flags;
@@ -181,8 +181,8 @@ static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	return err;
 }
 
-static int post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
-			 const struct ib_recv_wr **bad_wr)
+static int mrv_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
+			     const struct ib_recv_wr **bad_wr)
 {
 	struct mrn_srq *srq = mrv_nic_srq(ibsrq);
 	unsigned long flags;
@@ -207,7 +207,7 @@ static int post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 }
 
 const struct ib_device_ops mrv_post_ops = {
-	.post_recv = post_recv,
-	.post_send = post_send,
-	.post_srq_recv = post_srq_recv,
+	.post_recv = mrv_post_recv,
+	.post_send = mrv_post_send,
+	.post_srq_recv = mrv_post_srq_recv,
 };

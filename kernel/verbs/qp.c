@@ -11,7 +11,7 @@ void mrn_host_qp_event(struct mrn_qp *qp, enum mrn_event type)
 		ibqp->event_handler(&event, ibqp->qp_context);
 }
 
-static int check_request(const struct ib_qp_init_attr *init)
+static int check_init_attr(const struct ib_qp_init_attr *init)
 {
 	if (init->qp_type != IB_QPT_RC && init->qp_type != IB_QPT_UD && init->qp_type != IB_QPT_GSI)
 		return -EOPNOTSUPP;
@@ -35,7 +35,7 @@ static int read_settings(struct mrn_settings *settings, const struct metaroce_cr
 	return err;
 }
 
-static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+static int mrv_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
 	struct mrv_qp *qp = mrv_qp(ibqp);
 
@@ -73,14 +73,15 @@ static int make_queues(struct mrn_qp *qp, struct ib_qp_cap *cap,
 	return 0;
 }
 
-static noinline_for_stack int attach(struct mrn_qp *qp, const struct metaroce_create_qp *cmd)
+static noinline_for_stack int attach_to_engine(struct mrn_qp *qp,
+					       const struct metaroce_create_qp *cmd)
 {
 	struct mrn_settings own = {};
 
 	return read_settings(&own, cmd) ?: mrn_qp_attach(qp, cmd, &own);
 }
 
-static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
+static int mrv_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	struct metaroce_create_qp_resp resp = {};
 	struct mrn_qp *qp = mrv_nic_qp(ibqp);
@@ -89,7 +90,7 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 
 	err = udata ? mrv_read_command(udata, &cmd, sizeof(cmd)) : 0;
 	if (!err)
-		err = check_request(init) ?: mrn_charge(mrv_nic(ibqp->device), MRN_RES_QP);
+		err = check_init_attr(init) ?: mrn_charge(mrv_nic(ibqp->device), MRN_RES_QP);
 	if (err)
 		return err;
 
@@ -103,7 +104,7 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	qp->sq.signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	/* ib_core notes the port only on the tag through which it was given. */
 	ibqp->port = MRV_PORT;
-	err = make_queues(qp, &init->cap, &cmd, udata, &resp) ?: attach(qp, &cmd);
+	err = make_queues(qp, &init->cap, &cmd, udata, &resp) ?: attach_to_engine(qp, &cmd);
 	ibqp->qp_num = qp->num;
 	if (!err && udata) {
 		resp.qp_num = qp->visible_num;
@@ -111,25 +112,25 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 		err = mrv_respond(udata, &resp, sizeof(resp));
 	}
 	if (err)
-		destroy_qp(ibqp, udata);
+		mrv_destroy_qp(ibqp, udata);
 	return err;
 }
 
-static int attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
+static int mrv_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
 	return mrn_multicast_attach(mrv_nic_qp(ibqp)->engine, (struct in6_addr *)gid);
 }
 
-static int detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
+static int mrv_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
 	return mrn_multicast_detach(mrv_nic_qp(ibqp)->engine, (struct in6_addr *)gid);
 }
 
 const struct ib_device_ops mrv_qp_ops = {
-	.attach_mcast = attach_mcast,
-	.create_qp = create_qp,
-	.destroy_qp = destroy_qp,
-	.detach_mcast = detach_mcast,
+	.attach_mcast = mrv_attach_mcast,
+	.create_qp = mrv_create_qp,
+	.destroy_qp = mrv_destroy_qp,
+	.detach_mcast = mrv_detach_mcast,
 	.modify_qp = mrv_modify_qp,
 	.query_qp = mrv_query_qp,
 

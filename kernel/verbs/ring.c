@@ -13,8 +13,8 @@ struct mapping {
 	void *memory;
 };
 
-static int offer(struct mrn_ring *ring, size_t size, struct ib_udata *udata,
-		 struct metaroce_ring_info *info)
+static int offer_for_mmap(struct mrn_ring *ring, size_t size, struct ib_udata *udata,
+			  struct metaroce_ring_info *info)
 {
 	struct mrv_ucontext *context = rdma_udata_to_drv_context(udata, struct mrv_ucontext, ibuc);
 	struct mapping *mapping = kzalloc(sizeof(*mapping), GFP_KERNEL_ACCOUNT);
@@ -50,7 +50,7 @@ int mrv_ring_alloc(struct mrn_ring *ring, struct ib_udata *udata, struct metaroc
 	if (!ring->shared)
 		return -ENOMEM;
 
-	err = udata ? offer(ring, size, udata, info) : 0;
+	err = udata ? offer_for_mmap(ring, size, udata, info) : 0;
 	if (err)
 		mrv_ring_free(ring);
 	return err;

@@ -15,14 +15,15 @@ void mrn_host_srq_low(struct mrn_srq *nic)
 		ibsrq->event_handler(&event, ibsrq->srq_context);
 }
 
-static int destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
+static int mrv_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 {
 	mrv_ring_free(&mrv_nic_srq(ibsrq)->rq.ring);
 	mrn_uncharge(mrv_nic(ibsrq->device), MRN_RES_SRQ);
 	return 0;
 }
 
-static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct ib_udata *udata)
+static int mrv_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
+			  struct ib_udata *udata)
 {
 	struct metaroce_create_srq_resp resp = {};
 	struct mrn_srq *srq = mrv_nic_srq(ibsrq);
@@ -43,7 +44,7 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struc
 	if (!err && udata)
 		err = mrv_respond(udata, &resp, sizeof(resp));
 	if (err)
-		destroy_srq(ibsrq, udata);
+		mrv_destroy_srq(ibsrq, udata);
 	return err;
 }
 
@@ -66,8 +67,8 @@ static int prepare_resize(struct mrn_srq *srq, struct mrn_rq *new, u32 depth,
 	return err;
 }
 
-static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_attr_mask mask,
-		      struct ib_udata *udata)
+static int mrv_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
+			  enum ib_srq_attr_mask mask, struct ib_udata *udata)
 {
 	struct mrn_srq *srq = mrv_nic_srq(ibsrq);
 	bool resize = mask & IB_SRQ_MAX_WR;
@@ -87,7 +88,7 @@ static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_sr
 	return err;
 }
 
-static int query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
+static int mrv_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 {
 	struct mrn_srq *srq = mrv_nic_srq(ibsrq);
 
@@ -100,10 +101,10 @@ static int query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 }
 
 const struct ib_device_ops mrv_srq_ops = {
-	.create_srq = create_srq,
-	.destroy_srq = destroy_srq,
-	.modify_srq = modify_srq,
-	.query_srq = query_srq,
+	.create_srq = mrv_create_srq,
+	.destroy_srq = mrv_destroy_srq,
+	.modify_srq = mrv_modify_srq,
+	.query_srq = mrv_query_srq,
 
 	INIT_RDMA_OBJ_SIZE(ib_srq, mrv_srq, ibsrq),
 };
