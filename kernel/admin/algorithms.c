@@ -20,14 +20,14 @@ static struct slot {
 /* Makes changes to the slots one at a time. */
 static DEFINE_MUTEX(slots_lock);
 
-static struct slot *slot_of(u32 number)
+static struct slot *slot_by_number(u32 number)
 {
 	return &slots[array_index_nospec(number - MRT_NUM_ALGORITHMS, NUM_SLOTS)];
 }
 
 const struct metaroce_cc_ops *mrn_host_algorithm(u32 number)
 {
-	struct slot *slot = slot_of(number);
+	struct slot *slot = slot_by_number(number);
 
 	/* Pairs with mra_algorithm_add(). */
 	return smp_load_acquire(&slot->loaded) ? &slot->ops : NULL;
@@ -36,11 +36,13 @@ const struct metaroce_cc_ops *mrn_host_algorithm(u32 number)
 /* Of any number that a setting has held. */
 const char *mra_algorithm_name(u32 number)
 {
-	return (number < MRT_NUM_ALGORITHMS ? mrt_algorithms[number] : &slot_of(number)->ops)->name;
+	if (number < MRT_NUM_ALGORITHMS)
+		return mrt_algorithms[number]->name;
+	return slot_by_number(number)->ops.name;
 }
 
 /* The slot that has had @name, or else the first that has had none, or else NULL. */
-static struct slot *slot_for(const char *name)
+static struct slot *slot_by_name(const char *name)
 {
 	struct slot *slot;
 
@@ -60,7 +62,7 @@ int mra_algorithm_add(const struct metaroce_cc_ops *ops)
 	if (err)
 		return err;
 	mutex_lock(&slots_lock);
-	slot = slot_for(ops->name);
+	slot = slot_by_name(ops->name);
 	if (!slot) {
 		err = -ENOSPC;
 	} else if (slot->loaded) {
@@ -80,7 +82,7 @@ void mra_algorithm_remove(const struct metaroce_cc_ops *ops)
 	struct slot *slot;
 
 	mutex_lock(&slots_lock);
-	slot = slot_for(ops->name);
+	slot = slot_by_name(ops->name);
 	WRITE_ONCE(slot->loaded, false);
 	mra_devices_withdraw(&slot->ops);
 	mutex_unlock(&slots_lock);

@@ -13,7 +13,8 @@ static bool put_route(struct sk_buff *skb, const struct mrn_route *route)
 	       nla_put_in6_addr(skb, METAROCE_A_DST, &route->dst);
 }
 
-static bool put_state(struct sk_buff *skb, u32 window, u32 in_flight, const struct mrt_rtt *rtt)
+static bool put_window_state(struct sk_buff *skb, u32 window, u32 in_flight,
+			     const struct mrt_rtt *rtt)
 {
 	return nla_put_u32(skb, METAROCE_A_WINDOW, window) ||
 	       nla_put_u32(skb, METAROCE_A_IN_FLIGHT, in_flight) ||
@@ -50,7 +51,8 @@ static int fill_conn(struct mra_dump *dump, struct mrn_conn *conn)
 	       nla_put_string(skb, METAROCE_A_ALGORITHM, mrn_algorithm_of(transport)) ||
 	       nla_put_string(skb, METAROCE_A_PROFILE, conn->tuning.profile) ||
 	       put_owner(skb, list_first_entry(&conn->engine.qps, struct mrn_qp, link)) ||
-	       put_state(skb, transport->window.qwnd, transport->outstanding, &transport->rtt) ||
+	       put_window_state(skb, transport->window.qwnd, transport->outstanding,
+				&transport->rtt) ||
 	       nla_put_u32(skb, METAROCE_A_RATE_HINT, transport->window.target_gbps);
 	return mra_dump_end(dump, full);
 }
@@ -69,7 +71,7 @@ static int fill_flow(struct mra_dump *dump, struct mrn_conn *conn, const struct 
 	       nla_put_u32(skb, METAROCE_A_PLANE, mrn_conn_plane(conn, flow->pair)) ||
 	       nla_put_u32(skb, METAROCE_A_SRC_PORT, flow->entropy) ||
 	       put_route(skb, mrn_conn_route(conn, flow->pair)) ||
-	       put_state(skb, flow->fwnd, flow->outstanding, &flow->rtt) ||
+	       put_window_state(skb, flow->fwnd, flow->outstanding, &flow->rtt) ||
 	       nla_put_u32(skb, METAROCE_A_DELIVERED, past->delivered + now->delivered) ||
 	       nla_put_u32(skb, METAROCE_A_MARKED, past->marked + now->marked) ||
 	       nla_put_u32(skb, METAROCE_A_RETRANSMITTED,

@@ -31,7 +31,7 @@ static struct mra_device *mra_of(struct ib_device *ibdev)
 }
 
 /* Without a counter, it only catches up. */
-static void collect(struct mra_device *mra, struct binding *binding)
+static void collect_binding(struct mra_device *mra, struct binding *binding)
 {
 	struct mrn_conn *conn;
 	unsigned int i;
@@ -65,7 +65,7 @@ static int get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u3
 
 	mutex_lock(&mra->bindings_lock);
 	list_for_each_entry(binding, &mra->bindings, link)
-		collect(mra, binding);
+		collect_binding(mra, binding);
 	mrn_device_totals(&mra->dev->nic, &totals);
 	for (i = 0; i < MRT_NUM_COUNTERS; i++)
 		totals.counters[i] -= mra->in_bound_counters[i];
@@ -87,7 +87,7 @@ static int counter_update_stats(struct rdma_counter *counter)
 	mutex_lock(&mra->bindings_lock);
 	list_for_each_entry(binding, &mra->bindings, link)
 		if (binding->counter == counter)
-			collect(mra, binding);
+			collect_binding(mra, binding);
 	mutex_unlock(&mra->bindings_lock);
 	return 0;
 }
@@ -103,7 +103,7 @@ static int counter_bind_qp(struct rdma_counter *counter, COMPAT_COUNTER_ARGS(ibq
 		if (!binding)
 			return -ENOMEM;
 		binding->qpn = ibqp->qp_num;
-		collect(mra, binding);
+		collect_binding(mra, binding);
 		binding->counter = counter;
 	}
 
@@ -125,7 +125,7 @@ static int counter_unbind_qp(COMPAT_COUNTER_ARGS(ibqp))
 	mutex_lock(&mra->bindings_lock);
 	list_for_each_entry(binding, &mra->bindings, link) {
 		if (binding->qpn == ibqp->qp_num) {
-			collect(mra, binding);
+			collect_binding(mra, binding);
 			list_del(&binding->link);
 			kfree(binding);
 			break;

@@ -9,33 +9,34 @@
 
 #include "admin.h"
 
-static struct mrv_plane *plane_of(struct devlink_port *port)
+static struct mrv_plane *plane_of_port(struct devlink_port *port)
 {
 	return &mra_of_devlink(port->devlink)->dev->planes[port->index];
 }
 
-static int state_get(struct devlink_port *port, enum devlink_port_fn_state *state,
-		     enum devlink_port_fn_opstate *opstate, struct netlink_ext_ack *extack)
+static int port_state_get(struct devlink_port *port, enum devlink_port_fn_state *state,
+			  enum devlink_port_fn_opstate *opstate, struct netlink_ext_ack *extack)
 {
 	struct mrv_plane_info info = {};
 
-	mrv_plane_describe(plane_of(port), &info);
+	mrv_plane_describe(plane_of_port(port), &info);
 	*state = info.drained ? DEVLINK_PORT_FN_STATE_INACTIVE : DEVLINK_PORT_FN_STATE_ACTIVE;
 	*opstate = info.up ? DEVLINK_PORT_FN_OPSTATE_ATTACHED : DEVLINK_PORT_FN_OPSTATE_DETACHED;
 	return 0;
 }
 
-static int state_set(struct devlink_port *port, enum devlink_port_fn_state state,
-		     struct netlink_ext_ack *extack)
+static int port_state_set(struct devlink_port *port, enum devlink_port_fn_state state,
+			  struct netlink_ext_ack *extack)
 {
-	int err = mrv_plane_drain(plane_of(port), state == DEVLINK_PORT_FN_STATE_INACTIVE);
+	int err = mrv_plane_drain(plane_of_port(port), state == DEVLINK_PORT_FN_STATE_INACTIVE);
 
 	if (err == -EBUSY)
 		NL_SET_ERR_MSG_MOD(extack, "no other plane is up and active");
 	return err;
 }
 
-COMPAT_DEVLINK_OPS(ops, port_ops, .port_fn_state_get = state_get, .port_fn_state_set = state_set);
+COMPAT_DEVLINK_OPS(ops, port_ops, .port_fn_state_get = port_state_get,
+		   .port_fn_state_set = port_state_set);
 
 static bool add_port(struct mra_device *mra, unsigned int index)
 {
@@ -53,7 +54,7 @@ static bool add_port(struct mra_device *mra, unsigned int index)
 	return true;
 }
 
-static void show_ports(struct mra_device *mra, unsigned long wanted)
+static void sync_ports(struct mra_device *mra, unsigned long wanted)
 {
 	unsigned int i;
 
@@ -68,11 +69,11 @@ static void show_ports(struct mra_device *mra, unsigned long wanted)
 	}
 }
 
-static void follow(struct work_struct *work)
+static void follow_planes(struct work_struct *work)
 {
 	struct mra_device *mra = container_of(work, struct mra_device, follow);
 
-	show_ports(mra, READ_ONCE(mra->dev->nic.transport.present_ports));
+	sync_ports(mra, READ_ONCE(mra->dev->nic.transport.present_ports));
 	mra_health_update(mra);
 }
 
@@ -104,8 +105,8 @@ int mra_devlink_create(struct mra_device *mra)
 
 	mra->devlink = devlink;
 	devlink_register(devlink);
-	INIT_WORK(&mra->follow, follow);
-	/* Publishes all that follow() uses. */
+	INIT_WORK(&mra->follow, follow_planes);
+	/* Publishes all that follow_planes() uses. */
 	smp_store_release(&mra->following, true);
 	schedule_work(&mra->follow);
 	flush_work(&mra->follow);
@@ -124,7 +125,7 @@ void mra_devlink_destroy(struct mra_device *mra)
 	if (!mra->devlink)
 		return;
 	cancel_work_sync(&mra->follow);
-	show_ports(mra, 0);
+	sync_ports(mra, 0);
 	devlink_unregister(mra->devlink);
 	devlink_health_reporter_destroy(mra->reporter);
 	mra_params_unregister(mra->devlink);

@@ -15,9 +15,9 @@ static const char *fault_of(const struct mrv_plane_info *info)
 	return info->totals.degraded ? "degraded" : NULL;
 }
 
-/* A message that runs out of memory is cut short, and the caller of diagnose() says so. */
-static int diagnose(struct devlink_health_reporter *reporter, struct devlink_fmsg *fmsg,
-		    struct netlink_ext_ack *extack)
+/* A message that runs out of memory is cut short, and devlink says so. */
+static int diagnose_planes(struct devlink_health_reporter *reporter, struct devlink_fmsg *fmsg,
+			   struct netlink_ext_ack *extack)
 {
 	struct mra_device *mra = devlink_health_reporter_priv(reporter);
 	struct mrv_plane_info info;
@@ -40,7 +40,7 @@ static int diagnose(struct devlink_health_reporter *reporter, struct devlink_fms
 
 const struct devlink_health_reporter_ops mra_reporter_ops = {
 	.name = "planes",
-	.diagnose = diagnose,
+	.diagnose = diagnose_planes,
 };
 
 void mra_health_update(struct mra_device *mra)

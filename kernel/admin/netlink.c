@@ -128,7 +128,7 @@ static int device_dump(struct sk_buff *skb, struct netlink_callback *cb)
 	return mra_dump(skb, cb, fill_device);
 }
 
-static u32 optional(const struct genl_info *info, int attribute, u32 otherwise)
+static u32 u32_attr_or(const struct genl_info *info, int attribute, u32 otherwise)
 {
 	return info->attrs[attribute] ? nla_get_u32(info->attrs[attribute]) : otherwise;
 }
@@ -154,17 +154,17 @@ static int reply_to_ping(struct genl_info *info, const struct mra_ping *ping)
 	return genlmsg_reply(skb, info);
 }
 
-static int ping(struct sk_buff *skb, struct genl_info *info)
+static int ping_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	struct mra_ping ping = {
 		.net = genl_info_net(info),
-		.plane = optional(info, METAROCE_A_PLANE, 0),
-		.qpn = optional(info, METAROCE_A_QPN, 0),
-		.len = optional(info, METAROCE_A_SIZE, 0),
-		.timeout_ms = optional(info, METAROCE_A_TIMEOUT_MS, MSEC_PER_SEC),
+		.plane = u32_attr_or(info, METAROCE_A_PLANE, 0),
+		.qpn = u32_attr_or(info, METAROCE_A_QPN, 0),
+		.len = u32_attr_or(info, METAROCE_A_SIZE, 0),
+		.timeout_ms = u32_attr_or(info, METAROCE_A_TIMEOUT_MS, MSEC_PER_SEC),
 		.rationed = !netlink_net_capable(skb, CAP_NET_ADMIN),
 	};
-	u32 port = optional(info, METAROCE_A_SRC_PORT, 0);
+	u32 port = u32_attr_or(info, METAROCE_A_SRC_PORT, 0);
 	struct mrv_device *dev;
 	int err;
 
@@ -248,7 +248,7 @@ static const struct nla_policy policy[METAROCE_A_COUNT] = {
 static const struct genl_small_ops ops[] = {
 	{ .cmd = METAROCE_CMD_DEVICE_GET, .dumpit = device_dump },
 	{ .cmd = METAROCE_CMD_CONN_GET, .dumpit = mra_conn_dump },
-	{ .cmd = METAROCE_CMD_PING, .doit = ping },
+	{ .cmd = METAROCE_CMD_PING, .doit = ping_doit },
 	{ .cmd = METAROCE_CMD_PROFILE_GET, .dumpit = mra_profile_dump },
 	{ .cmd = METAROCE_CMD_PROFILE_SET, .doit = mra_profile_set, .flags = GENL_ADMIN_PERM },
 	{ .cmd = METAROCE_CMD_PROFILE_DEL, .doit = mra_profile_del, .flags = GENL_ADMIN_PERM },

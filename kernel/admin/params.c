@@ -45,7 +45,7 @@ static u32 to_number(const struct mrt_setting *setting, const union devlink_para
 	return mrn_is_algorithm(setting) ? mra_setting_parse(setting, value->vstr) : value->vu32;
 }
 
-static int get(struct devlink *devlink, u32 id, COMPAT_PARAM_GET_ARGS(ctx))
+static int get_setting(struct devlink *devlink, u32 id, COMPAT_PARAM_GET_ARGS(ctx))
 {
 	const struct mrt_setting *setting = &mrt_settings[id - FIRST_ID];
 	struct mrv_device *dev = device_of(devlink);
@@ -61,7 +61,7 @@ static int get(struct devlink *devlink, u32 id, COMPAT_PARAM_GET_ARGS(ctx))
 	return 0;
 }
 
-static int set(struct devlink *devlink, u32 id, COMPAT_PARAM_SET_ARGS(ctx))
+static int set_setting(struct devlink *devlink, u32 id, COMPAT_PARAM_SET_ARGS(ctx))
 {
 	const struct mrt_setting *setting = &mrt_settings[id - FIRST_ID];
 	struct mrv_device *dev = device_of(devlink);
@@ -73,8 +73,8 @@ static int set(struct devlink *devlink, u32 id, COMPAT_PARAM_SET_ARGS(ctx))
 	return err;
 }
 
-static int validate(struct devlink *devlink, u32 id, COMPAT_PARAM_VALUE(value),
-		    struct netlink_ext_ack *extack)
+static int validate_setting(struct devlink *devlink, u32 id, COMPAT_PARAM_VALUE(value),
+			    struct netlink_ext_ack *extack)
 {
 	const struct mrt_setting *setting = &mrt_settings[id - FIRST_ID];
 	u32 number = to_number(setting, compat_param_value(value));
@@ -86,13 +86,13 @@ static int validate(struct devlink *devlink, u32 id, COMPAT_PARAM_VALUE(value),
 	return -ERANGE;
 }
 
-static int get_port(struct devlink *devlink, u32 id, COMPAT_PARAM_GET_ARGS(ctx))
+static int get_udp_port(struct devlink *devlink, u32 id, COMPAT_PARAM_GET_ARGS(ctx))
 {
 	ctx->val.vu32 = READ_ONCE(device_of(devlink)->udp_port);
 	return 0;
 }
 
-static int set_port(struct devlink *devlink, u32 id, COMPAT_PARAM_SET_ARGS(ctx))
+static int set_udp_port(struct devlink *devlink, u32 id, COMPAT_PARAM_SET_ARGS(ctx))
 {
 	return mrv_set_wire(device_of(devlink), -1, ctx->val.vu32);
 }
@@ -105,8 +105,8 @@ int mra_check_udp_port(u32 port, struct netlink_ext_ack *extack)
 	return -ERANGE;
 }
 
-static int validate_port(struct devlink *devlink, u32 id, COMPAT_PARAM_VALUE(value),
-			 struct netlink_ext_ack *extack)
+static int validate_udp_port(struct devlink *devlink, u32 id, COMPAT_PARAM_VALUE(value),
+			     struct netlink_ext_ack *extack)
 {
 	return mra_check_udp_port(compat_param_value(value)->vu32, extack);
 }
@@ -167,13 +167,14 @@ void mra_params_init(void)
 
 		params[i] = (struct devlink_param)
 			DEVLINK_PARAM_DRIVER(FIRST_ID + i, setting->name, type,
-					     BIT(DEVLINK_PARAM_CMODE_RUNTIME), get, set, validate);
+					     BIT(DEVLINK_PARAM_CMODE_RUNTIME), get_setting,
+					     set_setting, validate_setting);
 		write_refusal(refusals[i], sizeof(refusals[i]), setting);
 	}
 	params[i] = (struct devlink_param)
 		DEVLINK_PARAM_DRIVER(FIRST_ID + i, "udp_port", DEVLINK_PARAM_TYPE_U32,
-				     BIT(DEVLINK_PARAM_CMODE_RUNTIME), get_port, set_port,
-				     validate_port);
+				     BIT(DEVLINK_PARAM_CMODE_RUNTIME), get_udp_port, set_udp_port,
+				     validate_udp_port);
 	i++;
 	params[i] = (struct devlink_param)
 		DEVLINK_PARAM_DRIVER(FIRST_ID + i, "encapsulation", DEVLINK_PARAM_TYPE_STRING,

@@ -127,8 +127,8 @@ static void netdev_renamed(struct mrv_device *dev)
 		ibdev_warn(&dev->ibdev, "cannot show the netdev's new name in sysfs\n");
 }
 
-/* detach() follows even if this fails. */
-static int attach(struct mrv_device *dev, const char *name)
+/* mra_detach() follows even if this fails. */
+static int mra_attach(struct mrv_device *dev, const char *name)
 {
 	struct mra_device *mra = kzalloc(sizeof(*mra), GFP_KERNEL);
 	int err;
@@ -163,7 +163,7 @@ static int attach(struct mrv_device *dev, const char *name)
 	return err ?: mra_devlink_create(mra);
 }
 
-static void detach(struct mrv_device *dev)
+static void mra_detach(struct mrv_device *dev)
 {
 	struct mra_device *mra = dev->admin;
 
@@ -178,8 +178,8 @@ static void detach(struct mrv_device *dev)
 }
 
 const struct mrv_admin mra_admin = {
-	.attach = attach,
-	.detach = detach,
+	.attach = mra_attach,
+	.detach = mra_detach,
 	.netdev_renamed = netdev_renamed,
 	.planes_changed = mra_planes_changed,
 };

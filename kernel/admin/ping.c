@@ -42,7 +42,7 @@ void mrn_host_echo_answered(struct mrn_device *nic, const struct mrt_pkt *pkt)
 	spin_unlock(&pings_lock);
 }
 
-static int exchange(struct mrv_device *dev, struct mra_ping *ping, struct mrt_payload *payload)
+static int exchange_echo(struct mrv_device *dev, struct mra_ping *ping, struct mrt_payload *payload)
 {
 	struct waiter waiter = { .ping = ping, .sent_at = ktime_get_ns() };
 	const struct mrt_pkt request = mrn_echo_request(&dev->nic, ping->qpn, ping->len,
@@ -70,7 +70,7 @@ static int exchange(struct mrv_device *dev, struct mra_ping *ping, struct mrt_pa
 	return left ? 0 : -ETIMEDOUT;
 }
 
-static int await_turn(struct mra_device *mra)
+static int await_ping_turn(struct mra_device *mra)
 {
 	u64 now = ktime_get_ns();
 	ktime_t turn;
@@ -89,7 +89,7 @@ static int await_turn(struct mra_device *mra)
 	return schedule_hrtimeout(&turn, HRTIMER_MODE_ABS);
 }
 
-static bool is_in(const struct ib_gid_attr *attr, const struct net *net)
+static bool gid_is_in_net(const struct ib_gid_attr *attr, const struct net *net)
 {
 	const struct net_device *netdev;
 	bool found;
@@ -102,7 +102,7 @@ static bool is_in(const struct ib_gid_attr *attr, const struct net *net)
 }
 
 /* A VLAN can have the same link-local address as the device's own netdev, which comes first. */
-static int find_source(struct mrv_device *dev, const struct net *net, struct mrn_route *route)
+static int find_source_gid(struct mrv_device *dev, const struct net *net, struct mrn_route *route)
 {
 	const struct ib_gid_attr *attr;
 	int i, err = -EADDRNOTAVAIL;
@@ -111,7 +111,7 @@ static int find_source(struct mrv_device *dev, const struct net *net, struct mrn
 		attr = rdma_get_gid_attr(&dev->ibdev, MRV_PORT, i);
 		if (IS_ERR(attr))
 			continue;
-		if (!memcmp(&attr->gid, &route->src, sizeof(attr->gid)) && is_in(attr, net))
+		if (!memcmp(&attr->gid, &route->src, sizeof(attr->gid)) && gid_is_in_net(attr, net))
 			err = mrv_route_set_source(dev, route, attr, false);
 		rdma_put_gid_attr(attr);
 	}
@@ -131,8 +131,8 @@ int mra_ping(struct mrv_device *dev, struct mra_ping *ping)
 	if (!info.up)
 		return -ENETDOWN;
 
-	if (find_source(dev, ping->net, &ping->route) &&
-	    (!mra_belongs_to(dev, ping->net) || find_source(dev, dev->net, &ping->route)))
+	if (find_source_gid(dev, ping->net, &ping->route) &&
+	    (!mra_belongs_to(dev, ping->net) || find_source_gid(dev, dev->net, &ping->route)))
 		return -EADDRNOTAVAIL;
 	room = dev->backend->route_room(&dev->planes[ping->plane], &ping->route,
 					mrn_tos(READ_ONCE(dev->nic.config.ack_dscp)));
@@ -141,14 +141,14 @@ int mra_ping(struct mrv_device *dev, struct mra_ping *ping)
 	err = mrn_echo_check(&dev->nic, room, ping->len);
 	if (err)
 		return err;
-	err = ping->rationed ? await_turn(dev->admin) : 0;
+	err = ping->rationed ? await_ping_turn(dev->admin) : 0;
 	if (err)
 		return err;
 
 	piece.base = kzalloc(ping->len, GFP_KERNEL_ACCOUNT);
 	if (!piece.base)
 		return -ENOMEM;
-	err = exchange(dev, ping, &payload);
+	err = exchange_echo(dev, ping, &payload);
 	kfree(piece.base);
 	return err;
 }

@@ -54,8 +54,8 @@ static int read_prefix(struct mrn_profile *profile, const struct nlattr *nest,
 	return 0;
 }
 
-static int read_setting(struct mrn_profile *profile, const struct nlattr *nest,
-			struct netlink_ext_ack *extack)
+static int read_profile_setting(struct mrn_profile *profile, const struct nlattr *nest,
+				struct netlink_ext_ack *extack)
 {
 	const struct mrt_setting *setting;
 	int err = -EPERM;
@@ -87,14 +87,14 @@ static int read_profile(struct mrn_profile *profile, struct genl_info *info)
 		if (nla_type(attr) == METAROCE_A_PREFIXES)
 			err = read_prefix(profile, attr, info->extack);
 		else if (nla_type(attr) == METAROCE_A_SETTINGS)
-			err = read_setting(profile, attr, info->extack);
+			err = read_profile_setting(profile, attr, info->extack);
 		if (err)
 			break;
 	}
 	return err;
 }
 
-static int install(struct mrn_profile *profile, struct genl_info *info)
+static int install_profile(struct mrn_profile *profile, struct genl_info *info)
 {
 	struct mrv_device *dev = mra_device_to_change(info);
 	int err;
@@ -118,7 +118,7 @@ int mra_profile_set(struct sk_buff *skb, struct genl_info *info)
 
 	if (!profile)
 		return -ENOMEM;
-	err = read_profile(profile, info) ?: install(profile, info);
+	err = read_profile(profile, info) ?: install_profile(profile, info);
 	if (err)
 		kfree(profile);
 	return err;

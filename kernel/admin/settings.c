@@ -53,8 +53,8 @@ const struct mrt_setting *mra_read_setting(const struct nlattr *nest, u32 *value
 	return setting;
 }
 
-static int read_setting(struct mrn_settings *settings, const struct nlattr *nest,
-			struct netlink_ext_ack *extack)
+static int read_device_setting(struct mrn_settings *settings, const struct nlattr *nest,
+			       struct netlink_ext_ack *extack)
 {
 	const struct mrt_setting *setting;
 	u32 value;
@@ -112,7 +112,7 @@ int mra_settings_set(struct sk_buff *skb, struct genl_info *info)
 
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left)
 		if (nla_type(attr) == METAROCE_A_SETTINGS &&
-		    read_setting(&settings, attr, info->extack))
+		    read_device_setting(&settings, attr, info->extack))
 			return -EINVAL;
 	dev = mra_device_to_change(info);
 	if (IS_ERR(dev))
