@@ -21,7 +21,7 @@ bool mrd_fw_runs(u8 status)
 }
 
 /* Is this still the firmware that we started with? */
-static bool is_listening(struct mrd_function *fn)
+static bool firmware_is_ours(struct mrd_function *fn)
 {
 	return mrd_fw_runs(fn->fw_status) && mrd_fw_status(fn) == fn->fw_status;
 }
@@ -34,8 +34,8 @@ static bool try_again(const struct mrd_comp *comp, unsigned long deadline)
 	return true;
 }
 
-static int conclude(struct mrd_function *fn, const struct mrd_cmd *cmd,
-		    const struct mrd_comp *comp, int err)
+static int command_result(struct mrd_function *fn, const struct mrd_cmd *cmd,
+			  const struct mrd_comp *comp, int err)
 {
 	if (err == -ETIMEDOUT)
 		pci_err(fn->pdev, "command %u timed out\n", cmd->opcode);
@@ -57,7 +57,7 @@ static int await_window(struct mrd_function *fn, struct mrd_comp *comp)
 
 		if (done)
 			memcpy_fromio(comp, fn->regs + MRD_REG_CMD_COMP, sizeof(*comp));
-		if (!is_listening(fn))
+		if (!firmware_is_ours(fn))
 			return -ENXIO;
 		if (done)
 			return 0;
@@ -74,7 +74,7 @@ int mrd_window_command(struct mrd_function *fn, const struct mrd_cmd *cmd, struc
 	unsigned long deadline = jiffies + TIMEOUT;
 	int err;
 
-	if (!is_listening(fn))
+	if (!firmware_is_ours(fn))
 		return -ENXIO;
 	do {
 		if (data) {
@@ -88,7 +88,7 @@ int mrd_window_command(struct mrd_function *fn, const struct mrd_cmd *cmd, struc
 	} while (!err && try_again(comp, deadline));
 
 	iowrite32(0, fn->regs + MRD_REG_CMD_DOORBELL);
-	return conclude(fn, cmd, comp, err);
+	return command_result(fn, cmd, comp, err);
 }
 
 static int post_admin(struct mrd_function *fn, const struct mrd_cmd *cmd, struct mrd_comp *comp)
@@ -101,7 +101,7 @@ static int post_admin(struct mrd_function *fn, const struct mrd_cmd *cmd, struct
 	for (;;) {
 		bool late = time_is_before_jiffies(deadline);
 
-		if (!is_listening(fn))
+		if (!firmware_is_ours(fn))
 			return -ENXIO;
 		mrd_queue_ring(q);
 		if (wait_event_timeout(fn->admin_wait, mrd_queue_take(q, comp), MRD_DOORBELL_DELAY))
@@ -127,5 +127,5 @@ int mrd_admin_command(struct mrd_function *fn, const struct mrd_cmd *cmd, struct
 
 	if (err)
 		mrd_break(fn, "the admin queue has failed");
-	return conclude(fn, cmd, comp, err);
+	return command_result(fn, cmd, comp, err);
 }

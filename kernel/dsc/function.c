@@ -8,7 +8,7 @@
 #define ADMIN_RING	16
 #define NOTIFY_RING	64
 
-static int order(struct mrd_function *fn, enum mrd_opcode opcode)
+static int bare_command(struct mrd_function *fn, enum mrd_opcode opcode)
 {
 	struct mrd_cmd cmd = { .opcode = opcode };
 	struct mrd_comp comp;
@@ -60,7 +60,7 @@ static int start_port(struct mrd_function *fn)
 	struct mrd_comp comp;
 	int err;
 
-	err = order(fn, MRD_OP_PORT_IDENTIFY);
+	err = bare_command(fn, MRD_OP_PORT_IDENTIFY);
 	if (err)
 		return err;
 	memcpy_fromio(&config, fn->regs + MRD_REG_CMD_DATA + offsetof(struct mrd_port_id, config),
@@ -121,7 +121,7 @@ int mrd_function_identify(struct mrd_function *fn)
 {
 	WRITE_ONCE(fn->fw_status, mrd_fw_status(fn));
 	WRITE_ONCE(fn->broken, false);
-	return order(fn, MRD_OP_RESET) ?: mrd_identify(fn);
+	return bare_command(fn, MRD_OP_RESET) ?: mrd_identify(fn);
 }
 
 /* Follows mrd_function_identify(). */
@@ -130,8 +130,8 @@ int mrd_function_start(struct mrd_function *fn)
 	int err;
 
 	pci_set_master(fn->pdev);
-	err = order(fn, MRD_OP_INIT) ?: start_port(fn) ?: start_lif(fn) ?: start_queues(fn) ?:
-	      mrd_lif_set_features(fn);
+	err = bare_command(fn, MRD_OP_INIT) ?: start_port(fn) ?: start_lif(fn) ?:
+	      start_queues(fn) ?: mrd_lif_set_features(fn);
 	if (err)
 		mrd_function_stop(fn);
 	return err;
@@ -145,9 +145,9 @@ void mrd_function_stop(struct mrd_function *fn)
 		pci_free_irq(fn->pdev, ADMIN_VECTOR, fn);
 	}
 	WRITE_ONCE(fn->started, false);
-	if (order(fn, MRD_OP_LIF_RESET) != -ETIMEDOUT) {
-		order(fn, MRD_OP_PORT_RESET);
-		order(fn, MRD_OP_RESET);
+	if (bare_command(fn, MRD_OP_LIF_RESET) != -ETIMEDOUT) {
+		bare_command(fn, MRD_OP_PORT_RESET);
+		bare_command(fn, MRD_OP_RESET);
 	}
 	pci_clear_master(fn->pdev);
 	pci_wait_for_pending_transaction(fn->pdev);

@@ -6,8 +6,8 @@
 
 #define COALESCE_US 8
 
-static int ask(struct mrd_function *fn, const struct mrd_cmd *cmd, const struct mrd_driver_id *us,
-	       void *answer, size_t len)
+static int ask_firmware(struct mrd_function *fn, const struct mrd_cmd *cmd,
+			const struct mrd_driver_id *us, void *answer, size_t len)
 {
 	struct mrd_comp comp;
 	int err;
@@ -18,7 +18,7 @@ static int ask(struct mrd_function *fn, const struct mrd_cmd *cmd, const struct 
 	return err;
 }
 
-static int refuse(struct mrd_function *fn, const char *lack)
+static int refuse_function(struct mrd_function *fn, const char *lack)
 {
 	pci_err(fn->pdev, "the function lacks %s\n", lack);
 	return -EOPNOTSUPP;
@@ -34,11 +34,11 @@ static int identify_device(struct mrd_function *fn, struct mrd_limits *limits)
 
 	strscpy(us.version, init_utsname()->release, sizeof(us.version));
 	cmd.identify.version = MRD_DEVICE_ID_VERSION;
-	err = ask(fn, &cmd, &us, &id, sizeof(id));
+	err = ask_firmware(fn, &cmd, &us, &id, sizeof(id));
 	if (err)
 		return err;
 	if (le32_to_cpu(id.vectors) < 2 || !id.pages_per_lif)
-		return refuse(fn, "two interrupt vectors or a doorbell page");
+		return refuse_function(fn, "two interrupt vectors or a doorbell page");
 
 	limits->channels = le32_to_cpu(id.vectors) - 1;
 	limits->pages_per_lif = le32_to_cpu(id.pages_per_lif);
@@ -56,16 +56,17 @@ static int identify_lif(struct mrd_function *fn, struct mrd_limits *limits)
 	int err;
 
 	cmd.lif_identify.version = MRD_LIF_ID_VERSION;
-	err = ask(fn, &cmd, NULL, &id, sizeof(id));
+	err = ask_firmware(fn, &cmd, NULL, &id, sizeof(id));
 	if (err)
 		return err;
 	rx = le32_to_cpu(id.queues[MRD_Q_RX]);
 	tx = le32_to_cpu(id.queues[MRD_Q_TX]);
 	if (!id.queues[MRD_Q_NOTIFY] || !rx || tx < MRD_TX_KINDS)
-		return refuse(fn, "a notify queue, a receive queue or three transmit queues");
+		return refuse_function(fn,
+				       "a notify queue, a receive queue or three transmit queues");
 	frame = min_t(u32, le32_to_cpu(id.max_frame), MRD_MAX_FRAME);
 	if (frame < VLAN_ETH_FRAME_LEN)
-		return refuse(fn, "room for an Ethernet frame");
+		return refuse_function(fn, "room for an Ethernet frame");
 
 	limits->rss_entries = le16_to_cpu(id.rss_entries);
 	limits->channels = limits->rss_entries ? min3(limits->channels, rx, (tx - 1) / 2) : 1;
@@ -82,14 +83,14 @@ static int identify_transmit_queues(struct mrd_function *fn, struct mrd_limits *
 
 	cmd.q_identify.type = MRD_Q_TX;
 	cmd.q_identify.version = MRD_TX_VERSION;
-	err = ask(fn, &cmd, NULL, &id, sizeof(id));
+	err = ask_firmware(fn, &cmd, NULL, &id, sizeof(id));
 	if (err)
 		return err;
 	limits->tx_version = id.version;
 	limits->tx_list_size = le16_to_cpu(id.list_size);
 	if (id.version > MRD_TX_VERSION || le16_to_cpu(id.list_elems) < MRD_LIST_ELEMS ||
 	    limits->tx_list_size != (MRD_LIST_ELEMS * sizeof(struct mrd_list_elem) << id.version))
-		return refuse(fn, "a transmit queue of a version that we know");
+		return refuse_function(fn, "a transmit queue of a version that we know");
 	return 0;
 }
 
@@ -105,7 +106,7 @@ int mrd_identify(struct mrd_function *fn)
 		return err;
 	if (limits.channels < fn->channel_count || limits.max_mtu < fn->netdev->mtu ||
 	    (fn->rss_table.cpu && limits.rss_entries > fn->rss_table.size))
-		return refuse(fn, "what it had before; bind it again");
+		return refuse_function(fn, "what it had before; bind it again");
 	fn->limits = limits;
 	return 0;
 }

@@ -7,7 +7,7 @@
 
 #define NEEDED_FEATURES (MRD_F_TX_SG | MRD_F_TX_CSUM)
 
-static struct mrd_cmd setattr(enum mrd_lif_attr attr)
+static struct mrd_cmd setattr_cmd(enum mrd_lif_attr attr)
 {
 	struct mrd_cmd cmd = { .opcode = MRD_OP_LIF_SETATTR };
 
@@ -18,7 +18,7 @@ static struct mrd_cmd setattr(enum mrd_lif_attr attr)
 int mrd_lif_set_features(struct mrd_function *fn)
 {
 	u64 wanted = NEEDED_FEATURES | MRD_F_RX_CSUM | (fn->channel_count > 1 ? MRD_F_RX_HASH : 0);
-	struct mrd_cmd cmd = setattr(MRD_LIF_FEATURES);
+	struct mrd_cmd cmd = setattr_cmd(MRD_LIF_FEATURES);
 	struct mrd_comp comp;
 	int err;
 
@@ -52,7 +52,7 @@ int mrd_lif_set_mac(struct mrd_function *fn, const u8 *mac, bool as_own)
 {
 	struct mrd_cmd add = { .opcode = MRD_OP_RX_FILTER_ADD };
 	struct mrd_cmd del = { .opcode = MRD_OP_RX_FILTER_DEL };
-	struct mrd_cmd own = setattr(MRD_LIF_MAC);
+	struct mrd_cmd own = setattr_cmd(MRD_LIF_MAC);
 	struct mrd_comp comp;
 	int err;
 
@@ -95,7 +95,7 @@ int mrd_lif_set_mode(struct mrd_function *fn)
 
 static int set_mtu(struct mrd_function *fn)
 {
-	struct mrd_cmd cmd = setattr(MRD_LIF_MTU);
+	struct mrd_cmd cmd = setattr_cmd(MRD_LIF_MTU);
 
 	cmd.lif_attr.mtu = cpu_to_le32(fn->netdev->mtu);
 	return mrd_admin_command(fn, &cmd, NULL);
@@ -104,7 +104,7 @@ static int set_mtu(struct mrd_function *fn)
 /* Flows differ in their UDP source ports, so one connection reaches every channel. */
 static int set_rss(struct mrd_function *fn)
 {
-	struct mrd_cmd cmd = setattr(MRD_LIF_RSS);
+	struct mrd_cmd cmd = setattr_cmd(MRD_LIF_RSS);
 	u8 *table = fn->rss_table.cpu;
 	u32 i;
 
@@ -127,7 +127,7 @@ int mrd_lif_prepare(struct mrd_function *fn)
 /* Waits for the DMA that disabled queues had already begun. */
 int mrd_lif_quiesce(struct mrd_function *fn)
 {
-	struct mrd_cmd cmd = setattr(MRD_LIF_STATE);
+	struct mrd_cmd cmd = setattr_cmd(MRD_LIF_STATE);
 
 	cmd.lif_attr.state = MRD_LIF_QUIESCE;
 	return mrd_admin_command(fn, &cmd, NULL);

@@ -42,13 +42,13 @@ void mrd_update_carrier(struct mrd_function *fn)
 		netif_carrier_off(fn->netdev);
 }
 
-static bool must_stop(const struct mrd_function *fn, u8 status)
+static bool needs_stop(const struct mrd_function *fn, u8 status)
 {
 	return READ_ONCE(fn->started) &&
 	       (READ_ONCE(fn->broken) || status != READ_ONCE(fn->fw_status));
 }
 
-static bool may_start(const struct mrd_function *fn, u8 status)
+static bool may_restart(const struct mrd_function *fn, u8 status)
 {
 	return !READ_ONCE(fn->started) && !READ_ONCE(fn->held) && mrd_fw_runs(status) &&
 	       (status != READ_ONCE(fn->fw_status) || time_is_before_eq_jiffies(fn->restart_after));
@@ -59,7 +59,7 @@ static bool mode_is_stale(const struct mrd_function *fn)
 	return READ_ONCE(fn->up) && READ_ONCE(fn->rx_mode) != mrd_lif_wanted_mode(fn);
 }
 
-static void stop(struct mrd_function *fn, u8 status)
+static void stop_after_fault(struct mrd_function *fn, u8 status)
 {
 	if (status != fn->fw_status)
 		mrd_break(fn, PCI_POSSIBLE_ERROR(status) ? "the card reads all ones" :
@@ -69,7 +69,7 @@ static void stop(struct mrd_function *fn, u8 status)
 		mrd_function_stop(fn);
 }
 
-static void start(struct mrd_function *fn)
+static void restart_function(struct mrd_function *fn)
 {
 	struct net_device *netdev = fn->netdev;
 	int err;
@@ -89,30 +89,30 @@ static void start(struct mrd_function *fn)
 		mrd_function_stop(fn);
 }
 
-static void attend(struct mrd_function *fn)
+static void repair_function(struct mrd_function *fn)
 {
 	u8 status = mrd_fw_status(fn);
 
-	if (must_stop(fn, status))
-		stop(fn, status);
-	if (may_start(fn, status))
-		start(fn);
+	if (needs_stop(fn, status))
+		stop_after_fault(fn, status);
+	if (may_restart(fn, status))
+		restart_function(fn);
 	if (mode_is_stale(fn))
 		mrd_lif_set_mode(fn);
 	mrd_update_carrier(fn);
 }
 
-static void monitor(struct work_struct *work)
+static void monitor_work(struct work_struct *work)
 {
 	struct mrd_function *fn = container_of(work, struct mrd_function, monitor.work);
 	u8 status = mrd_fw_status(fn);
 
-	if (must_stop(fn, status) || may_start(fn, status) || mode_is_stale(fn) ||
+	if (needs_stop(fn, status) || may_restart(fn, status) || mode_is_stale(fn) ||
 	    has_carrier(fn) != netif_carrier_ok(fn->netdev)) {
 		rtnl_lock();
 		/* Before and after that, the function belongs to probe and remove. */
 		if (fn->netdev->reg_state == NETREG_REGISTERED)
-			attend(fn);
+			repair_function(fn);
 		rtnl_unlock();
 	}
 	queue_delayed_work(system_long_wq, &fn->monitor, round_jiffies_relative(PERIOD));
@@ -120,6 +120,6 @@ static void monitor(struct work_struct *work)
 
 void mrd_monitor_init(struct mrd_function *fn)
 {
-	INIT_DELAYED_WORK(&fn->monitor, monitor);
+	INIT_DELAYED_WORK(&fn->monitor, monitor_work);
 	fn->restart_after = jiffies;
 }

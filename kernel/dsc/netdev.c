@@ -18,7 +18,7 @@ static int mrd_stop(struct net_device *netdev)
 	return 0;
 }
 
-static void exchange(struct mrd_function *fn, u32 *mtu, u32 *tx_ring, u32 *rx_ring)
+static void swap_sizes(struct mrd_function *fn, u32 *mtu, u32 *tx_ring, u32 *rx_ring)
 {
 	u32 old = fn->netdev->mtu;
 
@@ -34,10 +34,10 @@ int mrd_reconfigure(struct mrd_function *fn, u32 mtu, u32 tx_ring, u32 rx_ring)
 	int err;
 
 	mrd_down(fn);
-	exchange(fn, &mtu, &tx_ring, &rx_ring);
+	swap_sizes(fn, &mtu, &tx_ring, &rx_ring);
 	err = was_up ? mrd_open(fn->netdev) : 0;
 	if (err) {
-		exchange(fn, &mtu, &tx_ring, &rx_ring);
+		swap_sizes(fn, &mtu, &tx_ring, &rx_ring);
 		if (mrd_open(fn->netdev))
 			mrd_break(fn, "cannot bring the queues back");
 	}

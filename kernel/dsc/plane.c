@@ -14,7 +14,7 @@ struct unrung {
 
 static DEFINE_PER_CPU(struct unrung, unrung);
 
-static bool claim(struct mrv_plane *plane, struct net_device *netdev)
+static bool mrd_plane_claim(struct mrv_plane *plane, struct net_device *netdev)
 {
 	struct mrd_function *fn = mrd_function_of(netdev);
 
@@ -25,7 +25,7 @@ static bool claim(struct mrv_plane *plane, struct net_device *netdev)
 	return true;
 }
 
-static void release(struct mrv_plane *plane)
+static void mrd_plane_release(struct mrv_plane *plane)
 {
 	struct mrd_function *fn = plane->direct_data;
 
@@ -33,7 +33,7 @@ static void release(struct mrv_plane *plane)
 	synchronize_net();
 }
 
-static void ring(enum mrd_tx_kind kind)
+static void ring_owed_doorbell(enum mrd_tx_kind kind)
 {
 	struct mrd_txq *txq = __this_cpu_read(unrung.txq[kind]);
 
@@ -42,10 +42,10 @@ static void ring(enum mrd_tx_kind kind)
 	__this_cpu_write(unrung.txq[kind], NULL);
 }
 
-static void flush(struct mrv_plane *plane)
+static void mrd_plane_flush(struct mrv_plane *plane)
 {
-	ring(MRD_TX_ACK);
-	ring(MRD_TX_DATA);
+	ring_owed_doorbell(MRD_TX_ACK);
+	ring_owed_doorbell(MRD_TX_DATA);
 }
 
 /*
@@ -59,13 +59,13 @@ static struct mrd_txq *choose_queue(struct mrd_function *fn, const struct mrn_fr
 	struct mrd_txq *txq = &fn->channels[channel].tx[kind];
 
 	if (__this_cpu_read(unrung.txq[kind]) != txq) {
-		ring(kind);
+		ring_owed_doorbell(kind);
 		__this_cpu_write(unrung.txq[kind], txq);
 	}
 	return txq;
 }
 
-static bool send(struct mrv_plane *plane, struct mrn_frame *frame)
+static bool mrd_plane_send(struct mrv_plane *plane, struct mrn_frame *frame)
 {
 	u8 buffer[2 + MRS_MAX_ENCAPSULATION] __aligned(4), *header = buffer + 2;
 	struct mrd_function *fn = plane->direct_data;
@@ -91,8 +91,8 @@ static bool send(struct mrv_plane *plane, struct mrn_frame *frame)
 }
 
 struct mrv_direct mrd_direct = {
-	.claim = claim,
-	.release = release,
-	.send = send,
-	.flush = flush,
+	.claim = mrd_plane_claim,
+	.release = mrd_plane_release,
+	.send = mrd_plane_send,
+	.flush = mrd_plane_flush,
 };

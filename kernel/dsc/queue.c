@@ -29,7 +29,7 @@ void mrd_memory_free(struct mrd_function *fn, struct mrd_memory *memory)
 	*memory = (struct mrd_memory){};
 }
 
-static int announce(struct mrd_function *fn, struct mrd_queue *q)
+static int announce_queue(struct mrd_function *fn, struct mrd_queue *q)
 {
 	struct mrd_cmd cmd = { .opcode = MRD_OP_Q_INIT };
 	struct mrd_comp comp;
@@ -80,7 +80,7 @@ int mrd_queue_create(struct mrd_function *fn, struct mrd_queue *q, u32 size)
 	if (err)
 		return err;
 	q->comps = q->rings.cpu + descs;
-	return announce(fn, q);
+	return announce_queue(fn, q);
 }
 
 /* The card must have stopped using it. */

@@ -18,7 +18,7 @@ struct mrd_rx_slot {
 	dma_addr_t dma[MRD_RX_PAGES];
 };
 
-static struct device *dma_device(const struct mrd_channel *ch)
+static struct device *rx_dma_dev(const struct mrd_channel *ch)
 {
 	return &ch->fn->pdev->dev;
 }
@@ -37,13 +37,13 @@ static void open_slot(struct mrd_channel *ch, u32 index, struct mrd_packet *pack
 	for (i = 0; i * PAGE_SIZE < packet->len; i++) {
 		packet->pieces[i].base = page_address(slot->pages[i]);
 		packet->pieces[i].len = part_of(packet->len, i);
-		dma_sync_single_for_cpu(dma_device(ch), slot->dma[i], packet->pieces[i].len,
+		dma_sync_single_for_cpu(rx_dma_dev(ch), slot->dma[i], packet->pieces[i].len,
 					DMA_FROM_DEVICE);
 	}
 }
 
 /* Gives the card every descriptor that it has completed, and rings once. */
-static void refill(struct mrd_channel *ch)
+static void refill_rx_ring(struct mrd_channel *ch)
 {
 	struct mrd_queue *q = &ch->rx.q;
 	u32 i;
@@ -52,13 +52,13 @@ static void refill(struct mrd_channel *ch)
 		const struct mrd_rx_slot *slot = &ch->rx.slots[mrd_slot(q, q->head)];
 
 		for (i = 0; i * PAGE_SIZE < ch->rx.room; i++)
-			dma_sync_single_for_device(dma_device(ch), slot->dma[i],
+			dma_sync_single_for_device(rx_dma_dev(ch), slot->dma[i],
 						   part_of(ch->rx.room, i), DMA_FROM_DEVICE);
 	}
 	mrd_queue_ring(q);
 }
 
-static struct sk_buff *copy(const struct mrd_packet *packet)
+static struct sk_buff *copy_to_skb(const struct mrd_packet *packet)
 {
 	u32 i, linear = min_t(u32, packet->len, MAX_LINEAR), rest = packet->len - linear;
 	struct sk_buff *skb;
@@ -81,7 +81,7 @@ static void pass_to_stack(struct mrd_channel *ch, const struct mrd_packet *packe
 			  const struct mrd_rx_comp *comp)
 {
 	struct net_device *netdev = ch->fn->netdev;
-	struct sk_buff *skb = copy(packet);
+	struct sk_buff *skb = copy_to_skb(packet);
 
 	if (unlikely(!skb)) {
 		mrd_count(ch->fn, MRD_C_RX_DROPPED);
@@ -95,7 +95,7 @@ static void pass_to_stack(struct mrd_channel *ch, const struct mrd_packet *packe
 	napi_gro_receive(&ch->napi, skb);
 }
 
-static void receive(struct mrd_channel *ch, u32 index, const struct mrd_rx_comp *comp)
+static void receive_packet(struct mrd_channel *ch, u32 index, const struct mrd_rx_comp *comp)
 {
 	struct mrd_packet packet = { .len = le16_to_cpu(comp->len) };
 	struct mrd_rxq *rxq = &ch->rx;
@@ -131,13 +131,13 @@ u32 mrd_rx_poll(struct mrd_channel *ch, u32 budget)
 			mrd_break(ch->fn, "a receive completion is out of turn");
 			break;
 		}
-		receive(ch, mrd_slot(q, q->tail++), &comp);
+		receive_packet(ch, mrd_slot(q, q->tail++), &comp);
 	}
 	mrd_steer_flush(ch);
 	rcu_read_unlock();
 
 	if (done)
-		refill(ch);
+		refill_rx_ring(ch);
 	return done;
 }
 
@@ -154,7 +154,7 @@ void mrd_rx_check(struct mrd_channel *ch)
 /* The pages start clear, because a wrong length from the card would show what they held. */
 static int fill_slot(struct mrd_channel *ch, struct mrd_rx_slot *slot)
 {
-	struct device *dev = dma_device(ch);
+	struct device *dev = rx_dma_dev(ch);
 	u32 i;
 
 	for (i = 0; i * PAGE_SIZE < ch->rx.room; i++) {
@@ -173,7 +173,7 @@ static int fill_slot(struct mrd_channel *ch, struct mrd_rx_slot *slot)
 }
 
 /* An element that stays clear ends the list. */
-static void describe_slot(struct mrd_rxq *rxq, u32 index)
+static void write_rx_desc(struct mrd_rxq *rxq, u32 index)
 {
 	struct mrd_list_elem *elem = rxq->q.lists.cpu + index * rxq->q.list_size;
 	struct mrd_rx_desc *desc = (struct mrd_rx_desc *)rxq->q.rings.cpu + index;
@@ -208,9 +208,9 @@ int mrd_rx_create(struct mrd_channel *ch)
 		err = fill_slot(ch, &rxq->slots[i]);
 		if (err)
 			return err;
-		describe_slot(rxq, i);
+		write_rx_desc(rxq, i);
 	}
-	refill(ch);
+	refill_rx_ring(ch);
 	return 0;
 }
 
@@ -223,7 +223,7 @@ void mrd_rx_free(struct mrd_channel *ch)
 		const struct mrd_rx_slot *slot = &rxq->slots[i];
 
 		for (page = 0; page < MRD_RX_PAGES && slot->pages[page]; page++) {
-			dma_unmap_page(dma_device(ch), slot->dma[page], PAGE_SIZE, DMA_FROM_DEVICE);
+			dma_unmap_page(rx_dma_dev(ch), slot->dma[page], PAGE_SIZE, DMA_FROM_DEVICE);
 			__free_page(slot->pages[page]);
 		}
 	}

@@ -49,8 +49,8 @@ static u32 parse_ipv6(const struct ipv6hdr *ip, struct mrn_arrival *arrival)
 }
 
 /* Returns the length of the Meta-RoCE packet, which starts at *@start, or 0. */
-static u32 parse(const struct mrd_function *fn, const struct mrv_device *dev,
-		 const struct mrd_packet *packet, struct mrn_arrival *arrival, u32 *start)
+static u32 parse_headers(const struct mrd_function *fn, const struct mrv_device *dev,
+			 const struct mrd_packet *packet, struct mrn_arrival *arrival, u32 *start)
 {
 	struct headers copy = {};
 	const struct vlan_ethhdr *eth = (void *)copy.bytes;
@@ -96,8 +96,8 @@ static u32 parse(const struct mrd_function *fn, const struct mrv_device *dev,
 	return len - sizeof(*udp);
 }
 
-static bool extends(const struct mrd_batch *batch, const struct mrv_plane *plane,
-		    const struct mrn_arrival *arrival, u32 len)
+static bool packet_extends_batch(const struct mrd_batch *batch, const struct mrv_plane *plane,
+				 const struct mrn_arrival *arrival, u32 len)
 {
 	const struct mrn_arrival *first = &batch->arrival;
 
@@ -110,8 +110,8 @@ static bool extends(const struct mrd_batch *batch, const struct mrv_plane *plane
 	       ipv6_addr_equal(&arrival->back.dst, &first->back.dst);
 }
 
-static bool begin(struct mrd_channel *ch, struct mrv_plane *plane,
-		  const struct mrn_arrival *arrival, u32 len)
+static bool begin_rx_batch(struct mrd_channel *ch, struct mrv_plane *plane,
+			   const struct mrn_arrival *arrival, u32 len)
 {
 	struct mrd_batch *batch = &ch->batch;
 	struct mrn_arrival accepted = *arrival;
@@ -130,7 +130,8 @@ static bool begin(struct mrd_channel *ch, struct mrv_plane *plane,
 	return true;
 }
 
-static void append(struct mrd_batch *batch, const struct mrd_packet *packet, u32 start, u32 len)
+static void append_to_batch(struct mrd_batch *batch, const struct mrd_packet *packet, u32 start,
+			    u32 len)
 {
 	struct mrt_payload from = { packet->pieces, start };
 
@@ -152,10 +153,11 @@ bool mrd_steer(struct mrd_channel *ch, const struct mrd_packet *packet)
 	struct mrn_arrival arrival = {};
 	u32 start, len;
 
-	len = plane ? parse(ch->fn, plane->dev, packet, &arrival, &start) : 0;
-	if (!len || !(extends(&ch->batch, plane, &arrival, len) || begin(ch, plane, &arrival, len)))
+	len = plane ? parse_headers(ch->fn, plane->dev, packet, &arrival, &start) : 0;
+	if (!len || !(packet_extends_batch(&ch->batch, plane, &arrival, len) ||
+		      begin_rx_batch(ch, plane, &arrival, len)))
 		return false;
-	append(&ch->batch, packet, start, len);
+	append_to_batch(&ch->batch, packet, start, len);
 	return true;
 }
 

@@ -22,7 +22,7 @@ struct mrd_tx_slot {
 	} buffers[1 + MRD_LIST_ELEMS];
 };
 
-static struct device *dma_device(const struct mrd_txq *txq)
+static struct device *tx_dma_dev(const struct mrd_txq *txq)
 {
 	return &txq->channel->fn->pdev->dev;
 }
@@ -32,18 +32,18 @@ static bool is_for_stack(const struct mrd_txq *txq)
 	return txq == &txq->channel->tx[MRD_TX_STACK];
 }
 
-static u32 room(const struct mrd_txq *txq)
+static u32 tx_room(const struct mrd_txq *txq)
 {
-	/* Pairs with the release in retire(): the slots before the tail are free. */
+	/* Pairs with the release in retire_tx_slots(): the slots before the tail are free. */
 	return txq->q.size - 1 - (READ_ONCE(txq->q.head) - smp_load_acquire(&txq->q.tail));
 }
 
-static bool map(struct mrd_txq *txq, struct mrd_tx_slot *slot, struct page *page, u32 offset,
-		u32 len)
+static bool map_buffer(struct mrd_txq *txq, struct mrd_tx_slot *slot, struct page *page, u32 offset,
+		       u32 len)
 {
-	dma_addr_t dma = dma_map_page(dma_device(txq), page, offset, len, DMA_TO_DEVICE);
+	dma_addr_t dma = dma_map_page(tx_dma_dev(txq), page, offset, len, DMA_TO_DEVICE);
 
-	if (unlikely(dma_mapping_error(dma_device(txq), dma)))
+	if (unlikely(dma_mapping_error(tx_dma_dev(txq), dma)))
 		return false;
 	slot->buffers[slot->count].page = page;
 	slot->buffers[slot->count].dma = dma;
@@ -53,19 +53,19 @@ static bool map(struct mrd_txq *txq, struct mrd_tx_slot *slot, struct page *page
 
 static bool map_bytes(struct mrd_txq *txq, struct mrd_tx_slot *slot, const void *data, u32 len)
 {
-	return map(txq, slot, virt_to_page(data), offset_in_page(data), len);
+	return map_buffer(txq, slot, virt_to_page(data), offset_in_page(data), len);
 }
 
-static void unmap(struct mrd_txq *txq, struct mrd_tx_slot *slot)
+static void unmap_slot(struct mrd_txq *txq, struct mrd_tx_slot *slot)
 {
 	u32 i;
 
 	for (i = 0; i < slot->count; i++)
-		dma_unmap_page(dma_device(txq), slot->buffers[i].dma, slot->buffers[i].len,
+		dma_unmap_page(tx_dma_dev(txq), slot->buffers[i].dma, slot->buffers[i].len,
 			       DMA_TO_DEVICE);
 }
 
-static struct mrd_tx_slot *begin(struct mrd_txq *txq, struct sk_buff *skb)
+static struct mrd_tx_slot *begin_tx_slot(struct mrd_txq *txq, struct sk_buff *skb)
 {
 	struct mrd_tx_slot *slot = &txq->slots[mrd_slot(&txq->q, txq->q.head)];
 
@@ -75,7 +75,8 @@ static struct mrd_tx_slot *begin(struct mrd_txq *txq, struct sk_buff *skb)
 }
 
 /* @desc has the first buffer. Those of the slot, from number @first, follow it. */
-static void post(struct mrd_txq *txq, struct mrd_tx_desc desc, dma_addr_t dma, u32 first, u32 len)
+static void post_tx_desc(struct mrd_txq *txq, struct mrd_tx_desc desc, dma_addr_t dma, u32 first,
+			 u32 len)
 {
 	struct mrd_queue *q = &txq->q;
 	u32 i, index = mrd_slot(q, q->head);
@@ -119,7 +120,7 @@ static bool post_frame(struct mrd_txq *txq, const void *header, u32 len,
 {
 	u32 i, offset = mrd_slot(&txq->q, txq->q.head) * MRD_HEADER_ROOM;
 	struct mrd_tx_desc desc = { .len = cpu_to_le16(len) };
-	struct mrd_tx_slot *slot = begin(txq, NULL);
+	struct mrd_tx_slot *slot = begin_tx_slot(txq, NULL);
 
 	if (!frame->framing->ethertype) {
 		desc.csum_start = cpu_to_le16(len - sizeof(struct udphdr));
@@ -127,12 +128,12 @@ static bool post_frame(struct mrd_txq *txq, const void *header, u32 len,
 	}
 	for (i = 0; i < frame->count; i++) {
 		if (unlikely(!map_bytes(txq, slot, frame->pieces[i].base, frame->pieces[i].len))) {
-			unmap(txq, slot);
+			unmap_slot(txq, slot);
 			return false;
 		}
 	}
 	memcpy(txq->headers.cpu + offset, header, len);
-	post(txq, desc, txq->headers.dma + offset, 0, len + frame->len);
+	post_tx_desc(txq, desc, txq->headers.dma + offset, 0, len + frame->len);
 	return true;
 }
 
@@ -145,7 +146,7 @@ bool mrd_tx_frame(struct mrd_txq *txq, const void *header, u32 len, struct mrn_f
 	bool posted;
 
 	spin_lock(&txq->lock);
-	posted = room(txq) && post_frame(txq, header, len, frame);
+	posted = tx_room(txq) && post_frame(txq, header, len, frame);
 	spin_unlock(&txq->lock);
 	return posted;
 }
@@ -153,7 +154,7 @@ bool mrd_tx_frame(struct mrd_txq *txq, const void *header, u32 len, struct mrn_f
 static bool post_skb(struct mrd_txq *txq, struct sk_buff *skb)
 {
 	struct mrd_tx_desc desc = { .len = cpu_to_le16(skb_headlen(skb)) };
-	struct mrd_tx_slot *slot = begin(txq, skb);
+	struct mrd_tx_slot *slot = begin_tx_slot(txq, skb);
 	bool mapped = map_bytes(txq, slot, skb->data, skb_headlen(skb));
 	u32 i;
 
@@ -161,11 +162,11 @@ static bool post_skb(struct mrd_txq *txq, struct sk_buff *skb)
 		const skb_frag_t *frag = &skb_shinfo(skb)->frags[i];
 
 		if (skb_frag_size(frag))
-			mapped = map(txq, slot, skb_frag_page(frag), skb_frag_off(frag),
-				     skb_frag_size(frag));
+			mapped = map_buffer(txq, slot, skb_frag_page(frag), skb_frag_off(frag),
+					    skb_frag_size(frag));
 	}
 	if (unlikely(!mapped)) {
-		unmap(txq, slot);
+		unmap_slot(txq, slot);
 		return false;
 	}
 	if (skb->ip_summed == CHECKSUM_PARTIAL) {
@@ -173,7 +174,7 @@ static bool post_skb(struct mrd_txq *txq, struct sk_buff *skb)
 		desc.csum_offset = cpu_to_le16(skb->csum_offset);
 	}
 	skb_tx_timestamp(skb);
-	post(txq, desc, slot->buffers[0].dma, 1, skb->len);
+	post_tx_desc(txq, desc, slot->buffers[0].dma, 1, skb->len);
 	return true;
 }
 
@@ -191,8 +192,8 @@ netdev_tx_t mrd_start_xmit(struct sk_buff *skb, struct net_device *netdev)
 	bool posted = make_sendable(fn, skb), full;
 
 	spin_lock(&txq->lock);
-	posted = posted && room(txq) && post_skb(txq, skb);
-	full = !room(txq);
+	posted = posted && tx_room(txq) && post_skb(txq, skb);
+	full = !tx_room(txq);
 	if (full)
 		netif_stop_queue(netdev);
 	spin_unlock(&txq->lock);
@@ -206,21 +207,21 @@ netdev_tx_t mrd_start_xmit(struct sk_buff *skb, struct net_device *netdev)
 	return NETDEV_TX_OK;
 }
 
-static void retire(struct mrd_txq *txq, u32 count)
+static void retire_tx_slots(struct mrd_txq *txq, u32 count)
 {
 	u32 i, tail = txq->q.tail;
 
 	for (; count; count--, tail++) {
 		struct mrd_tx_slot *slot = &txq->slots[mrd_slot(&txq->q, tail)];
 
-		unmap(txq, slot);
+		unmap_slot(txq, slot);
 		if (slot->skb)
 			dev_consume_skb_any(slot->skb);
 		else
 			for (i = 0; i < slot->count; i++)
 				put_page(slot->buffers[i].page);
 	}
-	/* Pairs with the acquire in room(). */
+	/* Pairs with the acquire in tx_room(). */
 	smp_store_release(&txq->q.tail, tail);
 }
 
@@ -236,19 +237,19 @@ u32 mrd_tx_poll(struct mrd_txq *txq, u32 budget)
 	     done++) {
 		u32 index = le16_to_cpu(comp.index), count = mrd_slot(q, index - q->tail) + 1;
 
-		/* Pairs with the release in post(). */
+		/* Pairs with the release in post_tx_desc(). */
 		if (unlikely(index >= q->size || count > smp_load_acquire(&q->head) - q->tail)) {
 			mrd_break(fn, "a transmit completion names no descriptor");
 			break;
 		}
 		if (unlikely(comp.status))
 			mrd_count(fn, MRD_C_TX_ERRORS);
-		retire(txq, count);
+		retire_tx_slots(txq, count);
 	}
 
 	if (done && is_for_stack(txq)) {
 		spin_lock(&txq->lock);
-		if (netif_queue_stopped(fn->netdev) && room(txq) >= q->size / 4)
+		if (netif_queue_stopped(fn->netdev) && tx_room(txq) >= q->size / 4)
 			netif_wake_queue(fn->netdev);
 		spin_unlock(&txq->lock);
 	}
@@ -297,7 +298,7 @@ void mrd_tx_free(struct mrd_txq *txq)
 {
 	struct mrd_function *fn = txq->channel->fn;
 
-	retire(txq, txq->q.head - txq->q.tail);
+	retire_tx_slots(txq, txq->q.head - txq->q.tail);
 	mrd_queue_free(fn, &txq->q);
 	mrd_memory_free(fn, &txq->headers);
 	kvfree(txq->slots);
