@@ -32,8 +32,8 @@ static void follow_transition(struct ibv_qp *ibqp, enum ibv_qp_state state)
 	pthread_mutex_unlock(&context->qp_lock);
 }
 
-static int modify(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
-		  const struct metaroce_address *addresses, uint32_t count)
+static int modify_with_addresses(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
+				 const struct metaroce_address *addresses, uint32_t count)
 {
 	struct modify_request req = {
 		.driver = { .addresses = (uintptr_t)addresses, .num_addresses = count },
@@ -42,7 +42,7 @@ static int modify(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
 	return ibv_cmd_modify_qp(ibqp, attr, mask, &req, sizeof(req));
 }
 
-static uint8_t kind_of(const struct ibv_ah_attr *vector)
+static uint8_t address_kind_of(const struct ibv_ah_attr *vector)
 {
 	const union ibv_gid *dgid = &vector->grh.dgid;
 
@@ -66,7 +66,7 @@ int metaroce_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
 		untagged.dest_qp_num &= QPN_MASK;
 
 	if (mask & IBV_QP_AV) {
-		address.kind = kind_of(&attr->ah_attr);
+		address.kind = address_kind_of(&attr->ah_attr);
 		count = !to_rtr || address.kind != METAROCE_ADDRESS_PAIR;
 	}
 	if (count) {
@@ -77,7 +77,7 @@ int metaroce_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
 		mask &= ~IBV_QP_AV;
 	}
 
-	err = modify(ibqp, &untagged, mask, &address, count);
+	err = modify_with_addresses(ibqp, &untagged, mask, &address, count);
 	if (!err && mask & IBV_QP_STATE)
 		follow_transition(ibqp, attr->qp_state);
 	return err;
@@ -103,7 +103,7 @@ int metarocedv_add_addresses(struct ibv_qp *qp, const struct metarocedv_address 
 		list[i].sgid_index = addresses[i].sgid_index;
 		memcpy(list[i].dgid, &addresses[i].dgid, sizeof(list[i].dgid));
 	}
-	return modify(qp, &attr, 0, list, count);
+	return modify_with_addresses(qp, &attr, 0, list, count);
 }
 
 int metarocedv_reset_tag(struct ibv_qp *qp, uint32_t sq_psn, uint32_t rq_psn)

@@ -127,7 +127,7 @@ static struct metaroce_qp *create_in_kernel(struct ibv_pd *pd, struct ibv_qp_ini
 	return qp;
 }
 
-static void join(struct metaroce_qp *qp, struct metaroce_connection *connection)
+static void join_connection(struct metaroce_qp *qp, struct metaroce_connection *connection)
 {
 	qp->connection = connection;
 	LIST_INSERT_HEAD(&connection->tags, qp, link);
@@ -153,7 +153,7 @@ static struct metaroce_qp *create_connection(struct metaroce_context *context,
 
 	connection->qpn = qp->verbs.qp.qp_num;
 	connection->pd = attr->pd;
-	join(qp, connection);
+	join_connection(qp, connection);
 
 	pthread_mutex_lock(&context->qp_lock);
 	LIST_INSERT_HEAD(&context->connections, connection, link);
@@ -177,7 +177,7 @@ static struct metaroce_qp *create_tag(struct metaroce_context *context,
 	req->driver.tag = tag_of(attr->source_qpn);
 	qp = create_in_kernel(connection->pd, attr, req);
 	if (qp)
-		join(qp, connection);
+		join_connection(qp, connection);
 	return qp;
 }
 

@@ -44,8 +44,8 @@ static bool names_no_device(const struct cm_id *id, const union mru_sockaddr *ad
 	return is_wildcard(address) || (loopback && gid_of(id, address) < 0);
 }
 
-static bool covers(const struct cm_id *id, const union mru_sockaddr *bound,
-		   const union mru_sockaddr *address)
+static bool binding_covers(const struct cm_id *id, const union mru_sockaddr *bound,
+			   const union mru_sockaddr *address)
 {
 	struct in6_addr own = mru_sockaddr_addr(bound), other = mru_sockaddr_addr(address);
 
@@ -66,7 +66,8 @@ static bool is_taken(const struct cm_id *id, const union mru_sockaddr *address, 
 		if (id->reuses_address && other->reuses_address && !to_listen &&
 		    other->state != CM_IS_LISTENING)
 			continue;
-		if (covers(id, address, &other->src) || covers(other, &other->src, address))
+		if (binding_covers(id, address, &other->src) ||
+		    binding_covers(other, &other->src, address))
 			return true;
 	}
 	return false;
@@ -136,8 +137,8 @@ struct cm_id *cm_find_listener(u16 port_space, const union mru_sockaddr *address
 
 	list_for_each_entry(id, &cm_ids, link)
 		if (id->state == CM_IS_LISTENING && id->port_space == port_space &&
-		    cm_port(&id->src) == cm_port(address) && covers(id, &id->src, address) &&
-		    gid_of(id, address) >= 0)
+		    cm_port(&id->src) == cm_port(address) &&
+		    binding_covers(id, &id->src, address) && gid_of(id, address) >= 0)
 			return id;
 	return NULL;
 }

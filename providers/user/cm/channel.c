@@ -63,7 +63,7 @@ struct cm_channel *cm_channel_find(u64 inode)
 	return NULL;
 }
 
-static bool ring(struct cm_channel *channel)
+static bool signal_event(struct cm_channel *channel)
 {
 	return write(channel->pipe.fd, "", 1) == 1;
 }
@@ -76,7 +76,7 @@ void cm_channel_refill(struct cm_channel *channel)
 	ioctl(channel->pipe.fd, FIONREAD, &bytes);
 	list_for_each_entry(event, &channel->events, link)
 		if (--bytes < 0)
-			ring(channel);
+			signal_event(channel);
 }
 
 /* Returns the event, for the caller to add to. One that nobody is to get goes nowhere. */
@@ -91,7 +91,7 @@ struct cm_event *cm_event_add(struct cm_id *id, enum cm_event_type type, int sta
 	event->body.event = type;
 	event->body.status = status;
 	list_add_tail(&event->link, &id->channel->events);
-	ring(id->channel);
+	signal_event(id->channel);
 	return event;
 }
 

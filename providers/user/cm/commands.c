@@ -57,7 +57,7 @@ struct call {
 };
 
 /* Gives the command to the id's twin. */
-static int pass_on(struct call *call)
+static int pass_to_twin(struct call *call)
 {
 	const struct mru_cm_command *command = call->command;
 
@@ -104,7 +104,7 @@ static int choose_device(struct call *call, int err)
 		cm_twin_destroy(id);
 	if (err != -ENODEV || id->twin == CM_NO_TWIN)
 		return err;
-	err = pass_on(call);
+	err = pass_to_twin(call);
 	if (!err) {
 		id->state = CM_IS_KERNELS;
 		id->holds_port = false;
@@ -121,7 +121,7 @@ static int do_bind(struct call *call)
 		return err;
 	/* The wildcard: both have the same port. If the kernel's is taken, ours serves alone. */
 	call->request.bind.addr = id->src.v6;
-	if (pass_on(call))
+	if (pass_to_twin(call))
 		cm_twin_destroy(id);
 	return 0;
 }
@@ -132,7 +132,7 @@ static int do_listen(struct call *call)
 	int err = id->state == CM_IS_IDLE ? cm_bind(id, &(union mru_sockaddr){ { AF_INET } }) : 0;
 
 	err = err ?: cm_listen(id, call->request.listen.backlog);
-	if (!err && pass_on(call))
+	if (!err && pass_to_twin(call))
 		cm_twin_destroy(id);
 	return err;
 }
@@ -173,7 +173,7 @@ static int do_accept(struct call *call)
 	int err;
 
 	request->uid = id->handle;
-	err = id->state == CM_IS_KERNELS ? pass_on(call) : cm_accept(id, &request->conn_param);
+	err = id->state == CM_IS_KERNELS ? pass_to_twin(call) : cm_accept(id, &request->conn_param);
 	if (!err && request->conn_param.valid)
 		id->uid = uid;
 	return err;
@@ -234,7 +234,7 @@ static int do_set_option(struct call *call)
 	if (request->optlen > sizeof(call->command->option))
 		return -EINVAL;
 	request->optval = (uintptr_t)call->command->option;
-	err = pass_on(call);
+	err = pass_to_twin(call);
 	if (call->id->state == CM_IS_KERNELS)
 		return err;
 	return request->level != RDMA_OPTION_ID ? -EOPNOTSUPP :
@@ -276,7 +276,7 @@ static int do_join(struct call *call)
 		return -ENOMEM;
 	*group = (struct cm_group){ .handle = ++last_handle, .uid = request->uid };
 	request->uid = id->handle;
-	err = id->state == CM_IS_KERNELS ? pass_on(call) :
+	err = id->state == CM_IS_KERNELS ? pass_to_twin(call) :
 	      announce_group(id, group, (const union mru_sockaddr *)&request->addr);
 	if (err) {
 		free(group);
@@ -323,7 +323,7 @@ static int do_migrate(struct call *call)
 	int err;
 
 	call->request.migrate.fd = id->channel->kernel.fd;
-	err = id->twin == CM_NO_TWIN ? 0 : pass_on(call);
+	err = id->twin == CM_NO_TWIN ? 0 : pass_to_twin(call);
 	if (err)
 		return err;
 	call->response.number = id->events_reported;
@@ -385,7 +385,7 @@ static int run_handler(struct call *call, const struct handler *handler)
 	if (call->id->channel->inode != (command->former_channel ?: command->channel))
 		return -EINVAL;
 	if (call->id->state == CM_IS_KERNELS && !handler->serves_kernel_ids)
-		return pass_on(call);
+		return pass_to_twin(call);
 	call->id->quiet_at = command->quiet_at;
 	return handler->run(call);
 }

@@ -286,7 +286,7 @@ static void take_drep(struct cm_id *id)
 }
 
 /* The id that a message is for, if it comes from that id's peer. */
-static struct cm_id *find_addressee(const struct arrival *arrival, enum cm_kind kind)
+static struct cm_id *find_addressed_id(const struct arrival *arrival, enum cm_kind kind)
 {
 	const __be32 *ids = arrival->mad->ids;
 	struct cm_id *id = cm_id_find(ntohl(ids[kind != CM_SIDR_REP]));
@@ -316,7 +316,7 @@ void cm_receive(struct mru_device *dev, const struct mrn_arrival *from, const u8
 	if (!mad || kind == CM_REQ || kind == CM_SIDR_REQ)
 		return;
 
-	id = find_addressee(&arrival, kind);
+	id = find_addressed_id(&arrival, kind);
 	if (kind == CM_DREQ)
 		take_dreq(&arrival, id);
 	else if (id && kind == CM_REP)

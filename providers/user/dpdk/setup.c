@@ -87,7 +87,7 @@ static bool ignores_mtu(const struct dpdk_port *port)
 	return port->is_memif || port->is_packet_socket;
 }
 
-static uint32_t own_mtu(const struct dpdk_port *port)
+static uint32_t port_mtu(const struct dpdk_port *port)
 {
 	uint16_t mtu = RTE_ETHER_MTU;
 
@@ -116,7 +116,7 @@ static bool find_ports(struct mru_driver_setup *setup)
 		};
 		rte_strscpy(setup->ports[num_ports++].name, name, sizeof(setup->ports->name));
 		setup->may_fault |= port->is_memif;
-		least_mtu = RTE_MIN(least_mtu, own_mtu(port));
+		least_mtu = RTE_MIN(least_mtu, port_mtu(port));
 	}
 	setup->num_ports = num_ports;
 	setup->mtu = setup->mtu ?: least_mtu;

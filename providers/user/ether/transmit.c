@@ -76,7 +76,7 @@ static void prepend_headers(const struct ether_plane *plane, const struct mru_wa
 	}
 }
 
-static void loop_back(struct ether_plane *plane, const struct mru_buffer *buffers, u32 count)
+static void loop_back_frames(struct ether_plane *plane, const struct mru_buffer *buffers, u32 count)
 {
 	struct mru_ether *ether = plane->ether;
 
@@ -103,7 +103,7 @@ static void route_packets(struct mru_ether *ether, const struct mru_way *way,
 	else
 		prepend_headers(plane, way, buffers, count);
 	if (unlikely(to_self)) {
-		loop_back(plane, buffers, count);
+		loop_back_frames(plane, buffers, count);
 		return;
 	}
 	spin_lock(&plane->lock);

@@ -20,7 +20,7 @@ struct visit {
 static __thread struct visit *under_way;
 static struct sigaction former_segv, former_bus;
 
-static void pass_on(int signal, siginfo_t *info, void *context)
+static void call_former_handler(int signal, siginfo_t *info, void *context)
 {
 	const struct sigaction *former = signal == SIGSEGV ? &former_segv : &former_bus;
 	bool is_fault = info->si_code > 0;
@@ -51,7 +51,7 @@ static void on_fault(int signal, siginfo_t *info, void *context)
 		pthread_sigmask(SIG_SETMASK, &((ucontext_t *)context)->uc_sigmask, NULL);
 		siglongjmp(visit->escape, 1);
 	}
-	pass_on(signal, info, context);
+	call_former_handler(signal, info, context);
 }
 
 static void install_handler(void)

@@ -69,7 +69,7 @@ static void deliver_datagram(struct mru_device *dev, struct mrn_arrival arrival,
 				     len - sizeof(icrc));
 }
 
-static u8 plane_of(const struct mru_port *port, int ifindex)
+static u8 plane_of_ifindex(const struct mru_port *port, int ifindex)
 {
 	for (u32 i = 1; i < port->num_planes; i++)
 		if (port->planes[i].ifindex == ifindex)
@@ -80,7 +80,8 @@ static u8 plane_of(const struct mru_port *port, int ifindex)
 /* A frame without IP has no address of ours. A device's own come back by the loopback netdev. */
 static bool has_netdev(const struct mru_port *port, int ifindex)
 {
-	return port->planes[plane_of(port, ifindex)].ifindex == ifindex || ifindex == MRU_LOOPBACK;
+	return port->planes[plane_of_ifindex(port, ifindex)].ifindex == ifindex ||
+	       ifindex == MRU_LOOPBACK;
 }
 
 /* Returns whether it is for one of the port's addresses, or for what that is on its plane. */
@@ -96,7 +97,7 @@ bool mru_port_accepts(const struct mru_port *port, const struct mru_envelope *en
 		},
 		.entropy = envelope->src_port,
 		.vlan_id = MRN_NO_VLAN,
-		.plane = plane_of(port, envelope->ifindex),
+		.plane = plane_of_ifindex(port, envelope->ifindex),
 		.encapsulation = envelope->encapsulation % MRN_NUM_ENCAPSULATIONS,
 		.ce = IPTOS_ECN(envelope->tos) == IPTOS_ECN_CE,
 	};

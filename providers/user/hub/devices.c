@@ -170,7 +170,7 @@ void hub_devices_follow_netdevs(void)
 }
 
 /* Of several devices with one address, one with the packets' framing comes first. */
-static struct hub_device *find_addressee(const struct mru_envelope *envelope)
+static struct hub_device *find_addressed_device(const struct mru_envelope *envelope)
 {
 	bool datagram = envelope->dst_port == MRU_ROCE_PORT;
 	struct hub_device *device, *other = NULL;
@@ -191,7 +191,7 @@ static struct hub_device *find_addressee(const struct mru_envelope *envelope)
 /* Packets for no process: the connection manager's, echoes, and those for QPs that are gone. */
 void hub_take_packets(void *unused, const struct mru_packets *packets)
 {
-	struct hub_device *device = find_addressee(&packets->envelope);
+	struct hub_device *device = find_addressed_device(&packets->envelope);
 
 	if (!device)
 		return;

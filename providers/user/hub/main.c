@@ -48,7 +48,7 @@ void hub_unwatch(struct hub_watch *watch)
 	watch->fd = -1;
 }
 
-static void terminate(struct hub_watch *signals, u32 events)
+static void exit_on_signal(struct hub_watch *signals, u32 events)
 {
 	struct hub_device *device;
 
@@ -115,7 +115,7 @@ static void await_one_event(u64 now, u64 until)
 
 int main(int argc, char **argv)
 {
-	struct hub_watch listener = { .ready = hub_accept }, signals = { .ready = terminate };
+	struct hub_watch listener = { .ready = hub_accept }, signals = { .ready = exit_on_signal };
 	u64 first_client_by = mrn_host_now() + FIRST_CLIENT_NS;
 
 	if (argc > 1)

@@ -37,7 +37,7 @@ int hub_netdevs_watch(void)
 }
 
 /* Returns the netdev's speed in Mbit/s, or 0. Any socket will do for these ioctls. */
-static u32 read_plane(struct mru_plane *plane, u32 *least_mtu)
+static u32 read_netdev_state(struct mru_plane *plane, u32 *least_mtu)
 {
 	struct ethtool_cmd link = { ETHTOOL_GSET };
 	struct ifreq request = {};
@@ -155,13 +155,13 @@ int hub_port_read(struct mru_port *port)
 
 	if (getifaddrs(&list))
 		return -errno;
-	read_plane(&port->home, &unused);
-	read_plane(&loopback, &unused);
+	read_netdev_state(&port->home, &unused);
+	read_netdev_state(&loopback, &unused);
 	port->lacks_loopback = !loopback.up;
 	port->netdev_mtu = U16_MAX;
 	port->caps_hops = false;
 	for (u32 i = 0; i < port->num_planes; i++) {
-		mbps += read_plane(&port->planes[i], &port->netdev_mtu);
+		mbps += read_netdev_state(&port->planes[i], &port->netdev_mtu);
 		port->caps_hops |= has_high_hop_limit(&port->planes[i]);
 	}
 	port->gbps = DIV_ROUND_UP(mbps, 1000);

@@ -28,7 +28,7 @@ struct shared_port {
 static struct list_head ports = { &ports, &ports };
 static struct mru_inbox *inbox;
 
-static int steer(const struct shared_port *port)
+static int steer_by_slot(const struct shared_port *port)
 {
 	struct sock_filter code[2 * MRU_SLOTS] = {
 		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, mru_slot_byte(port->endpoint.encapsulation)),
@@ -96,7 +96,7 @@ static bool is_at(const struct shared_port *port, const struct mru_endpoint *end
 	       (port->vrf == vrf || endpoint->family == AF_PACKET);
 }
 
-static struct shared_port *get_port(const struct mru_endpoint *endpoint, int vrf)
+static struct shared_port *get_shared_port(const struct mru_endpoint *endpoint, int vrf)
 {
 	struct shared_port *port;
 
@@ -112,7 +112,7 @@ static struct mru_endpoint plain_endpoint(const struct hub_device *device, int f
 	return (struct mru_endpoint){ family, device->dev.udp_port, MRN_UDP };
 }
 
-static void drain(int fd)
+static void drain_socket(int fd)
 {
 	while (recv(fd, NULL, 0, MSG_DONTWAIT) >= 0)
 		;
@@ -121,7 +121,7 @@ static void drain(int fd)
 /* Returns a descriptor of the socket. */
 static int lend_socket(u32 slot, const struct mru_endpoint *endpoint, int vrf)
 {
-	struct shared_port *port = get_port(endpoint, vrf);
+	struct shared_port *port = get_shared_port(endpoint, vrf);
 	u32 i = 1;
 	int fd;
 
@@ -136,7 +136,7 @@ static int lend_socket(u32 slot, const struct mru_endpoint *endpoint, int vrf)
 		port->sockets[port->count++].fd = fd;
 	}
 	port->sockets[i].slot = slot;
-	fd = steer(port) ? -1 : fcntl(port->sockets[i].fd, F_DUPFD_CLOEXEC, 0);
+	fd = steer_by_slot(port) ? -1 : fcntl(port->sockets[i].fd, F_DUPFD_CLOEXEC, 0);
 	return fd < 0 ? -errno : fd;
 }
 
@@ -169,7 +169,7 @@ int hub_ports_lend(u32 slot, const struct hub_device *device, int *fds,
 		int fd = lend_socket(slot, &endpoint, device->port.vrf);
 
 		if (fd >= 0 && !(count % 2))
-			get_port(&plain, device->port.vrf);
+			get_shared_port(&plain, device->port.vrf);
 		fds[count] = fd;
 		if (fd == -EAFNOSUPPORT && count == 2)
 			return count;
@@ -194,8 +194,8 @@ void hub_ports_reclaim(u32 slot)
 				continue;
 			port->sockets[i].slot = 0;
 			/* If the old program has to stay, its packets only go unanswered. */
-			if (!steer(port))
-				drain(port->sockets[i].fd);
+			if (!steer_by_slot(port))
+				drain_socket(port->sockets[i].fd);
 		}
 	}
 }

@@ -125,8 +125,8 @@ int hub_vrf_of(int ifindex)
 }
 
 /* With RTM_F_FIB_MATCH, it is the route as it was configured, without a learnt path MTU. */
-static int look_up(struct hub_device *device, const struct mru_way *way, u32 flags,
-		   struct found_route *route)
+static int look_up_route(struct hub_device *device, const struct mru_way *way, u32 flags,
+			 struct found_route *route)
 {
 	const struct mru_port *port = &device->port;
 	bool ipv4 = mrn_route_is_ipv4(&way->route), by_plane = way->by_plane && port->routed;
@@ -182,7 +182,7 @@ static void rouse_neighbour(const struct in6_addr *addr, int ifindex)
 	close(fd);
 }
 
-static int find_neighbour(const struct in6_addr *addr, struct mru_hop *hop)
+static int look_up_neighbour(const struct in6_addr *addr, struct mru_hop *hop)
 {
 	u32 len = ipv6_addr_v4mapped(addr) ? sizeof(struct in_addr) : sizeof(*addr);
 	char buffer[128] __aligned(4);
@@ -220,11 +220,11 @@ int hub_find_hop(struct mru_device *dev, struct mru_hop *hop)
 	}
 	memset(hop->mac, 0, sizeof(hop->mac));
 	way = mru_way_on_wire(port, &way);
-	err = look_up(hub_device(dev), &way, 0, &route);
+	err = look_up_route(hub_device(dev), &way, 0, &route);
 	if (err || route.local)
 		return err;
 	hop->ifindex = way.by_plane ? port->planes[way.plane].ifindex : route.ifindex;
-	return route.has_gateway ? -ENETUNREACH : find_neighbour(&way.route.dst, hop);
+	return route.has_gateway ? -ENETUNREACH : look_up_neighbour(&way.route.dst, hop);
 }
 
 int hub_plane_room(struct hub_device *device, const struct mrn_route *named, u8 plane)
@@ -240,7 +240,7 @@ int hub_plane_room(struct hub_device *device, const struct mrn_route *named, u8 
 		err = hub_find_hop(&device->dev, &(struct mru_hop){ *named, plane });
 		return err && err != -EAGAIN ? err : (int)port->netdev_mtu;
 	}
-	return look_up(device, &way, RTM_F_FIB_MATCH, &route) ?:
+	return look_up_route(device, &way, RTM_F_FIB_MATCH, &route) ?:
 	       (int)(min(route.mtu ?: U32_MAX, port->netdev_mtu) - mrn_route_overhead(named));
 }
 

@@ -124,7 +124,7 @@ static void take_packet(struct mru_member *member, const struct mru_packet *pack
 	mrn_host_leave();
 }
 
-static void relay_packet(struct mru_member *member, struct mru_relayed *packet)
+static void send_relayed(struct mru_member *member, struct mru_relayed *packet)
 {
 	mrn_host_enter();
 	member->dev.outlet->transmit(&member->dev, &packet->way, packet->bytes, packet->len,
@@ -168,7 +168,7 @@ void mru_member_take_notices(struct mru_member *member)
 		else if (notice.type == MRU_FORWARD)
 			take_packet(member, &notice.packet);
 		else if (notice.type == MRU_RELAY)
-			relay_packet(member, &notice.relayed);
+			send_relayed(member, &notice.relayed);
 		else if (notice.type == MRU_SURVEY)
 			mru_answer_survey(&member->dev, &notice.survey, notice.fds[0], false);
 		else if (notice.type == MRU_LEAVE)
@@ -326,7 +326,7 @@ static int start_member(struct mru_member *member, int hub, struct mru_message *
 	return err;
 }
 
-static struct mru_member *attach(ino_t netns)
+static struct mru_member *attach_to_hub(ino_t netns)
 {
 	struct mru_member *member = calloc(1, sizeof(*member));
 	static struct mru_complaint last_complaint;
@@ -335,7 +335,7 @@ static struct mru_member *attach(ino_t netns)
 	Dl_info self;
 	int result;
 
-	if (!member || !dladdr(attach, &self)) {
+	if (!member || !dladdr(attach_to_hub, &self)) {
 		free(member);
 		return ERR_PTR(-ENOMEM);
 	}
@@ -373,7 +373,7 @@ struct mru_member *mru_member_get(void)
 		if (member->netns == netns.st_ino && mru_member_has_descriptors(member) &&
 		    READ_ONCE(member->state) < MRU_MEMBER_ORPHANED)
 			found = member;
-	found = found ?: attach(netns.st_ino);
+	found = found ?: attach_to_hub(netns.st_ino);
 	unlock_members();
 	pthread_setcancelstate(cancel_state, NULL);
 	return found;

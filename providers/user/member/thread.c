@@ -241,7 +241,7 @@ static void ask_for_short_slices(void)
 	syscall(SYS_sched_setattr, 0, &attr, 0);
 }
 
-static void *serve(void *member)
+static void *device_thread(void *member)
 {
 	struct server server = { member, .patience = LEAST_PATIENCE };
 	struct mru_progress *progress = &server.member->progress;
@@ -299,5 +299,5 @@ int mru_thread_start(struct mru_member *member)
 {
 	pthread_t thread;
 
-	return -(mru_thread_create(&thread, serve, member) ?: pthread_detach(thread));
+	return -(mru_thread_create(&thread, device_thread, member) ?: pthread_detach(thread));
 }

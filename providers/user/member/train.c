@@ -58,7 +58,7 @@ static void add_own(void *context, const struct mru_packets *packets)
 	train->len += packets->len;
 }
 
-static void pass_to_hub(void *train, struct mru_message *notice)
+static void forward_foreign(void *train, struct mru_message *notice)
 {
 	mru_message_send(((struct mru_train *)train)->member->notices, notice, MSG_DONTWAIT);
 }
@@ -66,6 +66,6 @@ static void pass_to_hub(void *train, struct mru_message *notice)
 /* Takes any packets to one of the host's addresses. Those for other processes go to the hub. */
 void mru_train_add(void *train, const struct mru_packets *packets)
 {
-	mru_sort_by_slot(packets, ((struct mru_train *)train)->member->slot, add_own, pass_to_hub,
-			 train);
+	mru_sort_by_slot(packets, ((struct mru_train *)train)->member->slot, add_own,
+			 forward_foreign, train);
 }

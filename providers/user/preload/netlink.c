@@ -89,7 +89,7 @@ static int deliver_answers(struct exchange *exchange, int len)
 }
 
 /* With the end of a dump, an error, or an acknowledgment if one is wanted. */
-static int conclude(struct exchange *exchange, int error)
+static int end_answers(struct exchange *exchange, int error)
 {
 	u16 flags = exchange->request->nlmsg_flags;
 	bool dump = flags & NLM_F_DUMP && !error;
@@ -136,7 +136,7 @@ static int relay_to_kernel(struct exchange *exchange, bool lists_devices)
 	ssize_t len;
 
 	if (kernel < 0)
-		return conclude(exchange, lists_devices ? 0 : -EOPNOTSUPP);
+		return end_answers(exchange, lists_devices ? 0 : -EOPNOTSUPP);
 	err = write(kernel, exchange->request, exchange->request->nlmsg_len) < 0 ? -errno : 0;
 	while (!err && (len = recv(kernel, exchange->buffer, sizeof(exchange->buffer),
 				   MSG_DONTWAIT)) > 0)
@@ -165,9 +165,9 @@ static int answer_request(struct exchange *exchange)
 	if (!member || IS_ERR(member))
 		return relay_to_kernel(exchange, lists_devices);
 	if (request->nlmsg_type != GET_DEVICE && request->nlmsg_type != GET_PORT)
-		return conclude(exchange, request->nlmsg_flags & NLM_F_DUMP ? 0 : -EOPNOTSUPP);
+		return end_answers(exchange, request->nlmsg_flags & NLM_F_DUMP ? 0 : -EOPNOTSUPP);
 	return describe_ours(exchange, member) ?:
-	       lists_devices ? relay_to_kernel(exchange, true) : conclude(exchange, 0);
+	       lists_devices ? relay_to_kernel(exchange, true) : end_answers(exchange, 0);
 }
 
 /* A connected socket takes no stranger's message, and those that came before are dropped. */

@@ -101,7 +101,8 @@ static struct mru_sender *find_shared(struct mru_senders *senders, u16 entropy, 
 	return NULL;
 }
 
-static bool reopen(struct mru_device *dev, struct mru_sender *sender, const struct mru_way *way)
+static bool reopen_sender(struct mru_device *dev, struct mru_sender *sender,
+			  const struct mru_way *way)
 {
 	struct mru_source source = {
 		mrn_route_is_ipv4(&way->route) ? AF_INET : AF_INET6, way->entropy,
@@ -129,7 +130,7 @@ static struct mru_sender *assign_sender(struct mru_device *dev, struct mru_sende
 
 	spin_lock(&senders->lock);
 	sender = find_spare(senders, way, now);
-	if (sender && reopen(dev, sender, way)) {
+	if (sender && reopen_sender(dev, sender, way)) {
 		WRITE_ONCE(*index_of(senders, way, sender->ifindex), sender - senders->senders);
 		senders->open += sender == &senders->senders[senders->open];
 	} else {

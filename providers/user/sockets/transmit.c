@@ -157,8 +157,8 @@ static void post_batch(struct mru_device *dev)
 }
 
 /* A batch reaches one process, so it keeps to one connection, and to one slot at the peer. */
-static bool extends(const struct mru_batch *batch, const struct mru_device *dev,
-		    const struct mrn_frame *frame)
+static bool extends_gso_batch(const struct mru_batch *batch, const struct mru_device *dev,
+			      const struct mrn_frame *frame)
 {
 	return frame->qpn == batch->qpn && frame->qpn && mru_goes_by(frame, &batch->way) &&
 	       frame->len <= batch->size && batch->len == batch->packets * batch->size &&
@@ -178,7 +178,7 @@ static void add_to_batch(struct mru_device *dev, const struct mrn_frame *frame,
 		transmit_alone(dev, &way, draft->start, frame->len, MRU_INTACT);
 		return;
 	}
-	if (!batch->packets || !extends(batch, dev, frame)) {
+	if (!batch->packets || !extends_gso_batch(batch, dev, frame)) {
 		post_batch(dev);
 		batch->way = mru_way_of(frame);
 		batch->qpn = frame->qpn;

@@ -18,7 +18,7 @@ int mru_poll_cq(struct ibv_cq *cq, int room, struct ibv_wc *wc)
 	return count;
 }
 
-static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
+static int start_poll_with_progress(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 {
 	struct mru_member *member = mru_member_of(cq->context);
 	int err;
@@ -62,7 +62,7 @@ struct ibv_cq_ex *mru_create_cq_ex(struct ibv_context *context, struct ibv_cq_in
 		return NULL;
 	cq->cq_context = attr->cq_context;
 	WRITE_ONCE(provider_start_poll, cq->start_poll);
-	cq->start_poll = start_poll;
+	cq->start_poll = start_poll_with_progress;
 	return cq;
 }
 

@@ -81,7 +81,7 @@ static int destroy_keyed(struct keyed *keyed, struct ibv_pd *pd)
 }
 
 /* Faults the pages in, as pinning would, so that no packet has to wait for that. */
-static int populate(void *addr, size_t length, u32 access)
+static int populate_pages(void *addr, size_t length, u32 access)
 {
 	int advice = access & WRITABLE ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
 	size_t offset = (uintptr_t)addr % getpagesize();
@@ -110,7 +110,7 @@ static int describe_range(struct mrn_range *range, void *addr, size_t length, u6
 		iova, length, (uintptr_t)addr,
 		.access = access & (KNOWN_ACCESS | IBV_ACCESS_RELAXED_ORDERING),
 	};
-	return length ? populate(addr, length, access) : 0;
+	return length ? populate_pages(addr, length, access) : 0;
 }
 
 static void open_region(struct keyed *region, struct ibv_pd *pd, const struct mrn_range *range)

@@ -14,7 +14,7 @@ struct mru_port mru_port_now(struct mru_member *member)
 }
 
 /* The program's structure may be of an older or a newer release than ours. */
-static int give(void *to, size_t room, const void *from, size_t len)
+static int copy_attr(void *to, size_t room, const void *from, size_t len)
 {
 	memset(to, 0, room);
 	memcpy(to, from, min(room, len));
@@ -47,7 +47,7 @@ int mru_query_device(struct ibv_context *context, const struct ibv_query_device_
 
 	if ((input && input->comp_mask) || size < sizeof(ours.orig_attr))
 		return EINVAL;
-	return give(attr, size, &ours, sizeof(ours));
+	return copy_attr(attr, size, &ours, sizeof(ours));
 }
 
 int mru_query_port(struct ibv_context *context, u8 number, struct ibv_port_attr *attr, size_t size)
@@ -71,7 +71,7 @@ int mru_query_port(struct ibv_context *context, u8 number, struct ibv_port_attr 
 		.flags = IBV_QPF_GRH_REQUIRED,
 	};
 
-	return number == MRU_PORT_NUM ? give(attr, size, &ours, sizeof(ours)) : EINVAL;
+	return number == MRU_PORT_NUM ? copy_attr(attr, size, &ours, sizeof(ours)) : EINVAL;
 }
 
 /* ENODATA for a free entry, whose GID is then zero. */
@@ -106,7 +106,7 @@ ssize_t mru_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *e
 			continue;
 		if (count == room)
 			return -EINVAL;
-		give((u8 *)entries + count++ * entry_size, entry_size, &entry, sizeof(entry));
+		copy_attr((u8 *)entries + count++ * entry_size, entry_size, &entry, sizeof(entry));
 	}
 	return count;
 }
