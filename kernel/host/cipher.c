@@ -1,5 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* PSP's cryptography, by the crypto API. Packets cannot wait, so it is all synchronous. */
+/*
+ * PSP's cryptography, by the kernel's crypto API: AES-CMAC derives keys, and AES-GCM protects
+ * packets.
+ *
+ * Packets are handled with bottom halves off and cannot wait for a callback, so only synchronous
+ * implementations are asked for. Each cipher has one request, allocated in advance, so a packet
+ * needs no memory, and CPUs that share a cipher take turns.
+ */
 #include <crypto/aead.h>
 #include <crypto/hash.h>
 #include <linux/scatterlist.h>
@@ -8,7 +15,7 @@
 
 struct mrn_host_cipher {
 	struct crypto_aead *tfm;
-	spinlock_t lock;	/* all below */
+	spinlock_t lock;	/* the request, its list and its nonce */
 	struct aead_request *request;
 	struct scatterlist list[MRN_FRAME_PIECES];
 	u8 nonce[MRN_NONCE_LEN];
@@ -58,6 +65,7 @@ void mrn_host_cipher_destroy(struct mrn_host_cipher *cipher)
 	kfree(cipher);
 }
 
+/* Under the cipher's lock. The request works in place, on the first @len bytes of @pieces. */
 static struct aead_request *prepare_aead_request(struct mrn_host_cipher *cipher, const u8 *nonce,
 						 const struct mrt_piece *pieces, u32 count,
 						 u32 clear_len, u32 len)

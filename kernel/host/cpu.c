@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Having the CPU's packet state to oneself: its scratch area, its stock of pages, its
- * open batch, its routes and the doorbells that it owes.
+ * Exclusive use of a CPU's packet state, from mrn_host_enter() to mrn_host_leave(). That state
+ * is its scratch area, its stock of pages, its open batch, its cached routes and the doorbells
+ * that it has yet to ring.
  *
- * Disabling bottom halves is enough, except under PREEMPT_RT, where another task
- * can still run. There a local lock does it. Sections nest, because a received
- * packet leads to an engine, which sends.
+ * Disabling bottom halves is enough, except under PREEMPT_RT, where another task can still run.
+ * There a local lock does it. Sections nest, because a received packet leads to an engine, which
+ * sends.
  */
 #include <linux/local_lock.h>
 
@@ -24,7 +25,7 @@ static DEFINE_PER_CPU(struct cpu_state, state) = { .lock = INIT_LOCAL_LOCK(lock)
 void mrn_host_enter(void)
 {
 	rcu_read_lock();
-	/* To sparse, which would have every caller say so. */
+	/* Hide the read section from sparse, or every caller would need an annotation. */
 	__release(RCU);
 	local_bh_disable();
 	if (!IS_ENABLED(CONFIG_PREEMPT_RT))
@@ -75,7 +76,7 @@ static int alloc_scratches(void)
 		if (!scratch)
 			return -ENOMEM;
 		per_cpu(state, cpu).scratch = scratch;
-		/* A scatterlist cannot point into vmalloc()'s memory. */
+		/* PSP decrypts here, by a scatterlist, which cannot point into vmalloc(). */
 		mrn_scratch_init(scratch, kmalloc_node(MRN_PLAIN_SIZE, GFP_KERNEL, cpu_to_node(cpu)));
 		if (!scratch->plain)
 			return -ENOMEM;

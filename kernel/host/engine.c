@@ -1,12 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* What an engine has of Linux: a timer, a poller, and memory for which a cgroup pays. */
+/*
+ * What Linux gives an engine (a connection or a UD QP): a timer, a poller, and memory that is
+ * charged to its owner's cgroup.
+ */
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
 
 #include "../nic/conn.h"
 #include "host.h"
 
-/* Larger objects are packets for the store, which is too big for the reserves. */
+/*
+ * The largest allocation that may use the memory reserves. Larger ones hold early packets of
+ * ordered Writes, of which there can be enough to exhaust the reserves.
+ */
 #define MOST_FROM_RESERVES SZ_1K
 
 u64 mrn_host_now(void)
@@ -71,7 +77,10 @@ void *mrn_host_alloc(struct mrn_engine *engine, size_t size)
 	return memory;
 }
 
-/* A module cannot poison memory, so under KASAN nothing is used again. */
+/*
+ * May the engine keep freed memory for reuse? Not under KASAN: a module cannot poison it, so a
+ * use after free would go unnoticed.
+ */
 bool mrn_host_shelve(void *memory, size_t size)
 {
 	return !IS_ENABLED(CONFIG_KASAN);
@@ -112,7 +121,7 @@ bool mrn_host_buffer_is_shared(const void *buffer)
 {
 	if (page_ref_count(virt_to_page(buffer)) > 1)
 		return true;
-	/* What follows comes after the last use by whoever has let go. */
+	/* Order the caller's writes after the last reads of whoever has just put the page. */
 	smp_acquire__after_ctrl_dep();
 	return false;
 }

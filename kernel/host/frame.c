@@ -10,7 +10,7 @@
 
 #include "host.h"
 
-/* A copy does not start on less room than this. */
+/* A copy starts on a new page if less than this is left, so as not to waste a fragment. */
 #define LEAST_ROOM 64
 
 static DEFINE_PER_CPU(struct page_frag, stock);
@@ -46,7 +46,7 @@ static u8 *cut_from_page(struct mrn_frame *frame, struct page_frag *frag, u32 le
 	return at;
 }
 
-/* Appends at least @least and at most *@len contiguous bytes, and says how many. */
+/* Appends from @least to *@len contiguous bytes, and sets *@len to their number. */
 static u8 *extend_frame(struct mrn_frame *frame, u32 least, u32 *len)
 {
 	struct page_frag *frag = this_cpu_ptr(&stock);

@@ -14,22 +14,22 @@
 struct mrh_line {
 	spinlock_t lock;	/* @engines */
 	struct list_head engines;
-	/* Is there something for the next of them? */
+	/* Has the shared queue room for the first engine in line? */
 	bool (*is_ready)(struct mrh_line *line);
 };
 
 /* Freed through RCU. */
 struct mrn_host_engine {
 	struct mrn_engine *engine;
-	struct mem_cgroup *memcg; /* that pays, or NULL */
+	struct mem_cgroup *memcg; /* charged for its memory, or NULL */
 	struct hrtimer timer;
 
 	struct mrh_poller *poller;
-	struct list_head scheduled; /* these two under the poller's lock */
+	struct list_head scheduled; /* this and @stopped are under the poller's lock */
 	bool stopped;
 
 	struct mrh_line *line;	/* that it has last joined; changes under the engine's lock */
-	struct list_head waiting; /* these two under that line's lock */
+	struct list_head waiting; /* this and @called are under that line's lock */
 	bool called;
 
 	struct rcu_head rcu;
@@ -62,7 +62,10 @@ void mrh_poller_assign(struct mrn_host_engine *host);
 void mrh_poller_schedule(struct mrn_host_engine *host);
 void mrh_poller_remove(struct mrn_host_engine *host);
 
-/* A consumer in the kernel may be what writes pages back, and so may use the reserves. */
+/*
+ * @vital is for a consumer in the kernel. Reclaim may depend on it to write pages back, so it
+ * may use the memory reserves.
+ */
 static inline gfp_t mrh_gfp(bool vital)
 {
 	return GFP_ATOMIC | __GFP_NOWARN | (vital ? __GFP_MEMALLOC : 0);

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Lines, in which engines wait for room in a queue that they share.
+ * Lines, in which engines wait for room in a queue that they share, such as a qdisc.
  *
- * An engine that gets acks asks for room far more often than one that waits for it, and
- * would take all. So those that were refused are called in order, one whenever there is
- * room. The end of a called engine's turn calls the next, in case it sent nothing.
+ * An engine that is getting acks asks for room far more often than one that is stalled, and
+ * would take all of it. So an engine that is refused joins the line. Whenever there is room, the
+ * first in line is "called": it is scheduled on its poller, and may send once ahead of the line.
+ * The end of its turn calls the next, because it may have sent nothing whose freeing would do
+ * so.
  *
- * An engine is in one line at most. Refused elsewhere meanwhile, it asks there again
+ * An engine is in one line at most. If another queue refuses it meanwhile, it asks there again
  * on its next turn.
  */
 #include "host.h"
@@ -35,7 +37,7 @@ bool mrh_line_take_turn(struct mrh_line *line, struct mrn_engine *engine)
 	return true;
 }
 
-/* One that was called in vain keeps its place. */
+/* An engine that was called, but found no room after all, goes back to the front. */
 void mrh_line_join(struct mrh_line *line, struct mrn_engine *engine)
 {
 	struct mrn_host_engine *host = engine->host;
@@ -78,7 +80,7 @@ void mrh_line_advance(struct mrh_line *line)
 	spin_unlock_irqrestore(&line->lock, flags);
 }
 
-/* Under RCU, which a line outlasts. */
+/* After an engine's turn. Under RCU: a line is freed only after a grace period. */
 void mrh_line_end_turn(struct mrn_host_engine *host)
 {
 	struct mrh_line *line = READ_ONCE(host->line);
@@ -87,7 +89,7 @@ void mrh_line_end_turn(struct mrn_host_engine *host)
 		mrh_line_advance(line);
 }
 
-/* The engine is closed, and joins no other. */
+/* For an engine that is being destroyed, and so can join no line meanwhile. */
 void mrh_line_leave(struct mrn_host_engine *host)
 {
 	struct mrh_line *line = host->line;

@@ -96,7 +96,7 @@ void mrn_host_schedule(struct mrn_engine *engine)
 	mrh_poller_schedule(engine->host);
 }
 
-/* Has its poller at most one engine waiting for a turn? */
+/* Would a turn come soon? It would if at most one engine waits at this engine's poller. */
 bool mrn_host_is_responsive(struct mrn_engine *engine)
 {
 	struct list_head *engines = &engine->host->poller->engines;
@@ -104,7 +104,7 @@ bool mrn_host_is_responsive(struct mrn_engine *engine)
 	return READ_ONCE(engines->next) == READ_ONCE(engines->prev);
 }
 
-/* A turn that has begun may last until an RCU grace period ends. */
+/* No new turn starts after this. One that has begun ends within an RCU grace period. */
 void mrh_poller_remove(struct mrn_host_engine *host)
 {
 	spin_lock_irq(&host->poller->lock);
@@ -121,7 +121,7 @@ int mrh_pollers_init(void)
 	pollers = kcalloc(num_pollers, sizeof(*pollers), GFP_KERNEL);
 	if (!pollers)
 		return -ENOMEM;
-	/* Storage protocols write pages back through it. */
+	/* WQ_MEM_RECLAIM, because storage protocols write pages back through the pollers. */
 	workqueue = alloc_workqueue("metaroce", WQ_UNBOUND | WQ_HIGHPRI | WQ_MEM_RECLAIM | WQ_SYSFS,
 				    0);
 	if (!workqueue) {
