@@ -2,12 +2,16 @@
 /*
  * The addresses that links answer to, and which link a packet is for.
  *
- * ib_core gives a device the addresses of all netdevs above its own, and so those of containers
- * with a macvlan or an ipvlan. A link therefore has a site in each namespace where it has an
- * address. Packets of that address go by the routes and the firewall of that namespace.
+ * Each GID and each joined multicast group is a struct mrs_address, in one hash table for all
+ * links. Packets search it under RCU.
  *
- * Each address keeps sockets open in its namespace and VRF. Nothing here keeps a namespace
- * alive: mrs_addresses_evict() clears one that ends.
+ * ib_core gives a device the addresses of all netdevs above its own, and so those of containers
+ * with a macvlan or an ipvlan. A link therefore has a "site" in each namespace where it has an
+ * address. Packets of that address go by the routes and the firewall of that namespace. Site 0
+ * is the link's own.
+ *
+ * Each address keeps the link's UDP ports bound in its namespace and VRF. Nothing here keeps a
+ * namespace alive: mrs_addresses_evict() clears one that ends.
  */
 #include <linux/hashtable.h>
 #include <net/l3mdev.h>
@@ -40,7 +44,10 @@ struct mrs_address {
 static DEFINE_MUTEX(addresses_lock);
 static DEFINE_HASHTABLE(addresses, 8);
 
-/* An address has the same key on every plane: see nic/subnet.c. */
+/*
+ * Only the last byte is hashed. Planes with their own subnets change the prefix of an address
+ * (see nic/subnet.c), and a packet must find it in the same bucket under any of them.
+ */
 static u32 address_hash(const struct net *net, const struct in6_addr *addr)
 {
 	return net_hash_mix(net) + addr->s6_addr[15];
@@ -57,7 +64,7 @@ static void unbind_ports(struct mrs_port_sockets *bound)
 	}
 }
 
-/* On failure, @bound stays as it was. */
+/* Binds @ports in place of what @bound holds. On failure, @bound stays as it was. */
 static int rebind_ports(struct mrs_port_sockets *bound, struct net *net, int vrf, const u16 *ports)
 {
 	struct mrs_port_sockets old = *bound, new = {};
@@ -74,7 +81,10 @@ static int rebind_ports(struct mrs_port_sockets *bound, struct net *net, int vrf
 	return err;
 }
 
-/* A program may have the ports of a container. The address is then of no use, and no harm. */
+/*
+ * A program in a container may hold one of the ports already. That is no error for the GID: the
+ * address then receives nothing, and mrs_route_room() refuses to connect from it.
+ */
 static int bind_address_ports(struct mrs_address *address)
 {
 	struct net *net = address->site->net;
@@ -105,7 +115,10 @@ int mrs_site_in(struct mrv_device *dev, const struct net *net)
 	return site ? site->id : -EADDRNOTAVAIL;
 }
 
-/* Ids go round, so that the routes of a container that has gone lead nowhere. */
+/*
+ * Ids are allocated cyclically, so that a QP whose route names a container that has gone does
+ * not come to send in a new one.
+ */
 static struct mrs_site *get_site(struct mrs_link *link, struct net *net)
 {
 	struct xa_limit ids = net_eq(net, link->dev.net) ? XA_LIMIT(0, 0) : XA_LIMIT(1, U16_MAX);
@@ -149,7 +162,7 @@ static void withdraw_address(struct mrs_address *address)
 	address->site = NULL;
 }
 
-/* Those that are @addr, or with NULL all. */
+/* Frees the remembered addresses of @link that equal @addr, or all of them if that is NULL. */
 static void forget_remembered(struct mrs_link *link, const struct in6_addr *addr)
 {
 	struct mrs_address *address;
@@ -230,7 +243,10 @@ void mrs_addresses_follow_vrf(const struct net_device *netdev)
 	mutex_unlock(&addresses_lock);
 }
 
-/* @net is ending, and its own links are gone. ib_core deletes the other GIDs only later. */
+/*
+ * @net is ending, and the links that it owned are gone. Links of other namespaces must leave it
+ * now, because ib_core deletes their GIDs there only later.
+ */
 void mrs_addresses_evict(const struct net *net)
 {
 	struct mrs_address *address;
@@ -300,7 +316,7 @@ void *mrs_address_add(struct mrv_device *dev, const struct in6_addr *addr,
 	address->ifindex = netdev->ifindex;
 	net = maybe_get_net(dev_net(netdev));
 	rcu_read_unlock();
-	/* The namespace is ending, and the address will follow. */
+	/* The namespace is ending. The GID will soon be deleted, so it stays unpublished. */
 	if (!net)
 		return address;
 
@@ -313,8 +329,9 @@ void *mrs_address_add(struct mrv_device *dev, const struct in6_addr *addr,
 }
 
 /*
- * A netdev that is set down loses its IPv6 addresses. Connections that have named one of them
- * go on by the other planes, so we remember it until it comes back.
+ * A netdev that is set down loses its IPv6 addresses, and so its GIDs. But connections that use
+ * such an address go on by the other planes. So if it lies in a plane's subnet, it stays in the
+ * table as "remembered", until it is added again or the planes close.
  */
 void mrs_address_del(void *handle)
 {
@@ -336,7 +353,7 @@ void mrs_address_del(void *handle)
 		kfree_rcu(address, rcu);
 }
 
-/* Under RCU, as are those below. Could it not have its ports? */
+/* Did binding the UDP ports fail for @addr? Under RCU, as are all functions below. */
 bool mrs_address_lacks_ports(const struct mrv_device *dev, const struct net *net,
 			     const struct in6_addr *addr)
 {
@@ -349,7 +366,11 @@ bool mrs_address_lacks_ports(const struct mrv_device *dev, const struct net *net
 	return false;
 }
 
-/* Is @arrival, by @plane, for @address? It then gets the named addresses, and our interface. */
+/*
+ * Is a packet that came by @plane for @address, or for what that address is in the plane's
+ * subnet? If so, @arrival gets the addresses that programs use, and the netdev and site by which
+ * to answer.
+ */
 static bool claim_arrival(const struct mrs_address *address, u8 plane, struct mrn_arrival *arrival)
 {
 	const struct mrv_device *dev = &address->link->dev;
@@ -365,7 +386,10 @@ static bool claim_arrival(const struct mrs_address *address, u8 plane, struct mr
 	return true;
 }
 
-/* For a plane's own driver. If true, the packet is for the device, in its own namespace. */
+/*
+ * mrs_addressee() for a driver that has claimed @plane. It accepts only the addresses of the
+ * device's own namespace, and leaves those of containers to the IP stack.
+ */
 bool mrs_plane_accepts(struct mrv_plane *plane, struct mrn_arrival *arrival)
 {
 	const struct mrv_device *dev = plane->dev;
@@ -382,15 +406,17 @@ bool mrs_plane_accepts(struct mrv_plane *plane, struct mrn_arrival *arrival)
 EXPORT_SYMBOL_GPL(mrs_plane_accepts);
 
 /*
- * Two links have one address if a container has a link of its own on a macvlan of ours. A packet
- * is for the one that has its QP. Both have QP 1, and rdma_cm uses the older that it may see.
+ * Ranks links that have the same address, as when a container has a link of its own on a macvlan
+ * of ours. The highest gets the packet. What counts first is having the packet's QP, then having
+ * the address on the netdev that it came by, and then being older. Every link has QP 1, and
+ * rdma_cm uses the oldest device that its namespace may see.
  */
 static u64 rank_addressee(const struct mrs_address *address, const struct sk_buff *skb, int ifindex)
 {
 	struct mrv_device *dev = &address->link->dev;
 	bool datagram = mrn_encapsulation_of(ntohs(skb->protocol)) < 0 &&
 			udp_hdr(skb)->dest == htons(ROCE_V2_UDP_DPORT);
-	/* RoCEv2 has it at the same place. */
+	/* RoCEv2 and Meta-RoCE have the destination QP number at the same offset. */
 	u32 offset = MRN_QPN_OFFSET + (datagram ? 0 : READ_ONCE(dev->nic.framing)->header_len);
 	__be32 buffer, *field = skb_header_pointer(skb, offset, sizeof(buffer), &buffer);
 	u32 qpn = field ? get_unaligned_be32(field) & QPN_MASK : 0;
@@ -442,7 +468,10 @@ static bool came_by_plane(const struct mrs_address *address, const struct sk_buf
 	       rcu_access_pointer(dev->planes[plane].netdev) == skb->dev;
 }
 
-/* The same for a frame without IP. It is for a device that has some address on its netdev. */
+/*
+ * mrs_addressee() for a frame without IP. That has no address to look up, so it is for a device
+ * that has any address on the netdev that it came by.
+ */
 struct mrv_device *mrs_frame_addressee(const struct sk_buff *skb, struct mrn_arrival *arrival)
 {
 	const struct mrs_address *address, *best = NULL;

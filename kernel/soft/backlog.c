@@ -2,10 +2,11 @@
 /*
  * Limiting what we queue in a plane's qdiscs, as TCP's small queues do.
  *
- * Data belongs to a socket of the plane's until it is freed, so the socket knows how much
- * still waits. Above a limit, connections send nothing more on that plane, and wait in a
- * line. The limit is what the plane has lately sent in a few milliseconds, which is time
- * enough to call the next connection. It is lower for a while if the qdisc drops a packet.
+ * Each data sk_buff is charged to a socket of the plane's until it is freed, so the socket knows
+ * how many bytes still wait. Above a limit, connections send nothing more on that plane, and
+ * wait in a line (host/line.c). The limit is what the plane has lately sent in QUEUE_NS, which
+ * is time enough to wake the next connection. If the qdisc drops a packet, the limit halves, and
+ * stays so for CAUTION_NS.
  */
 #include <net/sock.h>
 
@@ -19,7 +20,7 @@
 #define PERIOD_NS	(8 * NSEC_PER_MSEC)	/* over which the rate is measured */
 #define CAUTION_NS	(1000 * NSEC_PER_MSEC)	/* for which a drop is remembered */
 
-/* Packets that have not moved for this long are stuck, and hold up no others. */
+/* If no packet has been freed for this long, the queue is stuck, and the limit is waived. */
 #define STUCK		HZ
 
 static u32 queued_bytes(const struct mrs_backlog *backlog)
@@ -47,7 +48,7 @@ bool mrs_has_room(struct mrv_plane *plane, struct mrn_engine *engine)
 	struct mrs_backlog *backlog = &mrs_plane(plane)->backlog;
 	struct mrh_line *line = &backlog->line;
 
-	/* Nobody need wait for a turn while the link is about to fall idle. */
+	/* Below half the limit the link may soon fall idle, so nobody waits for a turn. */
 	if (likely(queued_bytes(backlog) < READ_ONCE(backlog->limit) / 2)) {
 		mrh_line_take_turn(line, engine);
 		return true;
@@ -89,7 +90,7 @@ static void follow_rate(struct mrs_backlog *backlog, u32 bytes)
 	WRITE_ONCE(backlog->limit, clamp_t(u64, limit, USUAL_LIMIT, MOST_LIMIT));
 }
 
-/* The backlog is open. */
+/* Charges @skb to the backlog until it is freed. mrs_backlog_open() must have succeeded. */
 void mrs_backlog_add(struct mrs_backlog *backlog, struct sk_buff *skb)
 {
 	if (!queued_bytes(backlog))
@@ -102,7 +103,7 @@ void mrs_backlog_overflowed(struct mrs_backlog *backlog)
 {
 	u32 fitted = min(READ_ONCE(backlog->limit), queued_bytes(backlog));
 
-	/* Then the qdisc is full of others' packets, or drops at random. */
+	/* With so little of ours in it, the qdisc is full of others', or drops at random. */
 	if (fitted < LEAST_LIMIT)
 		return;
 	atomic64_set(&backlog->cautious_until, ktime_get_ns() + CAUTION_NS);
@@ -116,7 +117,10 @@ void mrs_backlog_init(struct mrs_backlog *backlog)
 	backlog->limit = USUAL_LIMIT;
 }
 
-/* The socket is bound to nothing. It probes the path MTU: see choose_skb_owner(). */
+/*
+ * The socket is never bound, and only owns sk_buffs. It is set to probe the path MTU, so that
+ * the stack does not hold its packets to a learnt one: see choose_skb_owner().
+ */
 int mrs_backlog_open(struct mrs_backlog *backlog, struct net *net)
 {
 	bool ipv6 = ipv6_mod_enabled();
@@ -143,7 +147,7 @@ int mrs_backlog_open(struct mrs_backlog *backlog, struct net *net)
 	return 0;
 }
 
-/* Packets can keep the socket for longer, so it is left with nothing of this module's. */
+/* Queued packets can keep the socket beyond this module's life, so its callback is restored. */
 void mrs_backlog_close(struct mrs_backlog *backlog)
 {
 	if (!backlog->sock)

@@ -44,7 +44,7 @@ static int hop_from_route(struct mrv_plane *plane, const struct mrn_frame *frame
 {
 	const struct mrs_way *way = mrs_way_get(plane, frame, MRT_UDP_PORT);
 
-	/* IPsec cannot protect such a frame, so its policy must stop it. */
+	/* No router, tunnel or IPsec can carry it, and it must not bypass an IPsec policy. */
 	if (!way || dst_xfrm(way->dst) || way->dst->lwtstate || has_gateway(way))
 		return -ENETUNREACH;
 	hop->local = leads_to_this_host(way);
@@ -58,7 +58,10 @@ static int hop_from_route(struct mrv_plane *plane, const struct mrn_frame *frame
 	return mrs_find_next_hop(plane, frame->confirmed, way, hop->mac) ? 0 : -EAGAIN;
 }
 
-/* Under RCU. With -EAGAIN the netdev is known, and the stack is asking for the MAC address. */
+/*
+ * Finds the netdev and the MAC address to which @frame goes. Under RCU. After -EAGAIN, @hop has
+ * the netdev, and the stack is still resolving the MAC address.
+ */
 int mrs_hop_find(struct mrv_plane *plane, const struct mrn_frame *frame, struct mrs_hop *hop)
 {
 	const struct mrs_site *site = xa_load(&mrs_link(plane->dev)->sites, frame->route.site);
@@ -72,7 +75,7 @@ int mrs_hop_find(struct mrv_plane *plane, const struct mrn_frame *frame, struct 
 							     hop_from_route(plane, frame, hop);
 }
 
-/* As mrs_route_room(). It also has the neighbour looked for, ahead of the first frame. */
+/* mrs_route_room() without IP. It also starts resolving the neighbour, ahead of any frame. */
 int mrs_hop_room(struct mrv_plane *plane, const struct mrn_route *route, u8 tos)
 {
 	const struct mrn_frame frame = { .route = *route, .tos = tos, .entropy = MRT_ENTROPY_BASE };
@@ -93,7 +96,11 @@ static int ethernet_receive(struct sk_buff *skb, struct net_device *netdev,
 	skb = skb_share_check(skb, GFP_ATOMIC);
 	if (!skb)
 		return NET_RX_DROP;
-	/* A tc action can turn a frame round while its sender is still using the CPU. */
+	/*
+	 * A tc action can redirect our own frame to ingress while this CPU is still sending it.
+	 * Receiving it now would enter the open batch again, so it goes round by the CPU's
+	 * backlog.
+	 */
 	if (unlikely(mrs_transmitting_plane()))
 		return netif_rx(skb);
 	if (skb->pkt_type == PACKET_HOST && netdev->addr_len == ETH_ALEN &&

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The headers in front of a frame. */
+/*
+ * The UDP, IP and Ethernet headers in front of a frame. The IP stack's path (transmit.c) and a
+ * driver that has claimed a plane both get them from here.
+ */
 #include <net/ip.h>
 #include <net/ip6_checksum.h>
 #include <net/neighbour.h>
@@ -34,7 +37,7 @@ void mrs_write_headers(const struct mrn_frame *first, const struct mrs_way *way,
 		};
 		return;
 	}
-	/* Some switches hash the flow label, and not the ports. */
+	/* The flow label repeats the source port, because some switches hash only the label. */
 	ip6_flow_hdr(ip6, first->tos, htonl(ntohs(udp->source)));
 	ip6->payload_len = udp->len;
 	ip6->nexthdr = IPPROTO_UDP;
@@ -45,7 +48,10 @@ void mrs_write_headers(const struct mrn_frame *first, const struct mrs_way *way,
 	ip6->daddr = route->dst;
 }
 
-/* For checksum offload. Without a UDP checksum, neither GSO nor the peer's GRO makes a batch. */
+/*
+ * Puts the pseudo-header's sum into @udp, for offload to complete. Meta-RoCE has a CRC of its
+ * own, but without a UDP checksum neither GSO nor the peer's GRO makes a batch.
+ */
 void mrs_seed_checksum(const struct mrn_route *route, struct udphdr *udp)
 {
 	if (mrn_route_is_ipv4(route))
@@ -55,7 +61,10 @@ void mrs_seed_checksum(const struct mrn_route *route, struct udphdr *udp)
 		udp->check = ~udp_v6_check(ntohs(udp->len), &route->src, &route->dst, 0);
 }
 
-/* False if @mac is not known yet, or should be asked for by way of the stack. */
+/*
+ * Gets the MAC address of the next hop. False if it is not known yet, or if a bond's router is
+ * due to be asked for again, which only a packet through the IP stack brings about.
+ */
 bool mrs_find_next_hop(struct mrv_plane *plane, bool confirmed, const struct mrs_way *way, u8 *mac)
 {
 	struct neighbour *neighbour = mrs_way_neighbour(way);

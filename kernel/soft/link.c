@@ -17,7 +17,7 @@
 static DEFINE_MUTEX(links_lock);
 static LIST_HEAD(links);
 
-/* Under RTNL. The caller may hold links_lock. */
+/* Does some link have member.c's hooks on @netdev? Under RTNL. links_lock may be held. */
 static bool is_hooked(const struct net_device *netdev)
 {
 	const struct mrv_plane *plane;
@@ -33,7 +33,7 @@ static bool is_hooked(const struct net_device *netdev)
 	return found;
 }
 
-/* A packet has room for the number of one plane: see member.c. */
+/* An sk_buff can note only one plane (see member.c), so devices cannot share a routed one. */
 static int add_plane(struct mrv_plane *plane, struct net_device *netdev)
 {
 	if (plane->dev->routed && is_hooked(netdev))
@@ -102,7 +102,10 @@ static bool guid_in_use(__be64 guid)
 	return false;
 }
 
-/* Consumers tell devices apart by it, though namespaces can repeat a MAC address. */
+/*
+ * Consumers tell devices apart by their GUIDs. Netdevs in different namespaces can have the same
+ * MAC address, so a GUID that is taken gives way to a random one.
+ */
 static __be64 choose_guid(const struct net_device *netdev)
 {
 	u8 mac[ETH_ALEN] = {};
@@ -118,7 +121,10 @@ static __be64 choose_guid(const struct net_device *netdev)
 	return guid;
 }
 
-/* Under RTNL. ib_core gives a device the addresses of its netdev's VLANs too. */
+/*
+ * Under RTNL. A link that is asked for on a VLAN is made on the netdev below, because ib_core
+ * gives a device the addresses of its netdev's VLANs too.
+ */
 static struct mrs_link *create_link(struct net_device *netdev)
 {
 	struct net *net = dev_net(netdev);
@@ -188,7 +194,10 @@ static struct rdma_link_ops link_ops = {
 	.newlink = mrs_newlink,
 };
 
-/* A member that has just left its bond no longer leads to it, so every link looks. */
+/*
+ * Every link of the namespace is updated, because a netdev that has just left a bond no longer
+ * says which bond that was.
+ */
 static void update_planes(const struct net_device *netdev, unsigned long event)
 {
 	bool changed = event == NETDEV_UP || event == NETDEV_DOWN || event == NETDEV_CHANGE ||
@@ -220,7 +229,7 @@ static int mrs_netdev_event(struct notifier_block *block, unsigned long event, v
 		mrv_planes_close(&link->dev);
 	}
 	if (link && ib_device_try_get(&link->dev.ibdev)) {
-		/* Unregistering takes RTNL. */
+		/* Unregistering takes RTNL, which we hold, so it is queued. */
 		if (link->orphaned)
 			ib_unregister_device_queued(&link->dev.ibdev);
 		else

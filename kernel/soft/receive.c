@@ -19,7 +19,7 @@ struct pieces {
 
 static DEFINE_PER_CPU(struct pieces, scratch);
 
-/* The driver needs a kernel without high memory, so the addresses stay good. */
+/* Without high memory, which Kconfig rules out, the addresses outlast skb_seq_read(). */
 static bool list_pieces(struct sk_buff *skb, struct mrt_piece *pieces)
 {
 	struct skb_seq_state state;
@@ -68,7 +68,10 @@ static void receive_datagram(struct mrv_device *dev, const struct mrn_arrival *a
 		mrn_count(&dev->nic, MRT_C_RX_BAD_CRC);
 }
 
-/* Returns the start of @skb's bytes, which has no piece without memory. They may have moved. */
+/*
+ * Lists @skb's bytes in the CPU's scratch area. The result has no piece if memory ran out. This
+ * may linearise @skb, so pointers to its headers must be fetched again.
+ */
 static struct mrt_payload skb_to_payload(struct mrv_device *dev, struct sk_buff *skb)
 {
 	struct mrt_piece *pieces = this_cpu_ptr(&scratch)->list;
@@ -104,7 +107,7 @@ void mrs_receive(const struct sock *sk, struct sk_buff *skb)
 	int ifindex = read_arrival(skb, &arrival);
 	struct mrv_device *dev;
 
-	/* IPv6 does not filter these, and they would pass for IPv4. */
+	/* IPv6 lets IPv4-mapped addresses through, and the NIC would take them for IPv4. */
 	if (skb->protocol != htons(ETH_P_IP) &&
 	    (ipv6_addr_v4mapped(&arrival.back.src) || ipv6_addr_v4mapped(&arrival.back.dst)))
 		return;

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Routes. Packets leave by the netdev that has their source, or on a device with routed planes
- * by the plane's. Each plane so has its own route, neighbour and MTU.
+ * Routes. Packets leave by the netdev that has their source address, or on a device with routed
+ * planes by the plane's netdev. Each plane so has its own route, neighbour and MTU. The result
+ * of a lookup is a "way": a dst, and the addresses that packets have on the wire.
  *
- * Any CPU sends for any connection, without its lock, so each CPU remembers the routes
- * that it has lately used.
+ * Any CPU sends for any connection, without its lock, so a connection cannot keep a dst as a
+ * socket does. Each CPU has a small cache instead. An entry is good until the stack invalidates
+ * its dst, or a plane comes or goes.
  */
 #include <net/addrconf.h>
 #include <net/ip.h>
@@ -21,7 +23,7 @@
 /* Of the hashes that choose among the next hops of a route: see look_up6_by_plane(). */
 #define HASHES_TO_TRY (8 * MRT_MAX_PORTS)
 
-/* What routing rules and IPsec policies can tell packets of one route apart by, and the plane. */
+/* The rest of a cache key: the plane, and all that routing rules and IPsec can match on. */
 struct selector {
 	u16 sport;
 	u16 dport;
@@ -60,8 +62,9 @@ static struct dst_entry *look_up_route4(struct net *net, const struct mrn_route 
 	if (IS_ERR(rt))
 		return ERR_CAST(rt);
 	/*
-	 * Given a netdev, the stack takes any peer for a neighbour there when its lookup fails.
-	 * But a route may forbid that peer, and a plane needs a route.
+	 * When a lookup names a netdev and finds no route, IPv4 assumes that the peer is on that
+	 * link. So ask the FIB itself: a route may forbid the peer, and a routed plane must have
+	 * a real route.
 	 */
 	if (rt->rt_type == RTN_UNICAST && !rt->rt_gw_family)
 		err = fib_lookup(net, &flow, &result, 0);
@@ -72,8 +75,9 @@ static struct dst_entry *look_up_route4(struct net *net, const struct mrn_route 
 }
 
 /*
- * IPv6 takes the netdev of a flow only as a wish, unless it is told otherwise. In a group of
- * next hops, as FRR installs them, it then still goes by the hash alone. So we try hashes.
+ * IPv6 only prefers the netdev that a flow names, unless RT6_LOOKUP_F_IFACE is set. Even then,
+ * it chooses within a group of next hops, as FRR installs them, by the hash alone. So we try
+ * hashes until one leads to the plane's netdev.
  */
 static struct dst_entry *look_up6_by_plane(struct net *net, struct flowi6 *flow)
 {
@@ -123,7 +127,10 @@ static bool needs_no_plane(struct mrv_device *dev, const struct mrn_route *route
 	return ipv6_mod_enabled() && ipv6_chk_addr(dev->net, &dst, dev->netdev, false);
 }
 
-/* Routed planes serve the addresses of the device's own netdev, and no VLAN or container. */
+/*
+ * Gives @route the plane's netdev and addresses, and returns whether it did. Routed planes serve
+ * only the addresses of the device's own netdev, and no VLAN or container.
+ */
 static bool move_onto_plane(struct mrv_plane *plane, struct mrn_route *route)
 {
 	const struct net_device *netdev = rcu_dereference(plane->netdev);
@@ -137,7 +144,10 @@ static bool move_onto_plane(struct mrv_plane *plane, struct mrn_route *route)
 	return true;
 }
 
-/* Under RCU. @way has its namespace and its named route. On success it holds a dst. */
+/*
+ * Under RCU. @way has its namespace, and the route as the program named it. On success it has
+ * the addresses for the wire, and holds a dst.
+ */
 static int look_up_way(struct mrv_plane *plane, const struct selector *selector,
 		       struct mrs_way *way)
 {
@@ -163,7 +173,7 @@ const struct mrs_way *mrs_way_get(struct mrv_plane *plane, const struct mrn_fram
 {
 	struct selector selector = { MRT_ENTROPY_BASE, dport, frame->tos, plane->index };
 	const struct mrs_site *site = xa_load(&mrs_link(plane->dev)->sites, frame->route.site);
-	/* Pairs with verbs/plane.c. */
+	/* Pairs with the releases in occupy_plane() and vacate_plane(). */
 	u32 hash, version = smp_load_acquire(&plane->dev->planes_version);
 	const struct mrn_route *route = &frame->route;
 	struct cached_route *cached;
@@ -209,7 +219,10 @@ void mrs_routes_destroy(struct mrs_routes __percpu *routes)
 	free_percpu(routes);
 }
 
-/* A port has a link-local GID even if its netdev lacks the address, and so any answer. */
+/*
+ * Is the source really an address of its netdev? ib_core makes a link-local GID even for a
+ * netdev that lacks that address, and no answer to it would be delivered.
+ */
 static bool has_source(struct net *net, const struct mrn_route *route)
 {
 	struct net_device *netdev = dev_get_by_index_rcu(net, route->ifindex);
@@ -281,7 +294,7 @@ int mrs_route_room(struct mrv_plane *plane, const struct mrn_route *route, u8 to
 	return room;
 }
 
-/* For neigh_release(), or NULL. */
+/* Returns the next hop's neighbour, which the caller must release, or NULL. */
 struct neighbour *mrs_way_neighbour(const struct mrs_way *way)
 {
 	const struct mrn_route *route = &way->route;

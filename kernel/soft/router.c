@@ -3,11 +3,13 @@
  * The MAC address of the router behind each member of a bond.
  *
  * The planes' routers may share an IP address, and yet each have a MAC address of its own. The
- * stack has one neighbour for the bond, and all but one router would ignore our packets. So we
- * ask by each member, and keep the answer as a neighbour of that member, where "ip neighbour"
- * shows it and can pin it. The stack itself never uses those.
+ * stack has one neighbour entry for the bond, so all but one router would ignore our packets. We
+ * therefore send an ARP request or a neighbour solicitation by each member, and watch that
+ * member's ingress for the answer. It is kept as a neighbour of the member, where "ip neighbour"
+ * shows it and can pin it. The stack itself never uses those entries.
  *
- * An answer that only we wanted is kept from the bond, or its own neighbour would keep changing.
+ * If the bond had a valid entry when we asked, the answer is consumed here. Otherwise the bond's
+ * entry would keep changing from one router to another.
  */
 #include <linux/if_arp.h>
 #include <net/addrconf.h>
@@ -17,7 +19,7 @@
 #include "soft.h"
 
 #define ASK_INTERVAL	(HZ / 10)
-#define TRUST		(5 * HZ)	/* without a sign of life from any peer behind it */
+#define TRUST		(5 * HZ)	/* ask again after so long without an ack by the plane */
 
 struct arp_answer {
 	struct arphdr header;
@@ -36,7 +38,10 @@ struct address_option {
 	u8 mac[ETH_ALEN];
 };
 
-/* For neigh_release(). NULL if the peer itself is the neighbour, which has one MAC address. */
+/*
+ * Returns the bond's neighbour entry for the gateway, which the caller must release. NULL if the
+ * peer is on the link: a host has the same MAC address on all members.
+ */
 static struct neighbour *gateway_of(const struct mrs_way *way)
 {
 	struct neighbour *neighbour = mrs_way_neighbour(way);
@@ -97,7 +102,7 @@ void mrs_router_find(struct mrv_plane *plane, const struct mrs_way *way, bool co
 	neigh_release(own);
 }
 
-/* While @plane is the transmitting one, so that the question leaves by its member. */
+/* The caller is sending on @plane, so divert_to_member() sends the request by its member. */
 void mrs_router_ask(struct mrv_plane *plane, const struct mrs_way *way)
 {
 	struct neighbour *gateway = gateway_of(way);
@@ -130,7 +135,10 @@ out:
 	neigh_release(gateway);
 }
 
-/* Only of a router that we have looked for. Returns as mrs_router_overhear(). */
+/*
+ * Updates the entry of @member for @address, if mrs_router_find() has made one. True if the
+ * answer is to our own request, and the bond has no need of it.
+ */
 static bool learn_router(struct mrv_plane *plane, struct neigh_table *table, const void *address,
 			 struct net_device *member, const u8 *mac)
 {

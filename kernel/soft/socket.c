@@ -68,7 +68,10 @@ static void listener_data_ready(struct sock *sk)
 
 	if (!listener)
 		return;
-	/* A tc action can turn a packet round while its sender is still using the CPU. */
+	/*
+	 * A tc action can redirect our own packet to ingress while this CPU is still sending it.
+	 * Receiving it now would enter the open batch again, so a worker does.
+	 */
 	if (unlikely(mrs_transmitting_plane()))
 		schedule_work(&listener->work);
 	else
@@ -77,17 +80,17 @@ static void listener_data_ready(struct sock *sk)
 
 static int configure_listener(struct socket *sock, u16 family, u16 port)
 {
-	/* Only sockets of one owner can share a port, and no process has this one. */
+	/* SO_REUSEPORT admits sockets of one uid. No process has this one, so none can join. */
 	SOCK_INODE(sock)->i_uid = INVALID_UID;
 	sock->sk->sk_uid = INVALID_UID;
 	sock_set_reuseport(sock->sk);
-	/* Swap may be behind it. A packet never stays queued, so it ties up no reserves. */
+	/* Swap may depend on these packets. None stays queued, so they tie up no reserves. */
 	sk_set_memalloc(sock->sk);
 	sock_set_rcvbuf(sock->sk, BUFFER_SIZE);
 #ifdef CONFIG_NET_RX_BUSY_POLL
 	sock->sk->sk_ll_usec = 0;
 #endif
-	/* The ICRC covers the IP header, which GRO keeps for only one packet. */
+	/* No GRO for RoCEv2: its ICRC covers each IP header, and GRO keeps only the first. */
 	if (port != ROCE_V2_UDP_DPORT && mrs_set_option(sock, SOL_UDP, UDP_GRO, 1))
 		return -EOPNOTSUPP;
 	if (family == AF_INET)
@@ -125,7 +128,7 @@ static int start_listener(struct listener *listener, const struct mrs_sockets *s
 	return err;
 }
 
-/* A group numbers its sockets in the order of their binding. */
+/* Has each packet go to the socket whose number is its CPU's. They were bound in that order. */
 static int steer_by_cpu(struct sock *sk)
 {
 	struct sock_filter code[] = {

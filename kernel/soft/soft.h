@@ -13,7 +13,7 @@ struct mrs_backlog {
 	struct socket *sock;	/* from the plane's first use until the link's end */
 	void (*stock_write_space)(struct sock *sk);
 	struct mrh_line line;
-	unsigned long moved_at;	/* when a packet last left, or the first came */
+	unsigned long moved_at;	/* when a packet was last freed, or came to an empty queue */
 	atomic64_t period_start;
 	atomic64_t period_bytes;
 	atomic64_t cautious_until;
@@ -23,7 +23,7 @@ struct mrs_backlog {
 struct mrs_plane {
 	struct nf_hook_ops hooks[2]; /* see member.c */
 	unsigned int num_hooks;
-	unsigned long asked_at;	/* these two: see router.c */
+	unsigned long asked_at;	/* when router.c last asked for the gateway */
 	unsigned long answer_is_ours;
 	struct mrs_backlog backlog;
 };
@@ -36,10 +36,10 @@ struct mrs_site {
 	u32 id;			/* 0 for the link's own */
 };
 
-/* RoCEv2's port, Meta-RoCE's plain one, and that of its framing */
+/* The UDP ports of a link: RoCEv2's, Meta-RoCE's in clear, and its framing's (as under PSP). */
 #define MRS_PORTS 3
 
-/* All are NULL if any port is taken. */
+/* The sockets of those ports in one namespace and VRF. All are NULL if any port is taken. */
 struct mrs_port_sockets {
 	struct mrs_sockets *sockets[MRS_PORTS];
 };
@@ -49,7 +49,7 @@ struct mrs_link {
 	struct mrs_plane planes[MRT_MAX_PORTS];
 
 	/* Under addresses_lock */
-	struct mrs_port_sockets bound;	/* keep the ports, also while there is no address */
+	struct mrs_port_sockets bound;	/* holds the ports even without an address */
 	struct xarray sites;	/* by id, also under RCU */
 	u32 next_site;
 	u16 ports[MRS_PORTS];
@@ -150,7 +150,7 @@ u8 mrs_arrival_plane(const struct mrv_device *dev, const struct sk_buff *skb);
 /* router.c */
 struct mrs_router {
 	u8 mac[ETH_ALEN];
-	bool known;		/* otherwise the bond's own neighbour has to do */
+	bool known;		/* otherwise the bond's own neighbour entry is used */
 	bool must_ask;
 };
 

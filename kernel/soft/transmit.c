@@ -2,9 +2,13 @@
 /*
  * From frames to sk_buffs, without a copy.
  *
- * Frames of one flow and size gather in a UDP GSO batch, one per CPU. Every flow
- * has a source port of its own, and no socket, so the IP and UDP headers are
- * built here.
+ * A frame is one packet of the NIC's, as a list of pieces of pages. Frames of one flow and size
+ * gather in a UDP GSO batch, of which each CPU has one open. A frame that does not fit, or
+ * mrs_flush(), sends it down the IP stack. Every flow has a source port of its own, and no
+ * socket, so the IP and UDP headers are built here.
+ *
+ * While the batch is in the stack, the hooks of member.c and the receive paths recognise it by
+ * mrs_transmitting_plane(). Framings without IP skip the IP stack, one frame at a time.
  */
 #include <linux/etherdevice.h>
 #include <linux/jhash.h>
@@ -21,7 +25,7 @@ struct batch {
 	struct sk_buff *head;	/* or NULL */
 	struct sk_buff *tail;	/* takes the fragments: @head, or the last of its frag_list */
 	struct mrv_plane *plane;
-	struct mrn_frame first;	/* all but its pieces. Only the last may be shorter. */
+	struct mrn_frame first;	/* its pieces are stale; only the last frame may be shorter */
 	struct mrs_way way;	/* @head holds its dst */
 	const u8 *router;	/* the MAC address that a bond's member is to send it to, or NULL */
 	u32 count;
@@ -96,7 +100,10 @@ static bool skb_fits_frame(const struct sk_buff *skb, const struct mrn_frame *fr
 	       MAX_SKB_FRAGS;
 }
 
-/* Segmentation needs each member of a frag_list to start with a packet. */
+/*
+ * Starts another sk_buff on the frag_list, when the last has no fragments left. This happens
+ * only between frames, because segmentation needs each member to start with a packet.
+ */
 static bool chain_skb(struct batch *batch)
 {
 	struct sk_buff *skb = batch->may_chain ? alloc_skb(0, mrh_gfp(false)) : NULL;
@@ -161,7 +168,10 @@ static bool begin_batch(struct batch *batch, struct mrv_plane *plane, struct mrn
 	batch->max_count = dst_xfrm(dst) ? 1 : min_t(u32, longest / frame->len, MAX_SEGMENTS);
 	batch->port = port;
 	batch->on_virtual = netdev->features & NETIF_F_FRAGLIST;
-	/* A card that segments would not get a chain. Software can split one as well as any. */
+	/*
+	 * The stack would segment a frag_list in software before a card could. So chain only if
+	 * the netdev takes it whole, or has no UDP segmentation to lose.
+	 */
 	batch->may_chain = batch->on_virtual || !(netdev->features & NETIF_F_GSO_UDP_L4);
 	batch->counted = false;
 	add_fragments(batch, frame);
@@ -234,8 +244,9 @@ static bool has_qdisc(const struct net_device *netdev)
 }
 
 /*
- * Packets for a dead neighbour wait for seconds. They must not keep all others from the plane
- * meanwhile, nor hold up a completion with borrowed pages.
+ * Is the next hop resolved? If not, the packet may wait for seconds. It must then neither count
+ * in the backlog, which would block the whole plane, nor borrow pages, which would hold up a
+ * completion.
  */
 static bool has_neighbour(const struct batch *batch)
 {
@@ -253,10 +264,10 @@ static bool has_neighbour(const struct batch *batch)
 }
 
 /*
- * Data that goes to a qdisc belongs to the plane's socket: see backlog.c. So must a
- * packet that exceeds the path MTU that the stack has learnt, which may be another
- * path's (see mrs_way_mtu()), or the stack would drop it. One that exceeds the
- * route's own MTU must not.
+ * Makes the plane's socket the owner of the batch, in two cases. Data that goes to a qdisc is
+ * charged to it: see backlog.c. And the stack would drop a packet that exceeds a learnt path
+ * MTU, which may be another path's (see mrs_way_mtu()), unless its owner probes the MTU as that
+ * socket does. A packet that exceeds the route's own MTU gets no owner, so that it is dropped.
  */
 static void choose_skb_owner(struct batch *batch)
 {
@@ -293,7 +304,7 @@ void mrs_transmit_failed(int err)
 		mrn_count_many(&batch->plane->dev->nic, MRT_C_TX_DROPPED, batch->count);
 }
 
-/* The stack's way to this host is by the loopback netdev, which a container may leave down. */
+/* Delivers to this host without the loopback netdev, which a container may leave down. */
 static int loop_back_batch(const struct batch *batch, struct sk_buff *skb)
 {
 	struct net *net = batch->way.net;
@@ -378,7 +389,7 @@ static int pass_to_link(struct batch *batch, struct sk_buff *skb, const struct m
 	return err;
 }
 
-/* Nothing segments such frames, so each is a batch of its own. */
+/* GSO cannot segment frames without IP, so each is a batch of its own. */
 static void send_without_ip(struct batch *batch, struct mrv_plane *plane, struct mrn_frame *frame)
 {
 	u16 type = frame->framing->ethertype;

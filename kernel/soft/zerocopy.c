@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Having packets that borrow memory freed as soon as they are sent.
+ * Making the stack free at once a sent packet that borrows a program's pages.
  *
- * A completion can wait for such a packet to be freed (nic/loan.c). Newer kernels
- * hand a sent packet back to the CPU that allocated it, which frees it only when it
- * next receives. They exempt zero-copy packets, so ours are marked as such.
+ * A completion can wait for such a packet to be freed (nic/loan.c). Newer kernels hand a sent
+ * packet back to the CPU that allocated it, which frees it only when it next receives. They
+ * exempt zero-copy packets, so ours are marked as such.
  *
- * Nobody needs the notification. A mark keeps one reference for ever, and has the
- * stack's own operations, because a packet can outlive this module.
+ * A mark is a ubuf_info whose notification must never fire, so it keeps one reference for ever.
+ * It has the stack's own operations, because a packet can outlive this module.
  */
 #include "soft.h"
 
@@ -37,7 +37,7 @@ int mrs_zerocopy_init(void)
 	return 0;
 }
 
-/* If some queue still holds a marked packet, the few bytes of the marks are left to it. */
+/* If some queue still holds a marked packet, the marks are leaked. They are only a few bytes. */
 void mrs_zerocopy_exit(void)
 {
 	int cpu;
