@@ -41,7 +41,7 @@ struct mrv_backend {
 	void *(*add_address)(struct mrv_device *dev, const struct in6_addr *addr,
 			     struct net_device *netdev);
 	void (*del_address)(void *address);
-	/* Under RCU: what routes in @net have as their site, or -EADDRNOTAVAIL. */
+	/* Under RCU: the value of mrn_route.site for addresses in @net, or -EADDRNOTAVAIL. */
 	int (*site_in)(struct mrv_device *dev, const struct net *net);
 	/* Receive Meta-RoCE on these UDP ports instead, which may be the same. May sleep. */
 	int (*listen)(struct mrv_device *dev, u16 plain_port, u16 wire_port);
@@ -67,12 +67,12 @@ struct mrv_direct {
 	bool (*claim)(struct mrv_plane *plane, struct net_device *netdev);
 	void (*release)(struct mrv_plane *plane);
 
-	/* As for struct mrv_backend, to which false leaves the frame. */
+	/* As in struct mrv_backend. If send() returns false, the back end sends the frame. */
 	bool (*send)(struct mrv_plane *plane, struct mrn_frame *frame);
 	void (*flush)(struct mrv_plane *plane);
 };
 
-/* plane.c: the driver's netdevs come after the first call, and go before the second. */
+/* plane.c: a driver registers before it creates any netdev, and unregisters after the last. */
 void mrv_direct_register(struct mrv_direct *direct);
 void mrv_direct_unregister(struct mrv_direct *direct);
 

@@ -13,7 +13,10 @@
 
 static const struct mrv_admin *admin;
 
-/* An older provider's command is shorter. A newer one's must ask for nothing new. */
+/*
+ * An older provider's command is shorter, and is padded with zeros. A newer one's is longer, and
+ * is refused unless the excess is zero.
+ */
 int mrv_read_command(struct ib_udata *udata, void *cmd, size_t size)
 {
 	int err = copy_struct_from_user(cmd, size, udata->inbuf, udata->inlen);
@@ -56,7 +59,7 @@ static int mrv_alloc_ucontext(struct ib_ucontext *ibuc, struct ib_udata *udata)
 	return 0;
 }
 
-/* A context holds nothing of ours, and mapped rings are pages that outlive us. */
+/* Nothing to undo: a context has no state, and mapped rings hold references to their pages. */
 static void mrv_release_ucontext(struct ib_ucontext *ibuc)
 {
 }
@@ -165,7 +168,7 @@ void mrv_device_init(struct mrv_device *dev, const struct mrv_backend *backend,
 	INIT_WORK(&dev->psp_worker, do_psp_work);
 	dev->port_caps = IB_PORT_CM_SUP;
 
-	/* In exclusive mode it belongs to the netdev's namespace. ib_core knows only init_net. */
+	/* In exclusive mode, ib_core puts a new device in init_net. Ours is its netdev's. */
 	if (!rdma_dev_access_netns(ibdev, dev->net))
 		write_pnet(&ibdev->coredev.rdma_net, dev->net);
 	strscpy(ibdev->node_desc, "Meta-RoCE", sizeof(ibdev->node_desc));
@@ -192,7 +195,7 @@ int mrv_device_register(struct mrv_device *dev, const char *name)
 		err = admin->attach(dev, name);
 	if (!err)
 		err = ib_register_device(&dev->ibdev, name, NULL);
-	/* That is how ib_core says that the name is taken. */
+	/* ib_core reports a name that is taken as -ENFILE. */
 	return err == -ENFILE ? -EEXIST : err;
 }
 

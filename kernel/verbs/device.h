@@ -27,7 +27,7 @@
 #define MRV_PORT		1
 #define MRV_MAX_FAST_PAGES	512
 
-/* ib_core makes three sysfs files of each, in every network namespace. */
+/* Kept low: ib_core makes three sysfs files for each entry, in every network namespace. */
 #define MRV_MAX_GIDS		128
 
 struct mrv_device {
@@ -40,7 +40,7 @@ struct mrv_device {
 
 	struct delayed_work reaper;	/* of connections that linger */
 	struct work_struct psp_worker;
-	u32 port_caps;			/* these two change under nic.mutex */
+	u32 port_caps;			/* this and @udp_port change under nic.mutex */
 	u16 udp_port;
 	bool leaving;			/* being unregistered */
 

@@ -53,7 +53,10 @@ static void fill_traffic(struct mrn_device *nic, struct ib_pma_portcounters_ext 
 	to->port_rcv_packets = cpu_to_be64(totals.counters[MRT_C_RX_PACKETS]);
 }
 
-/* These narrow counters stop at their largest value. No connection counts what is behind them. */
+/*
+ * InfiniBand's error counters are narrow, and saturate. These events belong to no connection, so
+ * the device's own counters have them all.
+ */
 static void fill_errors(struct mrv_device *dev, struct ib_pma_portcounters *to)
 {
 	const atomic64_t *counters = dev->nic.counters;
@@ -65,7 +68,10 @@ static void fill_errors(struct mrv_device *dev, struct ib_pma_portcounters *to)
 						   U16_MAX));
 }
 
-/* A datagram from the network comes with @wc, and is left to the MAD layer. */
+/*
+ * Answers only ib_core's own queries, for sysfs. A datagram from the network has a @wc, and is
+ * left to the MAD layer.
+ */
 static int mrv_process_mad(struct ib_device *ibdev, int flags, u32 port, const struct ib_wc *wc,
 			   const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
 			   size_t *out_size, u16 *out_pkey_index)

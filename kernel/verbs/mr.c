@@ -65,7 +65,7 @@ static struct ib_mr *mr_open(struct mrv_mr *mr, const struct mrn_range *range)
 	return &mr->ibmr;
 }
 
-/* With remote access, it would let a peer name any kernel address. */
+/* A DMA MR covers all kernel addresses, so it never gets remote access. */
 static struct ib_mr *mrv_get_dma_mr(struct ib_pd *pd, int access)
 {
 	struct mrv_mr *mr;
@@ -132,7 +132,10 @@ static struct ib_mr *mrv_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u6
 	return user_mr_create(pd, start, length, iova, access);
 }
 
-/* Peers keep using the key. The pages are pinned again, because they may now be written. */
+/*
+ * Changes the access in place, so that peers can go on using the key. The pages are pinned
+ * again, because they may now be written.
+ */
 static int mr_change_access(struct mrv_mr *mr, int access)
 {
 	struct mrn_key *key = mr->key;
@@ -223,7 +226,7 @@ static int set_page(struct ib_mr *ibmr, u64 addr)
 	return 0;
 }
 
-/* There is one list of pages, so the key closes until the new one is registered. */
+/* The MR has one list of pages, so its key is invalid from here until the next IB_WR_REG_MR. */
 static int mrv_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents,
 			 unsigned int *sg_offset)
 {

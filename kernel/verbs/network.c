@@ -53,12 +53,18 @@ bool mrn_host_has_room(struct mrn_engine *engine, u8 plane)
 	return dev->backend->has_room(&dev->planes[plane], engine);
 }
 
-/* The kernel's receivers share no buffer that connections together could overflow. */
+/*
+ * Only a device in a process limits the total load on a peer, which there has one socket buffer
+ * for all connections. The kernel's receivers queue nothing.
+ */
 void mrn_host_note_load(struct mrn_conn *conn)
 {
 }
 
-/* That of the widest plane that has a route. A connection takes a narrower one for failed. */
+/*
+ * Returns the longest frame that any plane can carry by @route. To a connection, a plane with a
+ * smaller MTU looks like one that has failed.
+ */
 int mrn_host_route_room(struct mrn_device *nic, const struct mrn_route *route, u8 tos)
 {
 	struct mrv_device *dev = mrv_device_of(nic);

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Planes. A device has one of three kinds:
+ * Planes: the separate networks over which a device spreads its connections. Each is a netdev,
+ * and all of a device's planes are of one kind:
  *
  *  - routed: the netdevs that the operator has added, each with its own routes;
  *  - without those, the members of its bond;
  *  - without a bond, its netdev alone.
  *
- * A plane keeps its number until it leaves. Connections notice a change when they next
- * transmit.
+ * Planes change under RTNL, and senders read them under RCU. A plane keeps its number until it
+ * leaves. The transport knows them by two masks, of those that are present and those that
+ * are ready. Connections notice a change in them when they next transmit.
  */
 #include <linux/ethtool.h>
 #include <linux/rtnetlink.h>
@@ -37,7 +39,10 @@ static bool link_is_up(const struct mrv_device *dev, const struct net_device *ne
 {
 	if (!netif_running(netdev) || !netif_carrier_ok(netdev))
 		return false;
-	/* A member loses its handler, and with it its state, before it leaves the list. */
+	/*
+	 * net_lag_port_dev_txable() reads the data of a member's rx_handler, which a bond
+	 * removes while the member is still on its list.
+	 */
 	return netdev == dev->netdev || dev->routed ||
 	       (rcu_access_pointer(netdev->rx_handler) && net_lag_port_dev_txable(netdev));
 }
@@ -52,6 +57,7 @@ static u32 mbps_of(struct net_device *netdev)
 	return settings.base.speed;
 }
 
+/* Tells the transport and the operator which planes are present and ready, and their speed. */
 static void publish_planes(struct mrv_device *dev)
 {
 	u16 present = 0, ready = 0;
@@ -75,7 +81,7 @@ static void publish_planes(struct mrv_device *dev)
 	mrv_planes_changed(dev);
 }
 
-/* ethtool takes the netdev's instance lock, which may be held while a notifier runs. */
+/* A work item, because ethtool takes the netdev's instance lock, which a notifier may hold. */
 static void read_speeds(struct work_struct *work)
 {
 	struct mrv_device *dev = container_of(work, struct mrv_device, speed_reader);
@@ -113,7 +119,7 @@ static int occupy_plane(struct mrv_plane *plane, struct net_device *netdev)
 	WRITE_ONCE(plane->drained, false);
 	mrn_plane_renew(&dev->nic, plane->index);
 	rcu_assign_pointer(plane->netdev, netdev);
-	/* Pairs with soft/route.c, whose cached routes this outdates. */
+	/* Invalidates the cached routes. Pairs with the acquire in mrs_way_get(). */
 	smp_store_release(&dev->planes_version, dev->planes_version + 1);
 
 	list_for_each_entry(direct, &directs, link) {
@@ -260,7 +266,7 @@ static int add_routed_plane(struct mrv_device *dev, const struct mrv_plane_reque
 	int err;
 	u32 i;
 
-	/* The first takes the place of the device's own netdev. */
+	/* The first routed plane takes the place of the device's own netdev. */
 	if (!dev->routed && rtnl_dereference(dev->planes->netdev))
 		vacate_plane(dev->planes);
 	WRITE_ONCE(dev->routed, true);
@@ -293,7 +299,7 @@ int mrv_plane_add(struct mrv_device *dev, const struct mrv_plane_request *reques
 	return err;
 }
 
-/* Without the last, the device's own netdev is its plane again. */
+/* When the last routed plane is deleted, the device's own netdev is its plane again. */
 int mrv_plane_del(struct mrv_device *dev, const char *name, struct netlink_ext_ack *extack)
 {
 	struct net_device *netdev;
@@ -309,7 +315,10 @@ int mrv_plane_del(struct mrv_device *dev, const char *name, struct netlink_ext_a
 	return err;
 }
 
-/* Section 7.5.1: a drained plane still receives. The last one that is ready cannot be. */
+/*
+ * A drained plane carries no new data of ours, but still receives (section 7.5.1). The last
+ * plane that is ready cannot be drained.
+ */
 int mrv_plane_drain(struct mrv_plane *plane, bool drained)
 {
 	int err = 0;
@@ -327,7 +336,7 @@ int mrv_plane_drain(struct mrv_plane *plane, bool drained)
 	return err;
 }
 
-/* False if the number is free. */
+/* Fills in @info. False if @plane has no netdev. */
 bool mrv_plane_describe(struct mrv_plane *plane, struct mrv_plane_info *info)
 {
 	struct net_device *netdev;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The posting verbs. From a process they carry no requests, and are its
- * doorbell. For a kernel consumer they do what the provider does, and leave the
- * rest to a poller, because they can be called from any context.
+ * The posting verbs. A process writes its rings itself, and calls these without requests, as its
+ * doorbell. For a kernel consumer they write the ring as the provider would. They leave the
+ * sending to a poller, because they can be called from any context.
  */
 #include "qp.h"
 

@@ -102,7 +102,7 @@ static int mrv_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struc
 	qp->recv_cq = mrv_nic_cq(init->recv_cq);
 	qp->srq = init->srq ? mrv_nic_srq(init->srq) : NULL;
 	qp->sq.signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
-	/* ib_core notes the port only on the tag through which it was given. */
+	/* ib_core sets the port in a modify, which only one tag of a connection may get. */
 	ibqp->port = MRV_PORT;
 	err = make_queues(qp, &init->cap, &cmd, udata, &resp) ?: attach_to_engine(qp, &cmd);
 	ibqp->qp_num = qp->num;

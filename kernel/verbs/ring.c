@@ -39,7 +39,10 @@ static int offer_for_mmap(struct mrn_ring *ring, size_t size, struct ib_udata *u
 	return 0;
 }
 
-/* For a ring that has its shape. With @udata it is a process's, and @info says how to map it. */
+/*
+ * @ring has its number and size of entries. With @udata it is a process's, and @info gets what
+ * that needs to map it.
+ */
 int mrv_ring_alloc(struct mrn_ring *ring, struct ib_udata *udata, struct metaroce_ring_info *info)
 {
 	size_t size = PAGE_ALIGN(mrn_ring_size(ring));
@@ -68,8 +71,9 @@ void mrv_ring_free(struct mrn_ring *ring)
 }
 
 /*
- * Should another step follow the one that returned *@err? A process that keeps
- * rewriting its index can make the steps endless, so it must stay killable.
+ * A resize moves entries in steps, each of which returns -EAGAIN until the last. Should another
+ * follow? A process that keeps rewriting its index can make them endless, so it must stay
+ * killable.
  */
 bool mrv_ring_move_again(int *err)
 {
