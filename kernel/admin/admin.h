@@ -16,7 +16,7 @@ struct mra_device {
 
 	struct devlink *devlink;
 	struct devlink_health_reporter *reporter;
-	struct work_struct follow; /* brings the three below up to date */
+	struct work_struct follow; /* updates the ports and the two masks below */
 	struct devlink_port ports[MRT_MAX_PORTS];
 	unsigned long registered_ports;
 	unsigned long failed_planes;
@@ -27,7 +27,7 @@ struct mra_device {
 	struct list_head bindings;
 	u64 in_bound_counters[MRT_NUM_COUNTERS];
 
-	u64 next_ping_at;	/* the next turn for a rationed echo request; under pings_lock */
+	u64 next_ping_at;	/* for unprivileged users; under pings_lock */
 };
 
 struct mra_ping {
@@ -38,7 +38,7 @@ struct mra_ping {
 	u32 len;
 	u32 timeout_ms;
 	u16 entropy;		/* 0 for the device's next */
-	bool rationed;		/* the sender is unprivileged */
+	bool rationed;		/* rate-limited, because the sender is unprivileged */
 
 	u64 rtt;
 	struct mrt_echo_hdr answer;

@@ -33,7 +33,7 @@ const struct metaroce_cc_ops *mrn_host_algorithm(u32 number)
 	return smp_load_acquire(&slot->loaded) ? &slot->ops : NULL;
 }
 
-/* Of any number that a setting has held. */
+/* @number is, or was, the value of a setting. Its algorithm need not be loaded any more. */
 const char *mra_algorithm_name(u32 number)
 {
 	if (number < MRT_NUM_ALGORITHMS)
@@ -41,7 +41,7 @@ const char *mra_algorithm_name(u32 number)
 	return slot_by_number(number)->ops.name;
 }
 
-/* The slot that has had @name, or else the first that has had none, or else NULL. */
+/* Returns the slot that has @name, or else the first unused one, or else NULL. */
 static struct slot *slot_by_name(const char *name)
 {
 	struct slot *slot;
@@ -76,7 +76,7 @@ int mra_algorithm_add(const struct metaroce_cc_ops *ops)
 	return err;
 }
 
-/* For one that has been added. Afterwards none of its hooks is running, or will be called. */
+/* @ops must have been added. Afterwards none of its hooks is running, or will be called. */
 void mra_algorithm_remove(const struct metaroce_cc_ops *ops)
 {
 	struct slot *slot;

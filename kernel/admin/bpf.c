@@ -28,11 +28,17 @@ const char *mra_bpf_lacks(void)
 
 static bool has_btf, is_registered;
 
-/* BTF's name for struct metaroce_cc. A module cannot look it up, so it notes it in passing. */
+/*
+ * The BTF type of struct metaroce_cc, by which check_write() knows the hooks' argument. A module
+ * cannot look a type up, so may_fetch_argument() notes it.
+ */
 static const struct btf *argument_btf;
 static u32 argument_id;
 
-/* Every hook has the one argument, and a program must fetch it before it can write to it. */
+/*
+ * Every hook has that one argument. A program must fetch it before it can write through it, so
+ * the verifier always calls this before check_write().
+ */
 static bool may_fetch_argument(int off, int size, enum bpf_access_type type,
 			       const struct bpf_prog *prog, struct bpf_insn_access_aux *info)
 {
@@ -59,20 +65,21 @@ static const struct bpf_verifier_ops verifier_ops = {
 	.btf_struct_access = check_write,
 };
 
+/* The kernel calls this only if the module has BTF. Registration succeeds either way. */
 static int note_btf(struct btf *btf)
 {
 	has_btf = true;
 	return 0;
 }
 
-/* Hooks run under a connection's spinlock. */
+/* Hooks run under a connection's spinlock, so they must not sleep. */
 static int refuse_sleeping(const struct btf_type *type, const struct btf_member *member,
 			   const struct bpf_prog *prog)
 {
 	return prog->sleepable ? -EINVAL : 0;
 }
 
-/* Returns 1 for a member that is no hook, because BPF fills in only those. */
+/* BPF fills in the hooks itself. The other members are copied here, which returning 1 says. */
 static int copy_member(const struct btf_type *type, const struct btf_member *member, void *kdata,
 		       const void *udata)
 {

@@ -17,7 +17,10 @@ static const struct rdma_stat_desc descriptors[] = {
 	MRN_COUNTERS(DESCRIPTOR)
 };
 
-/* It names the connection by number, because ib_core can bind a QP that is being destroyed. */
+/*
+ * A connection that is bound to a counter. It is named by its QP number and not by a pointer,
+ * because ib_core can bind a QP that is being destroyed.
+ */
 struct binding {
 	struct list_head link;
 	struct rdma_counter *counter;
@@ -30,7 +33,10 @@ static struct mra_device *mra_of(struct ib_device *ibdev)
 	return mrv_device(ibdev)->admin;
 }
 
-/* Without a counter, it only catches up. */
+/*
+ * Adds to the binding's counter what its connection has counted since the last call. Without a
+ * counter yet, this only notes the values to start from.
+ */
 static void collect_binding(struct mra_device *mra, struct binding *binding)
 {
 	struct mrn_conn *conn;
@@ -39,7 +45,7 @@ static void collect_binding(struct mra_device *mra, struct binding *binding)
 	rcu_read_lock();
 	conn = mrn_conn_find(&mra->dev->nic, binding->qpn);
 	for (i = 0; conn && i < MRT_NUM_COUNTERS; i++) {
-		/* What it misses, it finds the next time. */
+		/* Unlocked: an increment that this misses is collected the next time. */
 		u64 more = data_race(conn->transport.counters[i]) - binding->seen[i];
 
 		binding->seen[i] += more;

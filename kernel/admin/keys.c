@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The netlink commands for PSP's master keys. */
+/* The netlink commands for PSP's master keys. METAROCE_CMD_KEY_SET without a key empties a slot. */
 #include "../nic/psp.h"
 #include "netlink.h"
 
@@ -30,7 +30,7 @@ int mra_key_change(struct sk_buff *skb, struct genl_info *info)
 	struct nlattr *key = info->attrs[METAROCE_A_KEY];
 	int err = change_key(info, key ? nla_data(key) : NULL);
 
-	/* Nor does the copy of the request in an error's answer have it then. */
+	/* Wipe the request: its sk_buff is freed as it is, and an error's answer quotes it. */
 	if (key)
 		memzero_explicit(nla_data(key), nla_len(key));
 	return err;

@@ -26,6 +26,10 @@ int mra_dump_end(struct mra_dump *dump, bool overflowed)
 	return 0;
 }
 
+/*
+ * Calls @fill for each device, in the order of their indices. Between the parts of a dump,
+ * cb->args holds the device's index, and the item and the part at which @fill stopped.
+ */
 int mra_dump(struct sk_buff *skb, struct netlink_callback *cb, int (*fill)(struct mra_dump *dump))
 {
 	const struct nlattr *name = compat_dump_attrs(cb)[METAROCE_A_DEVICE];
@@ -48,7 +52,7 @@ int mra_dump(struct sk_buff *skb, struct netlink_callback *cb, int (*fill)(struc
 	return err && (err != -EMSGSIZE || !skb->len) ? err : skb->len;
 }
 
-/* For ib_device_put(), or an ERR_PTR. */
+/* Returns the device that the request names, which the caller must put, or an ERR_PTR. */
 struct mrv_device *mra_named_device(struct genl_info *info)
 {
 	struct mrv_device *dev;
@@ -61,7 +65,7 @@ struct mrv_device *mra_named_device(struct genl_info *info)
 	return dev ?: ERR_PTR(-ENODEV);
 }
 
-/* Likewise. A container must not change the device that it shares with its host. */
+/* As mra_named_device(), but a container must not change a device that it shares with its host. */
 struct mrv_device *mra_device_to_change(struct genl_info *info)
 {
 	struct mrv_device *dev = mra_named_device(info);

@@ -5,10 +5,10 @@
 
 #define FIRST_ID (DEVLINK_PARAM_GENERIC_ID_MAX + 1)
 
-/* And last the UDP port and the encapsulation, which are no settings of the transport's. */
+/* One for each setting of the transport, and then udp_port and encapsulation. */
 static struct devlink_param params[MRT_NUM_SETTINGS + 2];
 
-/* An extack keeps only a pointer to its message. */
+/* The message for a value out of range. It is static, because an extack keeps only a pointer. */
 static char refusals[MRT_NUM_SETTINGS][80];
 
 static struct mrv_device *device_of(struct devlink *devlink)
@@ -16,7 +16,7 @@ static struct mrv_device *device_of(struct devlink *devlink)
 	return mra_of_devlink(devlink)->dev;
 }
 
-/* What is no value of the setting's gives one out of range. */
+/* Text that cannot be parsed gives a number that is out of the setting's range. */
 u32 mra_setting_parse(const struct mrt_setting *setting, const char *text)
 {
 	u32 value;

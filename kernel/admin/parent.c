@@ -36,7 +36,7 @@ bool mra_belongs_to(struct mrv_device *dev, const struct net *net)
 					 !rdma_dev_access_netns(&dev->ibdev, dev->net));
 }
 
-/* The site of the routes that @net has on the device, or a negative errno. */
+/* Returns the device's site in @net (see soft/address.c), or a negative errno. */
 int mra_site_in(struct mrv_device *dev, const struct net *net)
 {
 	int site;
@@ -69,7 +69,7 @@ struct mrv_device *mra_device_get(const struct net *net, const char *name, u32 l
 	mutex_lock(&devices_lock);
 	list_for_each_entry(mra, &devices, link) {
 		ibdev = &mra->dev->ibdev;
-		/* Users who take turns holding it could put off its removal for ever. */
+		/* Skip a device that is leaving, or overlapping users could delay that for ever. */
 		if (!is_visible(mra->dev, net) || READ_ONCE(mra->dev->leaving) ||
 		    !ib_device_try_get(ibdev))
 			continue;
@@ -94,7 +94,7 @@ void mra_devices_withdraw(const struct metaroce_cc_ops *algorithm)
 	mutex_unlock(&devices_lock);
 }
 
-/* The name may still be that of a device that has since been renamed. */
+/* A device that was renamed keeps its parent's name, so a new one may need a number added. */
 static struct platform_device *register_platform_device(const char *link_name)
 {
 	static DEFINE_MUTEX(naming);

@@ -6,7 +6,7 @@
 #include "../nic/scratch.h"
 #include "admin.h"
 
-/* Unprivileged users of a device share one echo request in this time. */
+/* All unprivileged users of a device together may send one echo request in this time. */
 #define RATION_NS	(5 * NSEC_PER_MSEC)
 #define MAX_WAIT_NS	NSEC_PER_SEC
 
@@ -18,7 +18,7 @@ struct waiter {
 	u64 sent_at;
 };
 
-/* Of all devices: an answer can come to another that has the same address. */
+/* One list for all devices, because an answer can arrive at another that has the same address. */
 static DEFINE_SPINLOCK(pings_lock);
 static LIST_HEAD(pings);
 

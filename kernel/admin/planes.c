@@ -2,6 +2,7 @@
 /* The netlink commands for planes. */
 #include "netlink.h"
 
+/* A plane's counters go out as an array, so the NIC must number them as the uapi does. */
 #define SAME_PLACE(id, name) ((int)MRN_P_##id == (int)METAROCE_PLANE_##id) &&
 
 static_assert(MRN_PLANE_COUNTERS(SAME_PLACE) true);

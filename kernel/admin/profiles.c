@@ -64,7 +64,10 @@ static int read_profile_setting(struct mrn_profile *profile, const struct nlattr
 	setting = mra_read_setting(nest, &value, extack);
 	if (!setting)
 		return -EINVAL;
-	/* A program has been told the ordering before its destination is known. */
+	/*
+	 * A program learns whether placement is ordered when it creates a QP. A profile is
+	 * chosen later, by the destination, and so must not change that.
+	 */
 	if (setting->offset != offsetof(struct mrt_config, ordered_placement))
 		err = mrn_settings_put(&profile->settings, setting, value);
 	if (err == -EPERM)

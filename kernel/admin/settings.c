@@ -86,7 +86,7 @@ static int change_wire(struct mrv_device *dev, struct genl_info *info)
 	return err;
 }
 
-/* The wire goes first, because only that can still fail. */
+/* The port and the encapsulation go first: only they can still fail, and then nothing changes. */
 static int change_device(struct mrv_device *dev, const struct mrn_settings *settings,
 			 struct genl_info *info)
 {
