@@ -23,13 +23,16 @@ static void channel_timer(struct timer_list *timer)
 	napi_schedule(&ch->napi);
 }
 
-/* A doorbell has been rung. */
+/* After ringing a doorbell: has the poll check soon that the card has heard it. */
 void mrd_expect_progress(struct mrd_channel *ch)
 {
 	timer_reduce(&ch->timer, jiffies + MRD_DOORBELL_DELAY);
 }
 
-/* A quiet receive queue looks like one that missed its doorbell, so that check never ends. */
+/*
+ * Rings again the doorbells that have had no effect. A quiet receive queue looks like one that
+ * missed its doorbell, so the timer never stops, and only backs off.
+ */
 static void check_doorbells(struct mrd_channel *ch)
 {
 	struct mrd_txq *txq;
@@ -169,7 +172,7 @@ static int start_polling(struct mrd_channel *ch)
 	return 0;
 }
 
-/* Of the first @count channels. */
+/* Stops the interrupts, polls and timers of the first @count channels. */
 static void stop_polling(struct mrd_function *fn, u32 count)
 {
 	struct mrd_channel *ch, *end = fn->channels + count;

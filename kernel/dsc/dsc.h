@@ -38,7 +38,10 @@ struct mrd_memory {
 	size_t size;
 };
 
-/* The counts run freely, and one descriptor always stays ours. */
+/*
+ * The counts wrap freely, and mrd_slot() masks them. One descriptor is never posted, because the
+ * card could not tell a full ring from an empty one.
+ */
 struct mrd_queue {
 	struct mrd_memory rings;	/* descriptors, and completions on the next page */
 	struct mrd_memory lists;
@@ -163,13 +166,13 @@ struct mrd_function {
 	struct mrd_memory rss_table;
 
 	bool started;			/* the LIF exists, and takes commands */
-	bool up;			/* so do the channels' queues; senders read it under RCU */
+	bool up;			/* the channels' queues run; senders read it under RCU */
 	bool held;			/* stopped for a PCI reset, or for good */
 	bool broken;			/* anyone may set it, to ask for a restart */
-	u8 fw_status;			/* when we last began to start */
+	u8 fw_status;			/* as read at the last start; a change means a reset */
 	unsigned long restart_after;
 	struct delayed_work monitor;
-	u64 missed;			/* for want of a buffer, by earlier LIFs */
+	u64 missed;			/* frames that earlier LIFs had no buffer for */
 
 	struct mrd_queue admin;
 	struct mrd_queue notify;

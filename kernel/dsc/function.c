@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Starting and stopping a function: its port, its LIF, and the admin and notify queues. */
+/*
+ * Starting and stopping a PCI function: its port, its logical interface (LIF), and the admin and
+ * notify queues.
+ */
 #include <linux/interrupt.h>
 
 #include "dsc.h"
@@ -37,7 +40,7 @@ static void read_events(struct mrd_function *fn)
 	}
 }
 
-/* Whatever completes after the credits are read leaves one, and so interrupts again. */
+/* Only the credits read here are returned, so a later completion interrupts again. */
 static irqreturn_t admin_interrupt(int irq, void *data)
 {
 	struct mrd_function *fn = data;

@@ -76,7 +76,7 @@ int mrd_lif_set_mac(struct mrd_function *fn, const u8 *mac, bool as_own)
 	return 0;
 }
 
-/* There is just the one filter. For a second address the stack turns promiscuous. */
+/* We install only one unicast filter. For a second address the stack turns promiscuous. */
 u16 mrd_lif_wanted_mode(const struct mrd_function *fn)
 {
 	return MRD_MODE_UNICAST | MRD_MODE_MULTICAST | MRD_MODE_BROADCAST | MRD_MODE_ALLMULTI |

@@ -75,7 +75,7 @@ static int mrd_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 
 	if (!pci_match_id(known_ids, pdev))
 		return -ENODEV;
-	/* Their traffic depends on what this function's driver does for them. */
+	/* Virtual functions depend on the driver of their physical one, and we serve none. */
 	if (pci_num_vf(pdev))
 		return dev_err_probe(&pdev->dev, -EBUSY, "disable its virtual functions first\n");
 

@@ -7,7 +7,7 @@
 
 static_assert(MRS_MAX_ENCAPSULATION <= MRD_HEADER_ROOM);
 
-/* The queues whose doorbells this CPU owes. */
+/* The data and ack queues to which this CPU has posted, and whose doorbells it has yet to ring. */
 struct unrung {
 	struct mrd_txq *txq[MRD_TX_STACK];
 };

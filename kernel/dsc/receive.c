@@ -8,7 +8,7 @@
 
 #include "dsc.h"
 
-/* Of a copy. The rest goes in single pages. */
+/* The linear part of the sk_buff that the stack gets. The rest goes in single pages. */
 #define MAX_LINEAR 1536
 
 static_assert(MRD_RX_PAGES <= 1 + MRD_LIST_ELEMS);
@@ -172,7 +172,7 @@ static int fill_slot(struct mrd_channel *ch, struct mrd_rx_slot *slot)
 	return 0;
 }
 
-/* An element that stays clear ends the list. */
+/* The card's scatter list ends at the first element that is zero. */
 static void write_rx_desc(struct mrd_rxq *rxq, u32 index)
 {
 	struct mrd_list_elem *elem = rxq->q.lists.cpu + index * rxq->q.list_size;

@@ -70,6 +70,7 @@ static u32 parse_headers(const struct mrd_function *fn, const struct mrv_device 
 		at = VLAN_ETH_HLEN;
 	}
 
+	/* Without IP there is no length field, so any padding goes to the NIC too. */
 	if (mrn_encapsulation_of(ntohs(protocol)) >= 0) {
 		mrs_arrival_from_ethernet(arrival, (const void *)eth, protocol);
 		*start = at;
@@ -146,7 +147,10 @@ static void append_to_batch(struct mrd_batch *batch, const struct mrd_packet *pa
 	}
 }
 
-/* Under RCU, which lasts until mrd_steer_flush(). On true, so must the packet's bytes. */
+/*
+ * Returns whether the packet has joined the channel's batch. The caller stays in its RCU read
+ * section, and leaves such a packet's bytes in place, until mrd_steer_flush().
+ */
 bool mrd_steer(struct mrd_channel *ch, const struct mrd_packet *packet)
 {
 	struct mrv_plane *plane = rcu_dereference(ch->fn->plane);

@@ -7,7 +7,7 @@
  */
 #include "dsc.h"
 
-/* About five seconds of ringing in vain. */
+/* A queue has hung after this many doorbells without a completion: about five seconds. */
 #define MAX_STALLS 400
 
 static_assert(MRN_FRAME_PIECES <= MRD_LIST_ELEMS);
@@ -74,7 +74,10 @@ static struct mrd_tx_slot *begin_tx_slot(struct mrd_txq *txq, struct sk_buff *sk
 	return slot;
 }
 
-/* @desc has the first buffer. Those of the slot, from number @first, follow it. */
+/*
+ * Posts one packet of @len bytes. @desc has the length of its first buffer, which is at @dma.
+ * The slot's buffers from number @first on become its gather list.
+ */
 static void post_tx_desc(struct mrd_txq *txq, struct mrd_tx_desc desc, dma_addr_t dma, u32 first,
 			 u32 len)
 {
