@@ -16,7 +16,7 @@
 #include "private-abi.h"
 #include "ring.h"
 
-/* The device in a process has them from the NIC's headers. */
+/* When this is built into the device in a process, the NIC's headers have defined these. */
 #ifndef container_of
 #define container_of(ptr, type, member)	((type *)((char *)(ptr) - offsetof(type, member)))
 #define unlikely(condition)		__builtin_expect(!!(condition), 0)

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Changing a QP. Each tag's ibv_qp.state follows a transition made through any.
+ * Changing a QP. The tags of a connection share its state, so a transition made through one
+ * updates ibv_qp.state in all.
  *
- * ib_core would refuse the address vectors of section 10.8, so those travel in
+ * A program can add addresses to a connection, by address vectors in which all ones stand for
+ * "no source" or "no destination" (section 10.8). ib_core would refuse those, so they travel in
  * the driver data.
  */
 
@@ -61,7 +63,10 @@ int metaroce_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
 	uint32_t count = 0;
 	int err;
 
-	/* A tag's peer has the same tag, which the wire carries apart from the number. */
+	/*
+	 * A tag talks to the same tag of its peer. The wire has a field of its own for that, so
+	 * the kernel gets only the connection's number.
+	 */
 	if (mask & IBV_QP_DEST_QPN && tag_of(attr->dest_qp_num) == tag_of(ibqp->qp_num))
 		untagged.dest_qp_num &= QPN_MASK;
 

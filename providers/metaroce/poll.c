@@ -60,8 +60,8 @@ int metaroce_poll_cq(struct ibv_cq *ibcq, int room, struct ibv_wc *wc)
 }
 
 /*
- * The kernel appends all the while, so the survivors move up to the producer's
- * end, in their order, and the gap is consumed.
+ * Removes the completions of @qp_num. The kernel may be appending meanwhile, so the others move
+ * towards the producer's end, in their order, and the gap behind them is consumed.
  */
 static void purge_ring(struct ring *ring, uint32_t qp_num)
 {

@@ -291,7 +291,7 @@ int metaroce_query_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
 	return ibv_cmd_query_qp(ibqp, attr, mask, init, &req, sizeof(req));
 }
 
-/* Sends and read responses land as they arrive. */
+/* Only Writes can be placed in order. Sends and Read responses land as their packets arrive. */
 int metaroce_query_qp_data_in_order(struct ibv_qp *ibqp, enum ibv_wr_opcode opcode, uint32_t flags)
 {
 	return to_qp(ibqp)->ordered &&

@@ -99,7 +99,7 @@ int metaroce_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr,
 	err = post_list(rq, wr, 0, bad_wr);
 	awaited = rq->ring.shared && ring_needs_wakeup(&rq->ring);
 	pthread_spin_unlock(&rq->ring.lock);
-	/* If this fails, a sender only waits out its backoff. */
+	/* A sender waits for a receive. If this fails, it just retries after its backoff. */
 	if (unlikely(awaited))
 		ibv_cmd_post_srq_recv(ibsrq, NULL, &unused);
 	return err;
