@@ -172,7 +172,7 @@ bool mru_config_set(struct mru_config *config, const char *list, struct mru_comp
 	return mru_config_read_list(config, list, read_setting, complaint);
 }
 
-/* What @list does not name is taken away. */
+/* Replaces the impairment: a fault that @list does not name is turned off. */
 bool mru_config_impair(struct mru_config *config, const char *list, struct mru_complaint *complaint)
 {
 	config->impairment = (struct mru_impairment){};

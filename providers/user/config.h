@@ -54,7 +54,7 @@ struct mru_ether_config {
 	u32 mtu;		/* 0 for the ports' own */
 };
 
-/* Both are empty without one. */
+/* The algorithm of "metaroce run --algorithm". Both strings are empty if there is none. */
 struct mru_algorithm {
 	char name[METAROCE_CC_NAME_SIZE];
 	char library[512];
@@ -87,7 +87,7 @@ struct mru_complaint {
 typedef bool (*mru_item_reader)(struct mru_config *config, char *item,
 				struct mru_complaint *complaint);
 
-/* Returns false, as the others do when they complain. */
+/* Writes the complaint, and returns false. The functions below return false when they complain. */
 bool mru_complain(struct mru_complaint *complaint, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 bool mru_config_read_list(struct mru_config *config, const char *list, mru_item_reader reader,
@@ -105,11 +105,11 @@ bool mru_config_read_algorithm(struct mru_config *config, struct mru_complaint *
 bool mru_config_read_keys(struct mru_config *config, struct mru_complaint *complaint);
 bool mru_key_read(const char *path, u8 key[MRN_MASTER_LEN], struct mru_complaint *complaint);
 
-/* planes.c. The second takes an address without a length for a whole one. */
+/* planes.c. To mru_parse_prefix(), an address without a length is a prefix of one host. */
 bool mru_config_read_planes(struct mru_config *config, struct mru_complaint *complaint);
 bool mru_parse_prefix(const char *text, struct mrn_prefix *prefix);
 
-/* subnets.c. The last two return NULL if there is no way to @dst. */
+/* subnets.c. mru_next_hop() and mru_source_for() return NULL if there is no route to @dst. */
 bool mru_config_read_ether(struct mru_config *config, struct mru_complaint *complaint);
 const struct in6_addr *mru_next_hop(const struct mru_ether_config *config,
 				    const struct in6_addr *dst);

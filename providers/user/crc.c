@@ -38,7 +38,10 @@ static uint32_t power_of_x(unsigned int exponent)
 	return power;
 }
 
-/* One for each half. A product comes out 33 bits further on than its factor says. */
+/*
+ * The two factors that move 16 bytes on by @bytes, one for each half. A carry-less product comes
+ * out 33 bits further on than its factor says.
+ */
 static __m128i factors_for(unsigned int bytes)
 {
 	return _mm_set_epi64x(power_of_x(8 * bytes - 33), power_of_x(8 * bytes + 64 - 33));

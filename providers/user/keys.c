@@ -25,7 +25,10 @@ bool mru_config_read_keys(struct mru_config *config, struct mru_complaint *compl
 	return true;
 }
 
-/* A pipe will do too. Every byte counts, so a key with a line end after it is refused. */
+/*
+ * Reads a key from a file or a pipe. Any byte can be part of a key, so a line end is not
+ * stripped: it makes the file too long.
+ */
 bool mru_key_read(const char *path, u8 key[MRN_MASTER_LEN], struct mru_complaint *complaint)
 {
 	int error, fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -13,7 +13,10 @@
 #define ATTACH_TRIES	100
 #define RETRY_US	10000
 
-/* Count the first part up with each change of meaning that leaves these sizes as they are. */
+/*
+ * Both ends must agree on this. It follows the sizes by itself. Raise the first number when a
+ * message changes its meaning but not its size.
+ */
 #define VERSION		(1 << 28 ^ MRN_NUM_COUNTERS << 20 ^ MRT_NUM_SETTINGS << 14 ^ MESSAGE_LEN)
 #define MESSAGE_LEN	offsetof(struct mru_message, num_fds)
 
@@ -40,7 +43,7 @@ int mru_hub_connect(uid_t *owner)
 
 	if (fd < 0)
 		return -errno;
-	/* Or whoever has the name could keep us waiting, by a full backlog. */
+	/* The timeout is for a listener that never accepts, and so has a full backlog. */
 	if (!setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) &&
 	    !connect(fd, (struct sockaddr *)&address, mru_hub_address(&address)) &&
 	    !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len)) {
@@ -52,7 +55,7 @@ int mru_hub_connect(uid_t *owner)
 	return err;
 }
 
-/* The caller still has the descriptors. */
+/* Sends the message with its descriptors, which the caller must still close. */
 int mru_message_send(int fd, struct mru_message *message, int flags)
 {
 	struct iovec body = { message, MESSAGE_LEN };
@@ -108,7 +111,10 @@ int mru_message_exchange(int fd, struct mru_message *message)
 	return err ?: mru_message_receive(fd, message, 0) ?: message->result;
 }
 
-/* The program that we start ends as soon as a hub has the name, whichever of several that is. */
+/*
+ * Returns once some hub is listening: our child exits when it has become a daemon, or has lost
+ * the race for the name.
+ */
 static int start_hub(const char *directory, struct mru_complaint *complaint)
 {
 	char path[PATH_MAX], tmpdir[PATH_MAX];
@@ -169,7 +175,7 @@ int mru_hub_attach(const char *directory, struct mru_message *message)
 			err = start_hub(directory, &message->complaint) ?: -EPIPE;
 			continue;
 		}
-		/* Another's hub may be about to end: root's, if we were root just now. */
+		/* Wait for another user's hub to end: we may have been root a moment ago. */
 		if (fd >= 0 && owner != geteuid() && tries < ATTACH_TRIES / 2) {
 			close(fd);
 			continue;

@@ -64,13 +64,13 @@ struct mru_port {
 	struct mru_gid gids[MRU_MAX_GIDS];
 };
 
-/* The way of one or more packets. */
+/* How one or more packets are to be sent: their addresses, source port and plane. */
 struct mru_way {
 	struct mrn_route route;
 	u16 entropy;
 	u8 tos;
 	u8 plane;
-	bool datagram;		/* RoCEv2, whose last four bytes are to become its ICRC */
+	bool datagram;		/* RoCEv2; its last four bytes are to become the ICRC */
 	bool confirmed;
 	bool stray;		/* of no connection: mostly an answer to a stranger */
 	bool by_plane;		/* see mru_way_on_wire() */
@@ -139,7 +139,7 @@ struct mru_source {
 	int ifindex;		/* to bind it to, or 0 */
 };
 
-/* A command of our own: see that the pipe has a byte for each event. */
+/* A command of our own: the hub tops the channel's pipe up to one byte for each event. */
 #define MRU_CM_REFILL 0x10000
 
 #define MRU_CM_WORDS 128
@@ -206,7 +206,7 @@ struct mru_totals {
 };
 
 struct mru_message {
-	/* These three keep their places, so that different releases can part politely. */
+	/* These three never move, so that another release can still read a refusal. */
 	u32 version;
 	int result;		/* a negative errno, for which there may be a @complaint */
 	struct mru_complaint complaint;
@@ -227,7 +227,7 @@ struct mru_message {
 		struct mru_totals totals;
 	};
 
-	/* These travel beside it. */
+	/* Not sent as bytes: the descriptors travel as SCM_RIGHTS. */
 	u32 num_fds;
 	int fds[MRU_MAX_FDS];
 };

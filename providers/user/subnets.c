@@ -18,7 +18,7 @@ static bool parse_unicast(const char *text, struct in6_addr *addr)
 	       !IN6_IS_ADDR_UNSPECIFIED(addr) && !IN6_IS_ADDR_MULTICAST(addr);
 }
 
-/* With @any_subnet, the first of the right version of IP will do. */
+/* Our address in the subnet of @dst. With @any_subnet, our first of its version of IP. */
 static const struct in6_addr *own_address_for(const struct mru_ether_config *config,
 					      const struct in6_addr *dst, bool any_subnet)
 {

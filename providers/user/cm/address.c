@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Addresses, ports and routes. Those that return -ENODEV have found that the address is not
- * the device's, and have changed nothing, so that the kernel can still be asked.
+ * Binding an id to an address and a port, and resolving its route. A function that returns
+ * -ENODEV has found that the address is not the device's, and has changed nothing, so that the
+ * kernel's rdma_cm can still be asked.
  */
 #include <arpa/inet.h>
 
@@ -11,7 +12,7 @@
 #define EPHEMERAL_PORTS	28232
 #define MAX_BACKLOG	1024
 
-/* As Linux gives a RoCE path: 4.096 us << this */
+/* A path's packet lifetime is 4.096 us << this, as Linux sets it for RoCE. */
 #define PACKET_LIFE	16
 #define PATH_EXACTLY	2
 

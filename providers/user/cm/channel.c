@@ -14,7 +14,7 @@ static void close_channel(struct hub_watch *pipe, u32 events)
 	struct cm_channel *channel = container_of(pipe, struct cm_channel, pipe);
 	struct cm_id *id;
 
-	/* This unlinks none of them. */
+	/* cm_id_destroy() leaves an id on the list, for cm_run() to free. */
 	list_for_each_entry(id, &cm_ids, link)
 		if (id->channel == channel)
 			cm_id_destroy(id);
@@ -79,7 +79,10 @@ void cm_channel_refill(struct cm_channel *channel)
 			signal_event(channel);
 }
 
-/* Returns the event, for the caller to add to. One that nobody is to get goes nowhere. */
+/*
+ * Queues an event, and returns it for the caller to fill in. If nobody is to get it, or memory
+ * is short, the result is a dummy.
+ */
 struct cm_event *cm_event_add(struct cm_id *id, enum cm_event_type type, int status)
 {
 	struct cm_event *event = id->channel && id->uid ? calloc(1, sizeof(*event)) : NULL;
@@ -132,7 +135,10 @@ static u32 detach_events(struct cm_id *id, const struct cm_group *group, struct 
 	return count;
 }
 
-/* Those of @group, or with NULL all those of @id. Requests that nobody has seen are rejected. */
+/*
+ * Drops the queued events of @group, or with NULL all those of @id. A connection request that
+ * the program has not seen is rejected.
+ */
 u32 cm_events_drop(struct cm_id *id, const struct cm_group *group)
 {
 	struct cm_event *event, *next;

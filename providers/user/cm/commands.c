@@ -56,7 +56,7 @@ struct call {
 	} response;
 };
 
-/* Gives the command to the id's twin. */
+/* Gives the command to the id's twin in the kernel's rdma_cm: see kernel.c. */
 static int pass_to_twin(struct call *call)
 {
 	const struct mru_cm_command *command = call->command;
@@ -95,7 +95,10 @@ static int do_destroy(struct call *call)
 	return 0;
 }
 
-/* After a try at our own device, which gave @err: keeps the id or its twin. */
+/*
+ * Our own device has tried the id's address, with the result @err. If it is ours, the twin goes.
+ * If it is not, the twin gets the command, and serves the id from now on.
+ */
 static int choose_device(struct call *call, int err)
 {
 	struct cm_id *id = call->id;

@@ -39,8 +39,8 @@ void cm_mad_begin(struct cm_mad *mad, enum cm_kind kind, u64 transaction, u32 ow
 }
 
 /*
- * By every plane that is up, because nothing tells us which are dead at the far end, and each
- * time by another path. The protocol expects duplicates.
+ * Sends a copy by every plane that is up, because nothing tells us which are dead at the far
+ * end, and each time by another path. The protocol expects duplicates.
  */
 void cm_mad_send(struct hub_device *device, const struct mrn_route *route, u8 tos,
 		 const struct cm_mad *mad)

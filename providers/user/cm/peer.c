@@ -4,7 +4,7 @@
 
 #define LISTENER_GRACE_NS (500 * NSEC_PER_MSEC)
 
-/* What our MRA asks for, 4.096 us << this, and the most that we grant. */
+/* Our MRA asks the peer to wait 4.096 us << this. We grant a peer's MRA no more than that. */
 #define SERVICE_TIMEOUT	24
 #define TIMEOUT_UNIT_NS	4096ULL
 
@@ -291,7 +291,7 @@ static struct cm_id *find_addressed_id(const struct arrival *arrival, enum cm_ki
 	const __be32 *ids = arrival->mad->ids;
 	struct cm_id *id = cm_id_find(ntohl(ids[kind != CM_SIDR_REP]));
 
-	/* One who gives up before our REP has come does not know our id. */
+	/* A peer that gives up before our REP has come does not know our id. */
 	if (kind == CM_REJ && !ids[1])
 		id = find_passive(arrival);
 	if (!id || id->state == CM_IS_KERNELS || id->datagram != (kind == CM_SIDR_REP) ||

@@ -81,7 +81,7 @@ static bool start_eal(const char *arguments, struct mru_driver_setup *setup)
 	}
 }
 
-/* These two carry any frame that fits their buffers, but refuse to be told of a larger MTU. */
+/* memif and af_packet carry any frame that fits their buffers, but refuse a larger MTU. */
 static bool ignores_mtu(const struct dpdk_port *port)
 {
 	return port->is_memif || port->is_packet_socket;
@@ -157,7 +157,7 @@ static int configure_port(struct dpdk_port *port, uint32_t mtu)
 			       (RTE_ETH_TX_OFFLOAD_UDP_CKSUM | RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE);
 	port->sums_udp = conf.txmode.offloads & RTE_ETH_TX_OFFLOAD_UDP_CKSUM;
 	err = rte_eth_dev_configure(port->id, 1, 1, &conf);
-	/* A virtual port passes only this on to its netdev. */
+	/* A virtual port passes the MTU on to its netdev only from this call. */
 	if (!err && !ignores_mtu(port) && mtu != RTE_ETHER_MTU)
 		rte_eth_dev_set_mtu(port->id, mtu);
 	return err ?: rte_eth_dev_adjust_nb_rx_tx_desc(port->id, &rx, &tx) ?:

@@ -6,7 +6,7 @@
 
 #include "ether.h"
 
-/* It shows that no router has passed the message on. */
+/* A message that still has this hop limit cannot have come through a router. */
 #define ND_HOP_LIMIT	255
 #define ND_OPTION_UNIT	8
 
@@ -37,7 +37,7 @@ static void send_message(struct ether_plane *plane, const u8 *to, u16 type, cons
 	ether_put_out(plane, &buffer, 1);
 }
 
-/* A request goes to all, and has no @mac. */
+/* Sends a reply to @mac, or without one broadcasts a request. */
 static void send_arp(struct ether_plane *plane, const struct in6_addr *own,
 		     const struct in6_addr *other, const u8 *mac)
 {
@@ -78,7 +78,7 @@ void ether_take_arp(struct ether_plane *plane, const u8 *message, u32 len)
 		ether_learn(plane, &sender, arp.arp_sha, asks_for_us);
 }
 
-/* It is 0 for a @message that has the right one. */
+/* Returns 0 for a @message whose checksum is right. */
 static u16 icmpv6_checksum(const struct ip6_hdr *ip, const void *message)
 {
 	u16 sum = mru_checksum(ip->ip6_plen + htons(IPPROTO_ICMPV6), &ip->ip6_src,
@@ -112,7 +112,7 @@ static void send_nd(struct ether_plane *plane, const struct in6_addr *src,
 	send_message(plane, mac ?: group_mac, ETH_P_IPV6, &packet, sizeof(packet));
 }
 
-/* To one that has asked, or without a @mac to all. */
+/* Advertises @own to @asker, or without a @mac to all nodes. */
 static void advertise(struct ether_plane *plane, const struct in6_addr *own,
 		      const struct in6_addr *asker, const u8 *mac)
 {

@@ -12,7 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The library's one symbol. Count it up with each change to this file. */
+/* The library's one symbol. Raise its number with each change to the interface in this file. */
 #define MRU_DRIVER		mru_driver_1
 #define MRU_DRIVER_NAME		"mru_driver_1"
 
@@ -42,7 +42,7 @@ struct mru_driver_port {
 };
 
 struct mru_driver_setup {
-	uint32_t mtu;		/* the wish, or 0; and then the least that any port has */
+	uint32_t mtu;		/* in: the wish, or 0; out: the MTU that is in use */
 	uint32_t num_ports;
 	struct mru_driver_port ports[MRU_DRIVER_PORTS];
 	bool may_fault;		/* another thread can unmap what receive() and transmit() use */

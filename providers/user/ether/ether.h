@@ -44,23 +44,26 @@ struct mru_ether {
 	bool may_fault;
 	bool closed;		/* under all the locks */
 
-	/* Under the lock of a pass */
+	/* Under progress->lock, which a pass holds: see member/progress.c */
 	struct mru_port port;	/* as the hub was last told */
 	u64 upkeep_at;
-	u64 passed_at;		/* a clock that costs nothing; also read unlocked */
+	u64 passed_at;		/* the time of the last pass; also read unlocked */
 
 	spinlock_t looped_lock;	/* @looped, whose count is read unlocked too */
 	struct ether_queue looped; /* to this device itself */
 	struct ether_plane planes[];
 };
 
-/* ports.c. The first sets @port, and has told the hub of it. */
+/* ports.c. mru_ether_start() fills in @port, and tells the hub of it. */
 int mru_ether_start(struct mru_member *member, const struct mru_config *config,
 		    const char *directory, struct mru_port *port, struct mru_complaint *complaint);
 void mru_ether_close(struct mru_ether *ether);
 void ether_upkeep(struct mru_ether *ether, u64 now);
 
-/* queue.c. The first three take the buffers, and the third and fourth need the plane's lock. */
+/*
+ * queue.c. Those that are given const @buffers take them over. ether_put_out() and
+ * ether_push_backlog() need the plane's lock.
+ */
 void ether_drop(struct mru_ether *ether, const struct mru_buffer *buffers, u32 count);
 void ether_queue_add(struct mru_ether *ether, struct ether_queue *queue,
 		     const struct mru_buffer *buffers, u32 count);
@@ -83,7 +86,7 @@ void ether_learn(struct ether_plane *plane, const struct in6_addr *addr, const u
 		 bool is_wanted);
 void ether_age_neighbours(struct ether_plane *plane, u64 now);
 
-/* discovery.c: likewise. */
+/* discovery.c: under the plane's lock. */
 void ether_solicit(struct ether_plane *plane, const struct in6_addr *own,
 		   const struct in6_addr *wanted);
 void ether_announce(struct ether_plane *plane, const struct in6_addr *own);

@@ -78,7 +78,7 @@ static void hold_frames(struct ether_plane *plane, struct ether_neighbour *neigh
 	ether_drop(plane->ether, buffers + kept, count - kept);
 }
 
-/* They are sent if it is known by now. */
+/* Sends the frames that wait for @neighbour if it is known by now, and otherwise drops them. */
 static void end_waiting(struct ether_plane *plane, struct ether_neighbour *neighbour)
 {
 	for (u32 done = 0, count; done < neighbour->num_waiting; done += count) {
@@ -147,7 +147,7 @@ void ether_learn(struct ether_plane *plane, const struct in6_addr *addr, const u
 	u64 now = READ_ONCE(plane->ether->passed_at);
 	struct ether_neighbour *neighbour;
 
-	/* Those that we need ourselves must find room. */
+	/* Strangers get only half the table, so that the neighbours we send to find room. */
 	is_wanted &= plane->num_neighbours < MOST_NEIGHBOURS / 2;
 	neighbour = mac[0] & 1 ? NULL : find_neighbour(plane, addr, is_wanted, now);
 	if (!neighbour)

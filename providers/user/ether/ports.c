@@ -7,7 +7,7 @@
 
 #define UPKEEP_NS (100 * NSEC_PER_MSEC)
 
-/* Closing a port drops what its ring still has. */
+/* How long to wait before closing the ports, which drops the frames still in their rings. */
 #define LAST_FRAMES_MS 20
 
 static_assert(MRU_DRIVER_PORTS <= MRT_MAX_PORTS, "each port is a plane");
@@ -85,7 +85,7 @@ static void announce_addresses(struct ether_plane *plane)
 		ether_announce(plane, &plane->config.addresses[i].addr);
 }
 
-/* Returns whether any has changed. */
+/* Reads the state and speed of each link. Returns whether anything has changed. */
 static bool check_links(struct mru_ether *ether)
 {
 	struct mru_port *port = &ether->port;
@@ -194,7 +194,10 @@ static void drop_stuck_frames(struct ether_plane *plane)
 	plane->has_moved = !plane->backlog.count;
 }
 
-/* In a pass. The hub tells the device's thread of a change in its turn. */
+/*
+ * Checks the links and ages the neighbours, in a pass. A change goes to the hub, which sends it
+ * back to the device's thread as it would for any port.
+ */
 void ether_upkeep(struct mru_ether *ether, u64 now)
 {
 	ether->upkeep_at = now + UPKEEP_NS;

@@ -80,7 +80,10 @@ static void loop_back_frames(struct ether_plane *plane, const struct mru_buffer 
 {
 	struct mru_ether *ether = plane->ether;
 
-	/* Without IP the answer goes to the source, and only the first plane's is among our GIDs. */
+	/*
+	 * The destination's first byte carries the plane. The source becomes the first plane's
+	 * MAC address: without IP the answer goes there, and only that one is among our GIDs.
+	 */
 	for (u32 i = 0; i < count; i++) {
 		buffers[i].data[0] = plane->index;
 		memcpy(buffers[i].data + ETH_ALEN, ether->planes->mac, ETH_ALEN);

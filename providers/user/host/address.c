@@ -32,7 +32,7 @@ bool mru_is_multicast(const struct in6_addr *addr)
 					  IN6_IS_ADDR_MULTICAST(addr);
 }
 
-/* An EUI-64, but not the one that a card's own RDMA device makes of the same MAC address. */
+/* An EUI-64 with "MR" in the middle, so that it differs from the GUID of a card's own device. */
 __be64 mru_guid_of(const u8 *mac)
 {
 	__be64 guid;

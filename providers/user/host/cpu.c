@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* What a thread has while it runs the NIC, and the plain services of the C library. */
+/*
+ * A thread's state while it runs the NIC, which stands in for the kernel's per-CPU state, and
+ * the NIC's clock, random numbers and memory.
+ */
 #include <sanitizer/asan_interface.h>
 #include <sys/random.h>
 #include <time.h>
@@ -37,7 +40,7 @@ static void __attribute__((constructor)) cpu_init(void)
 	pthread_atfork(NULL, NULL, forget_random_state);
 }
 
-/* Nothing that enters the NIC can fail, so this waits for memory. */
+/* mrn_host_enter() has no way to fail, so this waits for memory. */
 static void create_cpu(void)
 {
 	while (!(cpu = calloc(1, sizeof(*cpu))))
@@ -94,7 +97,7 @@ void msleep(unsigned int ms)
 	usleep(ms * 1000);
 }
 
-/* Impairment draws several for each packet, which is too many for a system call each. */
+/* Not for secrets. Impairment draws several for each packet, too many for a system call each. */
 u32 get_random_u32(void)
 {
 	unsigned short state[3];

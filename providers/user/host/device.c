@@ -30,7 +30,7 @@ void mru_device_exit(struct mru_device *dev)
 	free(dev->port);
 }
 
-/* By one thread at a time. */
+/* Publishes a copy of @port under RCU. Only one thread at a time may call this. */
 int mru_device_set_port(struct mru_device *dev, const struct mru_port *port)
 {
 	struct mru_port_copy *old = dev->port, *copy = malloc(sizeof(*copy));
@@ -103,7 +103,7 @@ void mrn_host_psp_work_soon(struct mrn_device *nic)
 		dev->role->wake(dev);
 }
 
-/* What the NIC has left for a thread that may sleep. */
+/* Does the work that may sleep, which is PSP's setting up of ciphers. */
 void mru_device_work(struct mru_device *dev)
 {
 	if (READ_ONCE(dev->has_psp_work) &&

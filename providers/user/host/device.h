@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * The NIC's host in user space. Both a process and the hub have such a device: the process's
- * has the QPs (see member.h), and the hub's answers for those that no process has. Its
- * packets go by UDP sockets (../sockets/), or by Ethernet ports of its own (../ether/).
+ * The NIC's host in user space. Both a process and the hub have such a device: the process's has
+ * the QPs (see member/member.h), and the hub's answers for those that no process has. What
+ * differs between the two is the device's "role".
+ *
+ * Packets leave by its "outlet": UDP sockets (../sockets/), or Ethernet ports of its own
+ * (../ether/). Each is first built in a "draft" (frame.c).
  */
 #ifndef MRU_DEVICE_H
 #define MRU_DEVICE_H
@@ -48,7 +51,7 @@ struct mru_role {
 	void (*echo_answered)(const struct mrt_pkt *pkt);
 };
 
-/* The bytes of a frame, from the first that is put there until it has left. */
+/* The memory in which one frame is built, and stays until it has been sent. */
 struct mru_draft {
 	u8 *start;
 	u32 room;
@@ -60,7 +63,7 @@ struct mru_draft {
 
 /* How packets leave. All of it comes after mrn_host_enter(). */
 struct mru_outlet {
-	/* Optional, as a pair: memory of its own for a frame, and the return of what is unsent. */
+	/* Optional, both or neither: lend a buffer for a frame, and take back one not sent. */
 	bool (*lend_room)(struct mru_device *dev, struct mru_draft *draft);
 	void (*reclaim_room)(struct mru_device *dev, void *buffer);
 	/* Takes a frame that has its mCRC, and may hold it until a flush. */
@@ -93,14 +96,14 @@ struct mru_device {
 	struct mru_ether *ether; /* on ports of its own */
 
 	struct mru_algorithm algorithm;
-	struct mru_impairment impairment; /* each field, and the next, is read once */
+	struct mru_impairment impairment; /* this and @impaired change without a lock */
 	bool impaired;
 	spinlock_t delayed_lock; /* the next two */
 	u32 num_delayed;
 	struct list_head delayed; /* packets, by the time at which they are due */
 };
 
-/* A thread's: one for each entry of its outbox, and last one for a datagram. */
+/* A thread's drafts: one for each entry of its outbox, and a last one for a datagram. */
 struct mru_drafts {
 	struct mru_draft of[MRN_OUTBOX_SIZE + 1];
 	u32 lent;		/* how many of them have an outlet's buffer */
@@ -158,14 +161,17 @@ static inline u8 mru_encapsulation(const struct mru_device *dev)
 	return dev->nic.framing - mrn_framings;
 }
 
-/* Datagrams are UDP on any device. */
+/* The framing of a packet. UD datagrams are RoCEv2 in UDP, whatever the device's framing. */
 static inline const struct mrn_framing *mru_framing(const struct mru_device *dev,
 						    const struct mru_way *way)
 {
 	return way->datagram ? &mrn_framings[MRN_UDP] : dev->nic.framing;
 }
 
-/* Is it for the device's Meta-RoCE, if only to be counted as wrongly framed? */
+/*
+ * Did it come to one of the device's Meta-RoCE ports, or without IP? Its framing may still be
+ * the wrong one, which the NIC counts.
+ */
 static inline bool mru_is_meta_roce(const struct mru_device *dev,
 				    const struct mru_envelope *envelope)
 {
@@ -226,7 +232,10 @@ bool mru_goes_by(const struct mrn_frame *frame, const struct mru_way *way);
 void mru_finish_packet(const struct mru_way *way, u16 src_port, u8 *packet, u32 len, u32 flip);
 void mru_send(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32 len);
 
-/* impair.c. The last two come after mrn_host_enter(); the last returns when it is next needed. */
+/*
+ * impair.c. mru_impair() and mru_impair_release() need mrn_host_enter(). The latter returns the
+ * time at which to call it again.
+ */
 #define MRU_INTACT U32_MAX
 void mru_impair_set(struct mru_device *dev, const struct mru_impairment *impairment);
 bool mru_impair(struct mru_device *dev, const struct mru_way *way, const u8 *packet, u32 len);

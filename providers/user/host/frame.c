@@ -8,7 +8,10 @@
  */
 #include "device.h"
 
-/* A shorter payload gets its CRC sooner in one go with its headers. */
+/*
+ * From this length on, a payload's CRC is computed while it is copied. For a shorter one, a
+ * single pass over headers and payload is faster.
+ */
 #define LEAST_FUSED 512
 
 static bool begin_draft(struct mrn_frame *frame)
@@ -85,7 +88,7 @@ void mrn_host_frame_drop(struct mrn_frame *frame)
 	frame->len = 0;
 }
 
-/* For the outlet that has lent it. */
+/* The outlet takes back the buffer that it lent to @draft, to send or to release it. */
 void *mru_draft_take_buffer(struct mru_draft *draft)
 {
 	void *buffer = draft->buffer;

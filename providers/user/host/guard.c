@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Registered memory is not pinned, so a program can unmap or protect it while a peer
- * uses it. The fault then ends that visit, and the peer gets an access error.
+ * Registered memory is not pinned, so a program can unmap or protect it while a peer uses it.
+ * Each access by the NIC is therefore a "visit", which notes its range. A SIGSEGV or SIGBUS in
+ * that range jumps out of the visit, and the peer gets an access error.
  *
- * Any other fault goes to the handler that the program had before. One that the program
- * installs later replaces ours, and sees our faults as if they were its own.
+ * Any other fault goes to the handler that the program had before. One that the program installs
+ * later replaces ours, and sees our faults as if they were its own.
  */
 #include <setjmp.h>
 #include <signal.h>
@@ -73,7 +74,7 @@ void mru_guard_install(void)
 	pthread_once(&once, install_handler);
 }
 
-/* Workers often block every signal. A fault would then kill the process outright. */
+/* Unblocks the two signals. Worker threads often block all, and a fault would then be fatal. */
 void mru_guard_thread(void)
 {
 	sigset_t faults;
@@ -100,7 +101,7 @@ bool mrn_host_visit(mrn_visitor visitor, void *context, void *memory, u32 len)
 	return true;
 }
 
-/* For code that is not ours, and whose memory can vanish under it. False after any fault. */
+/* Guards a call into a driver whose memory can be unmapped meanwhile. False after any fault. */
 bool mru_guard_all(void (*function)(void *context), void *context)
 {
 	struct visit visit;

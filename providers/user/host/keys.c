@@ -15,7 +15,7 @@ int mru_keys_load(struct mru_device *dev, const struct mru_config *config,
 	return err;
 }
 
-/* Of the hub's device, which has one thread. */
+/* Copies the keys for a process that joins. It takes no lock: the hub has only one thread. */
 void mru_keys_get(const struct mru_device *dev, struct mru_keys *keys)
 {
 	memcpy(keys->masters, dev->nic.psp.masters, sizeof(keys->masters));
@@ -23,7 +23,7 @@ void mru_keys_get(const struct mru_device *dev, struct mru_keys *keys)
 	keys->sending = dev->nic.psp.sending;
 }
 
-/* Wipes @keys. */
+/* Installs the keys that the hub has sent, and wipes @keys. */
 int mru_keys_take(struct mru_device *dev, struct mru_keys *keys)
 {
 	int err = 0;

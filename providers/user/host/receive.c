@@ -77,14 +77,20 @@ static u8 plane_of_ifindex(const struct mru_port *port, int ifindex)
 	return 0;
 }
 
-/* A frame without IP has no address of ours. A device's own come back by the loopback netdev. */
+/*
+ * A frame without IP has no address to check, so it is ours if it came by one of our planes, or
+ * by "lo", as frames between devices of this host do.
+ */
 static bool has_netdev(const struct mru_port *port, int ifindex)
 {
 	return port->planes[plane_of_ifindex(port, ifindex)].ifindex == ifindex ||
 	       ifindex == MRU_LOOPBACK;
 }
 
-/* Returns whether it is for one of the port's addresses, or for what that is on its plane. */
+/*
+ * Fills in @arrival. Returns whether the packet is for one of the port's addresses, or for what
+ * such an address is in the subnet of the plane that it came by.
+ */
 bool mru_port_accepts(const struct mru_port *port, const struct mru_envelope *envelope,
 		      struct mrn_arrival *arrival)
 {
@@ -124,7 +130,10 @@ void mru_deliver_pieces(struct mru_device *dev, const struct mru_envelope *envel
 		mrn_receive(&dev->nic, &arrival, (struct mrt_payload){ pieces }, len, size);
 }
 
-/* Likewise, for any packets. The sockets have every address, and the device only some. */
+/*
+ * After mrn_host_enter(), for Meta-RoCE and RoCEv2 alike. The sockets are bound to the wildcard,
+ * so packets for addresses that are not the device's are dropped here.
+ */
 void mru_deliver(struct mru_device *dev, const struct mru_packets *packets)
 {
 	const struct mru_envelope *envelope = &packets->envelope;

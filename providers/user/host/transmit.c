@@ -11,9 +11,9 @@ struct mru_way mru_way_of(const struct mrn_frame *frame)
 }
 
 /*
- * If @way is to leave by its plane's netdev, the result is @by_plane, and has that plane's
- * addresses. Otherwise it is left to the routes, which alone know the way to this host or to
- * one outside the planes' subnets.
+ * Returns @way as its packets have it on the wire. If they are to leave by their plane's netdev,
+ * @by_plane is set, and they have that plane's addresses. Otherwise the routes choose, which
+ * alone know the way to this host or to one outside the planes' subnets.
  */
 struct mru_way mru_way_on_wire(const struct mru_port *port, const struct mru_way *way)
 {
@@ -32,7 +32,7 @@ bool mru_goes_by(const struct mrn_frame *frame, const struct mru_way *way)
 	       frame->tos == way->tos && mrn_same_ends(&frame->route, &way->route);
 }
 
-/* Gives a datagram its ICRC. Bit number @flip is then inverted, if the packet has one. */
+/* Gives a datagram its ICRC. Then corrupts bit number @flip, unless that is MRU_INTACT. */
 void mru_finish_packet(const struct mru_way *way, u16 src_port, u8 *packet, u32 len, u32 flip)
 {
 	if (way->datagram) {
@@ -54,7 +54,7 @@ void mru_send(struct mru_device *dev, const struct mru_way *way, u8 *packet, u32
 		dev->outlet->transmit(dev, way, packet, len, MRU_INTACT);
 }
 
-/* True if the frame is not to leave now. */
+/* True if the frame has been taken: held behind an answer, or dropped or delayed on purpose. */
 static bool divert_frame(struct mru_device *dev, const struct mrn_frame *frame, const u8 *packet)
 {
 	const struct mru_way way = mru_way_of(frame);

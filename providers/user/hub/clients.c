@@ -7,7 +7,7 @@
 
 #include "hub.h"
 
-/* The kernel grants as much of this as it allows. */
+/* The send buffer of a socket for notices. The kernel caps it at net.core.wmem_max. */
 #define NOTICE_BUFFER (4 * SZ_1M)
 
 struct list_head hub_clients = { &hub_clients, &hub_clients };
@@ -43,7 +43,10 @@ static void looped_ready(struct hub_watch *watch, u32 events)
 		hub_forward(NULL, &notice);
 }
 
-/* By way of a socket, because the sender may be in the middle of handling a packet. */
+/*
+ * Delivers the hub's own packet to this host. It is queued in a socket, because the sender may
+ * be in the middle of handling another packet.
+ */
 int hub_loop_back(struct mru_device *dev, struct mru_message *notice)
 {
 	static int ends[2] = { -1, -1 };
@@ -75,7 +78,10 @@ void hub_announce_port(struct hub_device *device)
 			tell_port(client);
 }
 
-/* The last process to send by a plane knows best how it is. */
+/*
+ * Adds the counters of a process that has ended. If it used the plane, its view of the plane's
+ * round trip and health is the latest, and replaces the hub's.
+ */
 static void keep_plane(struct mrn_device *nic, u8 plane, const struct mrn_plane_totals *totals)
 {
 	for (u32 i = 0; i < MRN_NUM_PLANE_COUNTERS; i++)
@@ -145,7 +151,10 @@ static void notices_ready(struct hub_watch *watch, u32 events)
 		drop_client(member);
 }
 
-/* In turn and from a random start, so that a QP number is not soon used again. 0 if none. */
+/*
+ * Returns a free slot, or 0. They go round from a random start, so that a QP number is not soon
+ * used again.
+ */
 static u32 find_free_slot(void)
 {
 	static u32 next;
@@ -179,7 +188,10 @@ static bool has_hung_up(const struct hub_client *client)
 	return poll(&(struct pollfd){ client->requests.fd, POLLRDHUP }, 1, 0) > 0;
 }
 
-/* "metaroce run" itself has been the owner, until it became the program. */
+/*
+ * Only one process can have DPDK's ports. "metaroce run" owns them until it executes the
+ * program, and we may not have noticed yet that it has hung up.
+ */
 static int claim_ports(struct hub_device *device, struct mru_complaint *complaint)
 {
 	if (device->owner && has_hung_up(device->owner))
@@ -260,7 +272,10 @@ static int check_settings(struct mru_message *message)
 	return -EBUSY;
 }
 
-/* The asker reads its socket until all have closed their copies of it. */
+/*
+ * Passes a survey, and the socket for its reports, to every device and member. The asker knows
+ * that all have answered when the last copy of that socket is closed.
+ */
 static int take_survey(struct hub_client *asker, struct mru_message *message)
 {
 	int err = message->num_fds == 1 ? check_settings(message) : -EINVAL;
@@ -343,7 +358,7 @@ static void requests_ready(struct hub_watch *watch, u32 events)
 	message.result = err ?: serve_request(client, &message);
 	if (message.result != -EINPROGRESS)
 		hub_answer(client, &message);
-	/* It may have had keys. */
+	/* A survey or a welcome can contain PSP's master keys. */
 	explicit_bzero(&message, sizeof(message));
 }
 

@@ -78,7 +78,7 @@ void hub_forward(void *unused, struct mru_message *notice);
 int hub_loop_back(struct mru_device *dev, struct mru_message *notice);
 void hub_announce_port(struct hub_device *device);
 
-/* devices.c. hub_devices_run() returns when it is next needed, as do the others of its kind. */
+/* devices.c. Each *_run() in this file returns the time at which to call it again. */
 struct hub_device *hub_device_get(const struct mru_config *config, struct mru_complaint *complaint);
 void hub_device_put(struct hub_device *device);
 void hub_devices_follow_netdevs(void);
@@ -86,7 +86,7 @@ int hub_device_set_port(struct hub_device *device, const struct mru_port *port);
 void hub_take_packets(void *unused, const struct mru_packets *packets);
 u64 hub_devices_run(u64 now);
 
-/* relay.c. The first is as hub_route_room(), and the second as hub_route_source(). */
+/* relay.c: hub_route_room(), hub_route_source() and the rest, for a device on DPDK's ports. */
 int hub_relay_room(const struct hub_device *device, const struct mrn_route *route);
 int hub_relay_source(const struct hub_device *device, const union mru_sockaddr *destination,
 		     union mru_sockaddr *source);

@@ -12,7 +12,7 @@
 
 #include "hub.h"
 
-/* For whoever has started us to connect. */
+/* How long a new hub waits for its first client before it ends. */
 #define FIRST_CLIENT_NS NSEC_PER_SEC
 
 static int epoll_fd;

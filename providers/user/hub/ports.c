@@ -66,7 +66,10 @@ static struct shared_port *open_port(const struct mru_endpoint *endpoint, int vr
 	struct shared_port *port;
 	int err, alone;
 
-	/* Or we might join a group of the same user's, such as that of the kernel device. */
+	/*
+	 * First bind without SO_REUSEPORT, to see that the port is free. Otherwise we could join
+	 * the group of another program of this user.
+	 */
 	alone = hub_open_listener(endpoint, vrf, false);
 	if (alone < 0)
 		return ERR_PTR(alone);
@@ -106,7 +109,10 @@ static struct shared_port *get_shared_port(const struct mru_endpoint *endpoint, 
 	return open_port(endpoint, vrf);
 }
 
-/* Packets in clear go there. Under another framing the hub takes them, only to count them. */
+/*
+ * Where Meta-RoCE arrives in plain UDP. Under another framing the hub listens there too, only to
+ * count such packets as wrongly framed.
+ */
 static struct mru_endpoint plain_endpoint(const struct hub_device *device, int family)
 {
 	return (struct mru_endpoint){ family, device->dev.udp_port, MRN_UDP };
@@ -118,7 +124,7 @@ static void drain_socket(int fd)
 		;
 }
 
-/* Returns a descriptor of the socket. */
+/* Gives @slot a socket of the port, a spare one if there is any, and returns a copy of it. */
 static int lend_socket(u32 slot, const struct mru_endpoint *endpoint, int vrf)
 {
 	struct shared_port *port = get_shared_port(endpoint, vrf);
@@ -193,7 +199,7 @@ void hub_ports_reclaim(u32 slot)
 			if (port->sockets[i].slot != slot)
 				continue;
 			port->sockets[i].slot = 0;
-			/* If the old program has to stay, its packets only go unanswered. */
+			/* If steering fails, the slot's packets still come here, and go unread. */
 			if (!steer_by_slot(port))
 				drain_socket(port->sockets[i].fd);
 		}

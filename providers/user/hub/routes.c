@@ -66,7 +66,7 @@ static struct rtmsg *begin_request(struct nlmsghdr *request, int family, u16 fla
 	return header;
 }
 
-/* That of the default route, of IPv4 or else of IPv6; or else loopback. */
+/* Names the netdev of the default route, IPv4's before IPv6's, or "lo" if there is none. */
 void hub_default_netdev(char name[IF_NAMESIZE])
 {
 	static const int families[] = { AF_INET, AF_INET6 };
@@ -139,7 +139,7 @@ static int look_up_route(struct hub_device *device, const struct mru_way *way, u
 	header->rtm_dst_len = 8 * len;
 	mnl_attr_put(request, RTA_DST, len, way->route.dst.s6_addr + sizeof(way->route.dst) - len);
 	mnl_attr_put_u16(request, RTA_DPORT, htons(device->dev.wire_port));
-	/* Given a source, IPv6 would take the netdev only as a wish. */
+	/* If a lookup has a source, IPv6 only prefers the netdev that it names. */
 	if (ipv4 || !by_plane) {
 		header->rtm_src_len = 8 * len;
 		mnl_attr_put(request, RTA_SRC, len,
@@ -168,7 +168,7 @@ static int take_neighbour(const struct nlmsghdr *message, void *data)
 	return MNL_CB_STOP;
 }
 
-/* Without privilege, only a packet to a neighbour has the kernel ask for it. */
+/* Has the kernel resolve @addr. Without privilege, the only way is to send it a packet. */
 static void rouse_neighbour(const struct in6_addr *addr, int ifindex)
 {
 	union mru_sockaddr to;
@@ -244,7 +244,7 @@ int hub_plane_room(struct hub_device *device, const struct mrn_route *named, u8 
 	       (int)(min(route.mtu ?: U32_MAX, port->netdev_mtu) - mrn_route_overhead(named));
 }
 
-/* That of the widest plane that has a route. */
+/* Returns the longest frame that any plane can carry by @route, or why none can. */
 int hub_route_room(struct mru_device *dev, const struct mrn_route *route)
 {
 	struct hub_device *device = hub_device(dev);
@@ -256,7 +256,10 @@ int hub_route_room(struct mru_device *dev, const struct mrn_route *route)
 	return room;
 }
 
-/* The kernel would take the address of the netdev that one route has, whether ours or not. */
+/*
+ * With routed planes, the kernel would choose the address of some plane's netdev, which need not
+ * be a GID. So this takes the first GID of the destination's kind.
+ */
 static int choose_routed_source(const struct mru_port *port, const union mru_sockaddr *destination,
 				union mru_sockaddr *source)
 {

@@ -52,7 +52,7 @@ static int close_for_errno(int fd)
 	return err;
 }
 
-/* Only sockets of one user can share a port. */
+/* With @shared, other sockets can bind the same port, but only those of the same user. */
 static int open_bound(const union mru_sockaddr *address, const struct option *option, int shared,
 		      int ifindex)
 {
@@ -71,7 +71,10 @@ static int open_bound(const union mru_sockaddr *address, const struct option *op
 	return fd;
 }
 
-/* The sockets of a fanout group share its frames as those of a UDP port do. */
+/*
+ * A packet socket that receives @ethertype, or with 0 only sends. Receivers join one fanout
+ * group, in which ports.c steers each frame to its slot's socket.
+ */
 static int open_for_frames(u16 ethertype)
 {
 	int fd = socket(AF_PACKET, SOCK_DGRAM | SOCK_CLOEXEC, htons(ethertype));
@@ -93,7 +96,10 @@ int hub_open_listener(const struct mru_endpoint *endpoint, int vrf, bool shared)
 			  for_receiving, shared, vrf);
 }
 
-/* An ack leaves from the port that the data came from, so two processes may want the same. */
+/*
+ * Opens a socket that only sends, from the wanted port or else a random one. The port is shared:
+ * an ack leaves from the source port of its data, so two processes may want the same.
+ */
 int hub_open_source(struct mru_device *dev, struct mru_source *source)
 {
 	struct sock_filter drop = BPF_STMT(BPF_RET | BPF_K, 0);

@@ -77,7 +77,10 @@ void hub_sysfs_update(const struct hub_device *device)
 	close(root);
 }
 
-/* Programs find the card's place in the machine there, and rdma-core's tests its netdev. */
+/*
+ * Makes "device", where programs look for the card's NUMA node, and rdma-core's tests its
+ * netdev.
+ */
 static void put_parent(int root, const char *netdev)
 {
 	char path[PATH_MAX];

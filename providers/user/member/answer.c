@@ -20,7 +20,7 @@
 #define MISS_PENALTY	3
 #define LATE_PENALTY	256
 
-/* Whoever has many packets to ack is not in such an exchange. */
+/* Set while a single packet is delivered. The ack of a batch is never held: that is a stream. */
 __thread bool mru_delivering_lone_packet;
 
 static void send_held(struct mru_member *member)
@@ -79,7 +79,7 @@ static void settle_credit(struct mru_held_ack *held, u64 waited)
 	WRITE_ONCE(held->made_at, 0);
 }
 
-/* The request was posted at @at, and has been sent. */
+/* The program has posted a request at @at, and it has been sent. A held ack now follows it. */
 void mru_note_answer(struct mru_member *member, u64 at)
 {
 	struct mru_held_ack *held = &member->held_ack;

@@ -31,7 +31,10 @@ static struct mru_load *load_of(const struct mrn_conn *conn)
 	return &mru_member(conn->engine.dev)->loads[hash % MRT_PEERS];
 }
 
-/* One at a time, so that each sees what the last has sent. */
+/*
+ * Gives the first connection in line a turn, if there is room. Only one is called at a time, so
+ * that each sees what the last has sent.
+ */
 static void call_next(struct mru_load *load)
 {
 	struct mrn_host_engine *first = list_first_entry_or_null(&load->line, typeof(*first),
@@ -67,7 +70,10 @@ static void leave_load(struct mrn_host_engine *host)
 	call_next(load);
 }
 
-/* Returns NULL if another host has the place. The connection then goes without a bound. */
+/*
+ * Returns the load of the connection's peer. If another host has that entry of the table, it
+ * returns NULL, and the connection goes without a bound.
+ */
 static struct mru_load *join_load(struct mrn_conn *conn)
 {
 	struct mrn_host_engine *host = conn->engine.host;
@@ -122,7 +128,7 @@ void mrn_host_note_load(struct mrn_conn *conn)
 	spin_lock(&member->loads_lock);
 	load = join_load(conn);
 	if (load) {
-		/* The quickest round trip of all has the least of our own queue in it. */
+		/* Keep the lowest limit: the shortest round trip has the least queueing in it. */
 		WRITE_ONCE(load->limit, min(load->limit, limit));
 		WRITE_ONCE(load->packets, load->packets + share - host->share);
 		host->share = share;

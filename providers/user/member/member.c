@@ -21,7 +21,10 @@
 #define QUIET_NS	(100 * NSEC_PER_MSEC)
 #define LINGER_NS	(MRU_LINGER_S * NSEC_PER_SEC)
 
-/* For DPDK's start: its driver for ConnectX cards is a verbs program too. */
+/*
+ * Hides our device from the thread that starts DPDK, whose driver for ConnectX cards lists verbs
+ * devices too, and would enter this library again.
+ */
 __thread bool mru_thread_shuns_device;
 
 static pthread_mutex_t members_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -34,7 +37,10 @@ static ino_t inode_of(int fd)
 	return fstat(fd, &status) ? 0 : status.st_ino;
 }
 
-/* A program may close every descriptor, and then our numbers stand for files of its own. */
+/*
+ * Are our descriptors still ours? A program may close them all, and open other files that get
+ * the same numbers. The membership is then over, as in the child of a fork.
+ */
 bool mru_member_has_descriptors(struct mru_member *member)
 {
 	if (inode_of(member->hub) != member->hub_inode)
@@ -156,7 +162,7 @@ static void close_ports(struct mru_member *member)
 	WRITE_ONCE(member->state, MRU_MEMBER_RETIRED);
 }
 
-/* For the device's thread. */
+/* Handles all that the hub has sent. Only the device's thread calls this. */
 void mru_member_take_notices(struct mru_member *member)
 {
 	struct mru_message notice;
@@ -181,7 +187,10 @@ void mru_member_take_notices(struct mru_member *member)
 		lose_hub(member);
 }
 
-/* Likewise: a thread that exits may be in a signal handler, and hold any lock. */
+/*
+ * Only the device's thread calls this, even at exit: the thread that exits may be in a signal
+ * handler, and hold any lock.
+ */
 void mru_member_send_totals(struct mru_member *member)
 {
 	struct mru_message notice = { .type = MRU_TOTALS };
@@ -192,7 +201,10 @@ void mru_member_send_totals(struct mru_member *member)
 	mru_message_send(member->notices, &notice, MSG_DONTWAIT);
 }
 
-/* Likewise, as the process ends. DPDK's ports end with it, so the hub cannot speak for it later. */
+/*
+ * Called by the device's thread as the process ends. DPDK's ports end with the process, so the
+ * hub must send its last disconnections now.
+ */
 void mru_member_retire(struct mru_member *member)
 {
 	struct mru_message notice = { .type = MRU_LEAVE };

@@ -74,18 +74,21 @@ struct mru_member;
 
 /* How packets arrive. An int is 0 or a negative errno. */
 struct mru_intake {
-	/* Takes what has arrived, in a pass, and returns its bytes. It may skip rare sources. */
+	/*
+	 * In a pass: takes what has arrived, and returns its bytes. Unless it is @thorough, it
+	 * may skip sources that are seldom used.
+	 */
 	u32 (*receive)(struct mru_member *member, u64 now, bool thorough);
 	/* The next three are optional. */
 	int (*join)(struct mru_member *member, struct mrn_host_group *group);
 	void (*part)(struct mru_member *member, struct mrn_host_group *group);
 	/* Lets go of UDP ports, without a lock. */
 	void (*stop)(struct mru_member *member);
-	/* Only one that must be polled has this: should the next pass come soon? */
+	/* Only for an intake that cannot wake the thread: should the next pass come soon? */
 	bool (*is_busy)(struct mru_member *member);
 };
 
-/* Of multicast. */
+/* A multicast group that the device has joined. */
 struct mrn_host_group {
 	struct list_head link;
 	struct in6_addr addr;
@@ -112,7 +115,7 @@ struct mru_held_ack {
 	int credit;
 };
 
-/* See progress.c. Fields outside the lock are read and written once. */
+/* See progress.c. Fields that the lock does not cover need READ_ONCE() and WRITE_ONCE(). */
 struct mru_progress {
 	pthread_mutex_t lock;	/* the turn to make progress, and the next five */
 	struct mru_inbox *inbox;
@@ -182,7 +185,7 @@ u64 mru_member_quiet_at(struct mru_member *member);
 void mru_schedule_init(struct mru_schedule *schedule);
 u64 mru_schedule_run(struct mru_member *member, u64 now);
 
-/* load.c. The second is under the engine's lock. */
+/* load.c. mru_load_admits() needs the engine's lock. */
 void mru_loads_init(struct mru_member *member);
 bool mru_load_admits(struct mrn_engine *engine);
 void mru_load_forget(struct mrn_engine *engine);

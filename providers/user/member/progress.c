@@ -13,7 +13,7 @@ void mru_progress_wake(struct mru_progress *progress)
 	eventfd_write(progress->wakeup, 1);
 }
 
-/* Has a pass made by @at. */
+/* Asks for a pass no later than @at, and wakes the device's thread if it would sleep longer. */
 void mru_progress_need(struct mru_progress *progress, u64 at)
 {
 	u64 due = READ_ONCE(progress->due_at);
@@ -21,7 +21,7 @@ void mru_progress_need(struct mru_progress *progress, u64 at)
 	while (at < due && !__atomic_compare_exchange_n(&progress->due_at, &due, at, true,
 							__ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
 		;
-	/* The thread stores this, and then loads @due_at. */
+	/* sleep_until_needed() stores this and then loads @due_at, so one sees the other. */
 	if (at < __atomic_load_n(&progress->asleep_until, __ATOMIC_SEQ_CST) &&
 	    __atomic_exchange_n(&progress->asleep_until, 0, __ATOMIC_RELAXED))
 		mru_progress_wake(progress);
@@ -33,7 +33,7 @@ static u32 pass_and_unlock(struct mru_member *member, u64 now, bool thorough)
 	u32 bytes;
 
 	mrn_host_enter();
-	/* A timer must not take an ack for lost that is waiting in some socket. */
+	/* Before timers run, read every socket, or an ack waiting there would count as lost. */
 	bytes = member->intake->receive(member, now,
 					thorough || READ_ONCE(progress->due_at) - 1 < now);
 	if (bytes)

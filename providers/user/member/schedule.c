@@ -4,7 +4,10 @@
 
 #define NO_TIMER U32_MAX
 
-/* The most in one pass. Acks must be read meanwhile, or the last in line would time out. */
+/*
+ * The most turns and timers in one pass. Acks are read only between passes, and the last
+ * connections in a long line would time out waiting for theirs.
+ */
 #define TURNS	4
 #define TIMERS	16
 
@@ -98,7 +101,7 @@ bool mrn_host_has_room(struct mrn_engine *engine, u8 plane)
 	return false;
 }
 
-/* The turn would mostly be given by the same thread, only later. */
+/* Never hand work to a "poller": the same thread would mostly do it anyway, only later. */
 bool mrn_host_is_responsive(struct mrn_engine *engine)
 {
 	return false;

@@ -29,7 +29,10 @@
 #define TOTALS_NS	(500 * NSEC_PER_MSEC)
 #define TIMER_SLACK_NS	(10 * NSEC_PER_USEC)
 
-/* In needless wake-ups. One that was needed makes up for several. */
+/*
+ * The thread stands by after this many needless wake-ups, its "patience". One that was needed
+ * cancels NEEDED_WEIGHT of them. Standing by for LASTING_TICKS resets the patience.
+ */
 #define LEAST_PATIENCE	16
 #define MOST_PATIENCE	4096
 #define NEEDED_WEIGHT	4
@@ -61,7 +64,10 @@ struct server {
 	u32 patience;
 };
 
-/* A program that has @found completions gets them at once, unless no pass has been made of late. */
+/*
+ * Makes a pass in the program's poll. If the poll has @found completions, the pass would only
+ * delay them, so it is skipped unless the thread stands by and none has been made of late.
+ */
 void mru_program_polls(struct mru_member *member, bool found)
 {
 	struct mru_progress *progress = &member->progress;
@@ -80,7 +86,10 @@ void mru_program_polls(struct mru_member *member, bool found)
 	/* Whoever is making the pass may be waiting for this CPU. */
 	if (bytes < 0)
 		sched_yield();
-	/* The kernel has woken the thread for these, and put it to sleep again unawares. */
+	/*
+	 * These packets woke the thread too, but it found nothing and never left ppoll(). Count
+	 * that as a needless wake-up.
+	 */
 	else if (bytes && !READ_ONCE(progress->standing_by) &&
 		 __atomic_add_fetch(&progress->forestalled, 1, __ATOMIC_RELAXED) == LEAST_PATIENCE)
 		mru_progress_wake(progress);
@@ -213,7 +222,10 @@ static void sleep_until_needed(struct server *server)
 	await_events(server, min(due, __atomic_load_n(&progress->due_at, __ATOMIC_SEQ_CST)), true);
 }
 
-/* A program that has just posted is about to answer these, perhaps on this very CPU. */
+/*
+ * Decides whether to spin for more packets. Two arrivals close together are no stream if the
+ * program has just posted: it is about to answer them, and may need this very CPU.
+ */
 static void note_arrivals(struct server *server, u64 began, u32 bytes)
 {
 	bool follows = began < server->served_at + STREAM_NS &&

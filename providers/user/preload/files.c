@@ -46,7 +46,10 @@ static bool is_node(const char *path, const char *node)
 	return path && !strcmp(path, node);
 }
 
-/* Any other path costs no stack, of which a signal handler may have little. */
+/*
+ * The path to use in place of @path. Only one of ours gets a buffer, because a signal handler
+ * may have little stack.
+ */
 #define LED(path)								\
 	(part_of_ours(path) ? lead_to_hub(path, __builtin_alloca(PATH_MAX)) :	\
 	 is_node(path, MRU_UVERBS_NODE) ? "/dev/null" : (path))
@@ -121,8 +124,9 @@ REPLACE(int, fstat64, int fd, struct stat *status)
 }
 
 /*
- * Programs built for a C library before 2.33, as conda-forge's are, call these instead. They
- * pass over our own stat(), whose name TSan may have taken, only to come back here.
+ * Programs built for glibc before 2.33, as conda-forge's are, call these in place of stat().
+ * They go straight to the C library's stat(): TSan may have replaced ours with one that calls
+ * them again.
  */
 #define OLD_STAT(name, modern)								\
 	REPLACE_AS(int, replaced_##name, #name, int version, const char *path, void *status) \

@@ -29,7 +29,10 @@ struct exchange {
 
 __thread bool mru_netlink_is_plain;
 
-/* By descriptor, modulo 64: it may be a stand-in. This spares other sends a system call. */
+/*
+ * Bit n is set if a descriptor that is n modulo 64 has been a stand-in. Sends on all others skip
+ * the system calls of is_stand_in().
+ */
 static u64 suspects;
 
 static int open_plainly(int domain, int type, int protocol);
@@ -88,7 +91,7 @@ static int deliver_answers(struct exchange *exchange, int len)
 	return write(exchange->fd, exchange->buffer, len) < 0 ? -ENOBUFS : 0;
 }
 
-/* With the end of a dump, an error, or an acknowledgment if one is wanted. */
+/* Ends the answers with NLMSG_DONE, an error, or an acknowledgment if one is wanted. */
 static int end_answers(struct exchange *exchange, int error)
 {
 	u16 flags = exchange->request->nlmsg_flags;
@@ -170,7 +173,10 @@ static int answer_request(struct exchange *exchange)
 	       lists_devices ? relay_to_kernel(exchange, true) : end_answers(exchange, 0);
 }
 
-/* A connected socket takes no stranger's message, and those that came before are dropped. */
+/*
+ * Connects the program's socket and ours to each other. Any user can send to a stand-in until
+ * then, so what is already queued there is dropped.
+ */
 static int join_sockets(struct exchange *exchange, int fd)
 {
 	struct sockaddr_nl ours = { AF_NETLINK }, theirs = {};

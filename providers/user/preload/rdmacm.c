@@ -37,7 +37,10 @@ int mru_cm_open_channel(void)
 	return just_opened;
 }
 
-/* True once. *@device becomes the number of the kernel's own device, if there is one. */
+/*
+ * Is @fd the channel that this thread has just opened? True only once. *@device becomes the
+ * number of the kernel's rdma_cm device, if there is one.
+ */
 bool mru_cm_was_just_opened(int fd, dev_t *device)
 {
 	u32 major, minor;
@@ -55,7 +58,7 @@ bool mru_cm_was_just_opened(int fd, dev_t *device)
 	return true;
 }
 
-/* 0 for what is no pipe. */
+/* The hub knows a channel by the inode of its pipe. Returns 0 if @fd is no pipe. */
 static u64 channel_of(int fd)
 {
 	struct stat status;
@@ -63,7 +66,10 @@ static u64 channel_of(int fd)
 	return !fstat(fd, &status) && S_ISFIFO(status.st_mode) ? status.st_ino : 0;
 }
 
-/* Another thread may take bytes meanwhile, so the hub then makes up for any that are missing. */
+/*
+ * Takes from the pipe the bytes of events that the hub has dropped. Another thread may be
+ * reading too, so the hub is then asked to make up for any that are missing.
+ */
 static void discard_stale_bytes(struct mru_member *member, int fd, u32 count)
 {
 	struct mru_message message = {

@@ -17,7 +17,7 @@ int crypto_memneq(const void *a, const void *b, size_t len)
 
 int mrn_host_cmac(const u8 master[MRN_MASTER_LEN], const u8 block[16], u8 result[16])
 {
-	/* A device still acks its peers after the program's exit handlers have run. */
+	/* OpenSSL must not clean up at exit: the device still acks its peers after that. */
 	OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
 	return EVP_Q_mac(NULL, "CMAC", NULL, "AES-256-CBC", NULL, master, MRN_MASTER_LEN, block, 16,
 			 result, 16, NULL) ? 0 : -ENOMEM;
@@ -45,7 +45,7 @@ void mrn_host_cipher_destroy(struct mrn_host_cipher *cipher)
 	free(cipher);
 }
 
-/* Steps @at over @len bytes, which it changes unless they are @clear. */
+/* Feeds @len bytes at @at to the cipher, in place. @clear ones are only authenticated. */
 static bool pass_bytes(EVP_CIPHER_CTX *context, struct mrt_payload *at, u32 len, bool clear)
 {
 	int done;

@@ -23,7 +23,7 @@ void spin_unlock(spinlock_t *lock)
 	pthread_mutex_unlock(&lock->mutex);
 }
 
-/* A stream of packets must not keep a key from being revoked. */
+/* Writers go first, or a stream of packets could keep a memory key from being revoked. */
 void rwlock_init(rwlock_t *lock)
 {
 	*lock = (rwlock_t){ PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP };

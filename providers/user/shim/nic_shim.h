@@ -99,7 +99,7 @@ static inline u32 shim_next_bit(const unsigned long *map, u32 bits, u32 n)
 	return n;
 }
 
-/* Of one word, which has that many. */
+/* Only for a map of one word, in which more than @n bits are set. */
 static inline unsigned long find_nth_bit(const unsigned long *map, u32 bits, u32 n)
 {
 	unsigned long word = *map;
@@ -287,7 +287,7 @@ void xa_destroy(struct xarray *xa);
 #define xa_for_each(xa, index, entry) \
 	for (u32 position = 0; ((entry) = shim_xa_next(xa, &position, &(index)));)
 
-/* The host's */
+/* What each host defines for itself */
 
 /* An x86 CPU shows its stores in order, and one with AVX shows 16 aligned bytes all at once. */
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)

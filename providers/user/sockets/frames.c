@@ -5,7 +5,7 @@
 
 #include "sockets.h"
 
-/* For how long we go by the hub's answer. */
+/* For how long the hub's answer about a next hop is cached. */
 #define FOUND_NS	NSEC_PER_SEC
 #define NOT_FOUND_NS	NSEC_PER_MSEC
 

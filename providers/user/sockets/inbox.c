@@ -7,8 +7,9 @@
 #include "sockets.h"
 
 /*
- * The batches that one system call takes. Few, so that it does not push the first out of the
- * cache; but without GRO each is one packet, and more of them can share an ack.
+ * How many messages one recvmmsg() takes. With GRO each is a large batch, and a few are enough:
+ * more would push the first out of the cache. Without GRO each is one packet, and reading many
+ * lets them share an ack.
  */
 #define FEW_READS	4
 #define READS		32
@@ -83,7 +84,7 @@ static void take_option(struct mru_packets *packets, const struct cmsghdr *optio
 	}
 }
 
-/* Each returns whether it can be for us. */
+/* These two fill in the envelope, and return false for a packet that must be dropped. */
 static bool describe_udp(struct mru_packets *packets, struct msghdr *header,
 			 const union mru_sockaddr *from)
 {
@@ -106,8 +107,8 @@ static bool describe_frame(struct mru_envelope *envelope, const struct sockaddr_
 }
 
 /*
- * Takes what waits at @fd, whose UDP port is @port or 0, as far as one call goes. Returns its
- * bytes, which stay where they are until the next call.
+ * Reads @fd once, and gives each batch to @take. @port is its UDP port, or 0 for a packet
+ * socket. Returns the number of bytes, which stay in @inbox until the next call.
  */
 u32 mru_inbox_read(struct mru_inbox *inbox, int fd, u16 port, u8 encapsulation,
 		   void (*take)(void *context, const struct mru_packets *packets), void *context)

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A packet's source port is that of its socket, so each entropy needs a socket of its own.
+ * The sockets that a device sends by. Each flow has a UDP source port of its own, its entropy,
+ * and a packet's source port is that of its socket. So each entropy needs a socket.
  *
- * A process has few descriptors to spare. One that has been idle is given to new entropy.
- * When all are busy, flows share them, and with them their paths.
+ * A process has few descriptors to spare. A socket that has been idle is replaced by one for new
+ * entropy. When all are busy, flows share them, and with them their paths.
  */
 #include <unistd.h>
 
@@ -13,7 +14,7 @@
 
 #define IDLE_NS (100 * NSEC_PER_MSEC)
 
-/* Idle sockets are used again from this many on. */
+/* With this many sockets open, an idle one is replaced before another is added. */
 #define AMPLE 64
 
 int mru_senders_create(struct mru_device *dev)
@@ -61,7 +62,7 @@ static bool is_idle(struct mru_sender *sender, u64 now)
 	return READ_ONCE(sender->used_at) + IDLE_NS < now;
 }
 
-/* The sockets that are open come first. Returns NULL if all of them are busy. */
+/* Returns a sender for new entropy: an idle one, or else an unused one, or else NULL. */
 static struct mru_sender *find_spare(struct mru_senders *senders, const struct mru_way *way,
 				     u64 now)
 {
@@ -71,7 +72,7 @@ static struct mru_sender *find_spare(struct mru_senders *senders, const struct m
 		sender = &senders->senders[senders->hand++ % senders->open];
 		if (is_idle(sender, now))
 			return sender;
-		/* Strangers choose the ports of their answers, and must not use up descriptors. */
+		/* An answer's port is its asker's choice, so strangers must get no new socket. */
 		if (way->stray)
 			return NULL;
 	}

@@ -20,7 +20,7 @@ struct mru_sender {
 struct mru_senders {
 	spinlock_t lock;	/* makes changes one at a time; taken before a sender's */
 	u32 open;
-	u32 hand;		/* the next to be given to other entropy */
+	u32 hand;		/* the next sender to check for being idle */
 	bool unsegmented;	/* some netdev has refused a batch; only the first has this */
 	u8 by_entropy[MRT_MAX_PORTS][U16_MAX + 1]; /* by plane too, for those that are bound */
 	struct mru_sender senders[MRU_SOURCES];
@@ -48,8 +48,8 @@ struct mru_endpoint {
 };
 
 /*
- * A member has Meta-RoCE's socket and then RoCEv2's for each version of IP. For a framing
- * without IP, the first is a packet socket.
+ * What a member's listener number @index receives: 0 and 1 are Meta-RoCE and RoCEv2 over IPv4,
+ * and 2 and 3 the same over IPv6. For a framing without IP, 0 is a packet socket.
  */
 static inline struct mru_endpoint mru_listener_endpoint(const struct mru_device *dev, u32 index)
 {

@@ -24,7 +24,10 @@ static void add_option(struct parcel *parcel, int level, int type, const void *v
 	parcel->header.msg_controllen += CMSG_SPACE(len);
 }
 
-/* 0 leaves it to the routes. Only a netdev tells them of a VRF. */
+/*
+ * The netdev to name in a packet, or 0 to let the routes choose. In a VRF it is always named,
+ * because that is how the kernel chooses the VRF's table.
+ */
 static int outgoing_ifindex(struct mru_device *dev, const struct mru_way *way)
 {
 	const struct mru_port *port = mru_port(dev);
@@ -146,7 +149,7 @@ static void post_batch(struct mru_device *dev)
 	sender = mru_sender_lock(dev, &batch->way);
 	if (likely(sender)) {
 		sent = post_parcel(&parcel, sender, &batch->way, batch->pieces, batch->count);
-		/* From IPsec, or before Linux 6.11 from a netdev without checksum offload. */
+		/* GSO is refused under IPsec, and before Linux 6.11 without checksum offload. */
 		if (unlikely(!sent) && errno == EIO)
 			WRITE_ONCE(dev->senders->unsegmented, true);
 		spin_unlock(&sender->lock);

@@ -33,7 +33,10 @@ int mru_av_from_attr(struct ibv_context *context, struct mrn_av *av, const struc
 		.flow_label = grh->flow_label,
 	};
 	memcpy(&av->route.dst, &grh->dgid, sizeof(av->route.dst));
-	/* Programs ask for 1 and still cross routers, because ib_core takes the route's limit. */
+	/*
+	 * Only multicast heeds the hop limit. Programs ask for 1 and still expect to cross
+	 * routers, because for unicast ib_core takes the route's limit.
+	 */
 	if (mru_is_multicast(&av->route.dst))
 		av->route.hop_limit = grh->hop_limit;
 	if (!attr->is_global || attr->port_num != MRU_PORT_NUM ||

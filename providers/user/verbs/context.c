@@ -29,7 +29,7 @@ bool metarocedv_is_supported(struct ibv_device *device)
 	return container_of(device, struct verbs_device, device)->ops == &our_ops;
 }
 
-/* That of the calling thread's network namespace, or NULL. It is never freed. */
+/* Returns the device of the calling thread's network namespace, or NULL. It is never freed. */
 struct ibv_device *mru_list_device(void)
 {
 	struct mru_member *member = mru_member_get();
@@ -76,7 +76,7 @@ int mru_object_add(struct mru_object *object, enum mru_kind kind, struct ibv_con
 	return 0;
 }
 
-/* Also for one that mru_object_add() has refused. The NIC makes no more events for it. */
+/* Also safe after mru_object_add() has failed. The NIC must make no more events for @object. */
 void mru_object_del(struct mru_object *object)
 {
 	struct mru_member *member;

@@ -88,7 +88,10 @@ static int populate_pages(void *addr, size_t length, u32 access)
 
 	if (!madvise((u8 *)addr - offset, offset + length, advice))
 		return 0;
-	/* Before Linux 5.14 even this fails, and a bad address shows only when it is used. */
+	/*
+	 * If an empty range fails too, the kernel is older than 5.14 and lacks this advice. A
+	 * bad address then shows only when it is used.
+	 */
 	return madvise(NULL, 0, advice) ? 0 : EFAULT;
 }
 
@@ -138,7 +141,7 @@ struct ibv_mr *mru_reg_mr(struct ibv_pd *pd, void *addr, size_t length, u64 iova
 	return &region->mr;
 }
 
-/* Peers keep using the key. */
+/* Changes the access in place, so that peers can go on using the key. */
 static int change_access(struct mrn_key *key, u32 access)
 {
 	bool busy;

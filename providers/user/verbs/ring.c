@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The memory of rings. The NIC and the provider each let go of one in their own time, as
- * they would of a mapping, so it counts them.
+ * The memory of rings. The NIC and the provider each release a ring in their own time, as they
+ * would a shared mapping, so it has a reference count.
  */
 #include "verbs.h"
 
@@ -17,7 +17,7 @@ static struct block *block_of(void *ring)
 	return container_of(ring, struct block, ring);
 }
 
-/* For a ring that has its shape. */
+/* @ring has its number and size of entries. @info gets its address in place of an offset. */
 int mru_ring_alloc(struct mrn_ring *ring, struct metaroce_ring_info *info)
 {
 	size_t size = mrn_ring_size(ring);

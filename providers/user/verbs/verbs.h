@@ -46,7 +46,7 @@ struct mru_object {
 	u32 completion_events;
 };
 
-/* What a descriptor of verbs stands for. It is readable while there are any. */
+/* The events behind async_fd or a completion channel. @fd is readable while there are any. */
 struct mru_events {
 	spinlock_t lock;
 	struct list_head list;
@@ -124,7 +124,7 @@ static inline struct mru_pd *mru_pd(struct ibv_pd *pd)
 	return container_of(pd, struct mru_pd, ibv);
 }
 
-/* A CQ, an SRQ or a QP is the provider's, and has the handle of ours. */
+/* The program's CQs, SRQs and QPs are the provider's objects. This finds ours by the handle. */
 #define MRU_BEHIND(kind, ibv) \
 	((struct mru_##kind *)xa_load(&mru_member_of((ibv)->context)->objects, (ibv)->handle))
 
