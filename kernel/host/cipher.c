@@ -51,7 +51,8 @@ struct mrn_host_cipher *mrn_host_cipher_create(const u8 *key, u32 len)
 	spin_lock_init(&cipher->lock);
 	cipher->request = aead_request_alloc(tfm, GFP_KERNEL);
 	if (cipher->request)
-		err = crypto_aead_setkey(tfm, key, len) ?: crypto_aead_setauthsize(tfm, MRN_ICV_LEN);
+		err = crypto_aead_setkey(tfm, key, len) ?:
+		      crypto_aead_setauthsize(tfm, MRN_ICV_LEN);
 	if (!err)
 		return cipher;
 	mrn_host_cipher_destroy(cipher);

@@ -77,7 +77,8 @@ static int alloc_scratches(void)
 			return -ENOMEM;
 		per_cpu(state, cpu).scratch = scratch;
 		/* PSP decrypts here, by a scatterlist, which cannot point into vmalloc(). */
-		mrn_scratch_init(scratch, kmalloc_node(MRN_PLAIN_SIZE, GFP_KERNEL, cpu_to_node(cpu)));
+		mrn_scratch_init(scratch,
+				 kmalloc_node(MRN_PLAIN_SIZE, GFP_KERNEL, cpu_to_node(cpu)));
 		if (!scratch->plain)
 			return -ENOMEM;
 	}
