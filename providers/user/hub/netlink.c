@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* One netlink request and its answers. */
 #include <errno.h>
+#include <stdint.h>
 
 #include "netlink.h"
 
@@ -10,7 +11,7 @@
 int mru_ask_kernel(int bus, const struct nlmsghdr *request, mnl_cb_t take, void *data)
 {
 	struct mnl_socket *sock = mnl_socket_open2(bus, SOCK_CLOEXEC);
-	static _Alignas(struct nlmsghdr) char buffer[BUFFER_BYTES];
+	static uint32_t buffer[BUFFER_BYTES / sizeof(uint32_t)];
 	ssize_t result;
 	int err;
 
