@@ -260,7 +260,8 @@ bool mrn_handshake_admits(struct mrn_conn *conn, const struct mrn_arrival *arriv
 	if (needs_no_session(pkt))
 		return true;
 	mrn_count(conn->engine.dev, MRN_C_RX_PSP_STALE);
-	if (!handshake->session)
+	/* An unsettled session may be with the peer's former life, at either end. */
+	if (!handshake->settled)
 		mrn_handshake_retry(conn);
 	return false;
 }

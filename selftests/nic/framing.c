@@ -236,6 +236,25 @@ static void reconnect_receiver(void)
 	native_qp_start(pair.qps[1], pair.qps[0]->nic.num, PAIR_MTU, 0);
 }
 
+/* The receiver reconnects first, and so agrees on a session with the sender's old life. */
+TEST(psp_restarts_one_end_after_the_other_whichever_greeting_is_lost)
+{
+	for (u32 period = 1; period < 5; period++) {
+		begin(MRN_PSP, BIT(STREAM_WRITE), 1, 100);
+		settle();
+		reconnect_receiver();
+		settle();
+		pair_loss_period = period;
+		native_qp_move(pair.qps[0], MRN_QPS_RESET);
+		native_qp_start(pair.qps[0], pair.qps[1]->nic.num, PAIR_MTU, 0);
+		settle();
+		pair_loss_period = 0;
+		pair_run(&stream, 3);
+		EXPECT_LE(3, stream.succeeded[STREAM_WRITE]);
+		end();
+	}
+}
+
 /* The same QP, PSN and rkey. The sender is gone, and the recording has its greetings too. */
 TEST(psp_places_nothing_of_an_earlier_life)
 {
