@@ -37,6 +37,8 @@ static void compete(struct metaroce_cc *cc, struct mrt_ease *ease, u64 backlog)
 		ease->rounds = DRAIN_ROUNDS;
 		ease->rtt = cc->in.min_rtt;
 		ease->cut = min_t(u64, backlog, cc->in.qwnd) / EASED_SHARE;
+		/* overflow.c may have cut the window in this round already. */
+		ease->cut = min_t(u32, ease->cut, cc->out.qwnd);
 		cc->out.qwnd -= ease->cut;
 		cc->counters[C_EASED]++;
 	}

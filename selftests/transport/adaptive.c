@@ -358,6 +358,19 @@ TEST_F(unit, loss_widens_the_gap_only_behind_a_queue)
 	EXPECT_GT(80 * MS, gap_after_loss(2 * MS));
 }
 
+/* A sounding has just left a quarter of the window, and easing wants a third of it. */
+TEST_F(unit, easing_after_a_sounding_does_not_raise_the_window)
+{
+	struct metaroce_cc cc = {
+		.in = { .qwnd = 120, .min_rtt = 19 * MS, .counts.marked = 1 },
+		.out = { .qwnd = 30, .base_rtt = 10 * MS },
+	};
+
+	mrt_ease_round(&cc, 120);
+	EXPECT_EQ(1, cc.counters[C_EASED]);
+	EXPECT_GE(30, cc.out.qwnd);
+}
+
 TEST_F(unit, paced_packets_do_not_keep_a_flow_on_a_dead_path)
 {
 	u32 first, changes;
