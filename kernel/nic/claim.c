@@ -77,7 +77,7 @@ static u32 aim_at_sges(struct transfer *transfer, const struct mrn_pd *pd,
 }
 
 /* Returns how many bytes one transfer can take, from @offset in the message. */
-static u32 aim(struct transfer *transfer, const struct mrt_forecast *to, u32 offset)
+static u32 aim_transfer(struct transfer *transfer, const struct mrt_forecast *to, u32 offset)
 {
 	const struct mrn_qp *qp = mrn_tag_qp(to->tag);
 	const struct mrn_request *req;
@@ -134,7 +134,7 @@ static void claim_run(struct mrn_conn *conn, struct mrn_run *run, const struct m
 	u32 mtu = conn->transport.mtu, room;
 	struct transfer transfer;
 
-	room = aim(&transfer, to, run->first->data.posn * mtu);
+	room = aim_transfer(&transfer, to, run->first->data.posn * mtu);
 	run->count = min(run->count, room / mtu);
 	if (run->count * mtu < LEAST_BYTES) {
 		run->count = 0;
@@ -187,7 +187,7 @@ void mrn_run_release(struct mrn_conn *conn, struct mrn_run *run)
 	run->progress = MRN_RUN_UNTOUCHED;
 }
 
-static bool overlaps(const struct mrn_claim *claim, const struct mrt_pkt *pkt, u32 count)
+static bool claim_overlaps(const struct mrn_claim *claim, const struct mrt_pkt *pkt, u32 count)
 {
 	const struct mrt_pkt *first = claim->first;
 
@@ -203,7 +203,7 @@ bool mrn_is_claimed(const struct mrn_conn *conn, const struct mrt_pkt *pkt, u32 
 	const struct mrn_claim *claim;
 
 	list_for_each_entry(claim, &conn->claims, link)
-		if (!claim->recalled && overlaps(claim, pkt, count))
+		if (!claim->recalled && claim_overlaps(claim, pkt, count))
 			return true;
 	return false;
 }

@@ -57,8 +57,8 @@ static bool read_greeting(const struct mrt_pkt *pkt, struct mrt_payload payload,
 	       be32_to_cpu(greeting->own_token) - 1 < MRN_TOKEN_MASK;
 }
 
-static void greet(struct mrn_conn *conn, u8 plane, const struct mrn_route *route, u32 peer_token,
-		  u32 flags)
+static void send_greeting(struct mrn_conn *conn, u8 plane, const struct mrn_route *route,
+			  u32 peer_token, u32 flags)
 {
 	const struct mrn_handshake *handshake = &conn->handshake;
 	struct greeting greeting = {
@@ -94,8 +94,8 @@ void mrn_handshake_retry(struct mrn_conn *conn)
 		return;
 	handshake->greeted_at = conn->engine.now;
 	handshake->greetings++;
-	greet(conn, mrn_plane_or_other(dev, mrn_conn_plane(conn, pair), pair),
-	      mrn_conn_route(conn, pair), 0, PLEASE_ANSWER);
+	send_greeting(conn, mrn_plane_or_other(dev, mrn_conn_plane(conn, pair), pair),
+		      mrn_conn_route(conn, pair), 0, PLEASE_ANSWER);
 }
 
 void mrn_handshake_begin(struct mrn_conn *conn)
@@ -202,7 +202,7 @@ static void take_greeting(struct mrn_conn *conn, const struct mrn_arrival *arriv
 	if (be32_to_cpu(greeting->peer_token) != handshake->token) {
 		/* An answer to an earlier life would be answered in turn, without end. */
 		if (!greeting->peer_token)
-			greet(conn, arrival->plane, route, token, PLEASE_ANSWER);
+			send_greeting(conn, arrival->plane, route, token, PLEASE_ANSWER);
 		return;
 	}
 	if (!handshake->settled && held && held->offer) {
@@ -212,11 +212,11 @@ static void take_greeting(struct mrn_conn *conn, const struct mrn_arrival *arriv
 					be32_to_cpu(greeting->next_iv[1]);
 	}
 	if (be32_to_cpu(greeting->flags) & PLEASE_ANSWER)
-		greet(conn, arrival->plane, route, token, 0);
+		send_greeting(conn, arrival->plane, route, token, 0);
 }
 
 /* IVs count modulo 2^63. */
-static s64 distance(u64 from, u64 to)
+static s64 iv_distance(u64 from, u64 to)
 {
 	return (s64)((to - from) << 1) / 2;
 }
@@ -224,7 +224,7 @@ static s64 distance(u64 from, u64 to)
 bool mrn_handshake_is_fresh(const struct mrn_conn *conn, const struct mrn_seal *seal)
 {
 	const struct mrn_handshake *handshake = &conn->handshake;
-	s64 ahead = distance(handshake->highest_iv, seal->iv);
+	s64 ahead = iv_distance(handshake->highest_iv, seal->iv);
 
 	return handshake->session && (seal->spi & MRN_TOKEN_MASK) == handshake->token &&
 	       ahead >= -MOST_BEHIND && ahead <= (s64)MOST_AHEAD;
@@ -251,7 +251,7 @@ bool mrn_handshake_admits(struct mrn_conn *conn, const struct mrn_arrival *arriv
 		return false;
 	}
 	if (likely(mrn_handshake_is_fresh(conn, seal))) {
-		if (distance(handshake->highest_iv, seal->iv) > 0)
+		if (iv_distance(handshake->highest_iv, seal->iv) > 0)
 			handshake->highest_iv = seal->iv;
 		if (unlikely(!handshake->settled))
 			WRITE_ONCE(handshake->settled, true);

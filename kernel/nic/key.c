@@ -88,7 +88,7 @@ struct mrn_key *mrn_key_find(const struct mrn_pd *pd, u32 value)
 	return key && key->pd == pd ? key : NULL;
 }
 
-static bool permits(const struct mrn_key *key, const struct mrn_access *access, u32 value)
+static bool key_permits(const struct mrn_key *key, const struct mrn_access *access, u32 value)
 {
 	if (!key->valid || key->value != value ||
 	    (key->range.access & access->rights) != access->rights)
@@ -99,7 +99,8 @@ static bool permits(const struct mrn_key *key, const struct mrn_access *access, 
 	       (key->type == MRN_KEY_WINDOW_1 || key->qp_id == access->qp_id);
 }
 
-static bool visit(const struct mrn_key *key, const struct mrn_access *access, u64 addr, u32 len)
+static bool visit_key_range(const struct mrn_key *key, const struct mrn_access *access, u64 addr,
+			    u32 len)
 {
 	mrn_visitor visitor = access->visit;
 	const struct mrn_range *range = &key->range;
@@ -157,8 +158,8 @@ int mrn_key_access(const struct mrn_access *access, u32 value, u64 addr, u32 len
 	key = mrn_key_find(access->pd, value);
 	if (likely(key)) {
 		read_lock(&key->lock);
-		if (permits(key, access, value) && mrn_range_contains(&key->range, addr, len) &&
-		    (!access->visit || visit(key, access, addr, len)))
+		if (key_permits(key, access, value) && mrn_range_contains(&key->range, addr, len) &&
+		    (!access->visit || visit_key_range(key, access, addr, len)))
 			ret = key->range.access;
 		read_unlock(&key->lock);
 	} else if (value == UCX_FLUSH_KEY) {

@@ -90,7 +90,7 @@ static void fill_by_loan(void *run, void *memory, u32 len)
 	fill_frames(run, memory, len, true);
 }
 
-static bool continues(const struct mrn_outgoing *out, const struct mrn_outgoing *before)
+static bool continues_run(const struct mrn_outgoing *out, const struct mrn_outgoing *before)
 {
 	return out->state == MRN_OUT_DEFERRED && out->qp == before->qp && out->req == before->req &&
 	       out->key == before->key && out->addr == before->addr + before->len;
@@ -107,7 +107,7 @@ static struct mrn_outgoing *gather_run(struct mrn_outgoing *first, struct mrn_ou
 	struct mrn_outgoing *out;
 	u32 len = first->len;
 
-	for (out = first + 1; out < end && continues(out, out - 1); out++)
+	for (out = first + 1; out < end && continues_run(out, out - 1); out++)
 		len += out->len;
 	if (unlikely(mrn_key_access(&access, first->key, first->addr, len) < 0))
 		while (first < out)
@@ -115,7 +115,7 @@ static struct mrn_outgoing *gather_run(struct mrn_outgoing *first, struct mrn_ou
 	return out;
 }
 
-static void gather(struct mrn_outbox *outbox)
+static void gather_payloads(struct mrn_outbox *outbox)
 {
 	struct mrn_outgoing *out = outbox->entries, *end = out + outbox->count;
 
@@ -273,7 +273,7 @@ bool mrn_outbox_send_burst(struct mrn_conn *conn)
 	pauses = outbox->data > 1 || outbox->entries[outbox->count - 1].state == MRN_OUT_DEFERRED;
 	if (pauses)
 		mrn_engine_pause(&conn->engine);
-	gather(outbox);
+	gather_payloads(outbox);
 	send_entries(conn->engine.dev, outbox);
 	if (pauses)
 		mrn_engine_resume(&conn->engine);

@@ -38,7 +38,7 @@ static bool has_end(const struct mrn_paths *paths, const struct mrn_route *route
 	return false;
 }
 
-static int append(struct mrn_paths *paths, const struct mrn_route *route, u8 kind)
+static int append_address(struct mrn_paths *paths, const struct mrn_route *route, u8 kind)
 {
 	bool src = kind != METAROCE_ADDRESS_DESTINATION, dst = kind != METAROCE_ADDRESS_SOURCE;
 	u32 sources = paths->sources + src, destinations = paths->destinations + dst;
@@ -86,12 +86,12 @@ struct mrn_paths *mrn_paths_extend(const struct mrn_paths *old, const struct mrn
 	if (old)
 		*paths = *old;
 	for (i = 0; i < count && !err; i++)
-		err = append(paths, &addresses[i].route, addresses[i].kind);
+		err = append_address(paths, &addresses[i].route, addresses[i].kind);
 	if (!err && vector && paths->pools)
-		err = append(paths, vector, METAROCE_ADDRESS_SOURCE) ?:
-		      append(paths, vector, METAROCE_ADDRESS_DESTINATION);
+		err = append_address(paths, vector, METAROCE_ADDRESS_SOURCE) ?:
+		      append_address(paths, vector, METAROCE_ADDRESS_DESTINATION);
 	else if (!err && vector)
-		err = append(paths, vector, METAROCE_ADDRESS_PAIR);
+		err = append_address(paths, vector, METAROCE_ADDRESS_PAIR);
 	if (!err)
 		return paths;
 	kfree(paths);

@@ -24,7 +24,7 @@ static u32 class_size(u32 class)
 	return 1U << (LEAST_CLASS_BITS + class);
 }
 
-static bool shelve(struct mrn_spare **list, struct mrn_spare *spare, u32 size)
+static bool shelve_spare(struct mrn_spare **list, struct mrn_spare *spare, u32 size)
 {
 	if (!mrn_host_shelve(spare + 1, size - sizeof(*spare)))
 		return false;
@@ -33,7 +33,7 @@ static bool shelve(struct mrn_spare **list, struct mrn_spare *spare, u32 size)
 	return true;
 }
 
-static struct mrn_spare *unshelve(struct mrn_spare **list, u32 size)
+static struct mrn_spare *unshelve_spare(struct mrn_spare **list, u32 size)
 {
 	struct mrn_spare *spare = *list;
 
@@ -52,7 +52,7 @@ void *mrn_pool_get(struct mrn_engine *engine, size_t size)
 	if (class >= MRN_POOL_CLASSES)
 		spare = mrn_host_alloc(engine, sizeof(*spare) + size);
 	else if (engine->pool.objects[class])
-		spare = unshelve(&engine->pool.objects[class], class_size(class));
+		spare = unshelve_spare(&engine->pool.objects[class], class_size(class));
 	else
 		spare = mrn_host_alloc(engine, class_size(class));
 	if (unlikely(!spare))
@@ -72,7 +72,7 @@ void mrn_pool_put(struct mrn_engine *engine, void *object)
 	spare = (struct mrn_spare *)object - 1;
 	class = spare->class;
 	if (class >= MRN_POOL_CLASSES || engine->pool.closed ||
-	    !shelve(&engine->pool.objects[class], spare, class_size(class)))
+	    !shelve_spare(&engine->pool.objects[class], spare, class_size(class)))
 		kfree(spare);
 }
 
@@ -86,7 +86,7 @@ u8 *mrn_pool_get_packet(struct mrn_engine *engine, u32 len)
 		return mrn_host_alloc(engine, len);
 	pool->num_packets--;
 	atomic_sub(len, &engine->dev->spare_bytes);
-	return (u8 *)unshelve(&pool->packets, len);
+	return (u8 *)unshelve_spare(&pool->packets, len);
 }
 
 void mrn_pool_put_packet(struct mrn_engine *engine, u8 *packet, u32 len)
@@ -96,7 +96,7 @@ void mrn_pool_put_packet(struct mrn_engine *engine, u8 *packet, u32 len)
 	lockdep_assert_held(&engine->lock);
 	if (len != pool->packet_len || pool->num_packets == MOST_PACKETS ||
 	    atomic_read(&engine->dev->spare_bytes) >= MOST_DEVICE_BYTES ||
-	    !shelve(&pool->packets, (struct mrn_spare *)packet, len)) {
+	    !shelve_spare(&pool->packets, (struct mrn_spare *)packet, len)) {
 		kfree(packet);
 		return;
 	}
@@ -136,7 +136,7 @@ void mrn_pool_empty(struct mrn_engine *engine)
 	lockdep_assert_held(&engine->lock);
 	for (class = 0; class < MRN_POOL_CLASSES; class++)
 		while (pool->objects[class])
-			kfree(unshelve(&pool->objects[class], class_size(class)));
+			kfree(unshelve_spare(&pool->objects[class], class_size(class)));
 	while (pool->packets)
 		kfree(mrn_pool_get_packet(engine, pool->packet_len));
 	list_for_each_entry_safe(loan, next, &pool->loans, link)

@@ -45,7 +45,7 @@ int mrn_settings_take(struct mrn_settings *settings, const struct metaroce_setti
 	return err == -ERANGE ? -EINVAL : err;
 }
 
-static void apply(const struct mrn_settings *settings, struct mrt_config *cfg)
+static void apply_settings(const struct mrn_settings *settings, struct mrt_config *cfg)
 {
 	unsigned int i;
 
@@ -54,7 +54,7 @@ static void apply(const struct mrn_settings *settings, struct mrt_config *cfg)
 			       mrt_config_get(&settings->values, &mrt_settings[i]));
 }
 
-static struct mrn_profile *by_name(struct mrn_device *dev, const char *name)
+static struct mrn_profile *profile_by_name(struct mrn_device *dev, const char *name)
 {
 	struct mrn_profile *profile;
 
@@ -65,13 +65,13 @@ static struct mrn_profile *by_name(struct mrn_device *dev, const char *name)
 }
 
 /* An IPv6 prefix, however short, does not cover IPv4. */
-static bool covers(const struct mrn_prefix *prefix, const struct in6_addr *addr)
+static bool prefix_covers(const struct mrn_prefix *prefix, const struct in6_addr *addr)
 {
 	return ipv6_addr_v4mapped(&prefix->addr) == ipv6_addr_v4mapped(addr) &&
 	       ipv6_prefix_equal(&prefix->addr, addr, prefix->len);
 }
 
-static struct mrn_profile *by_prefix(struct mrn_device *dev, const struct in6_addr *addr)
+static struct mrn_profile *profile_by_prefix(struct mrn_device *dev, const struct in6_addr *addr)
 {
 	struct mrn_profile *profile, *best = NULL;
 	u32 i, longest = 0;
@@ -80,7 +80,7 @@ static struct mrn_profile *by_prefix(struct mrn_device *dev, const struct in6_ad
 		for (i = 0; i < profile->num_prefixes; i++) {
 			const struct mrn_prefix *prefix = &profile->prefixes[i];
 
-			if ((!best || prefix->len > longest) && covers(prefix, addr)) {
+			if ((!best || prefix->len > longest) && prefix_covers(prefix, addr)) {
 				longest = prefix->len;
 				best = profile;
 			}
@@ -96,7 +96,7 @@ static bool share_a_prefix(const struct mrn_profile *a, const struct mrn_profile
 	for (i = 0; i < a->num_prefixes; i++)
 		for (j = 0; j < b->num_prefixes; j++)
 			if (a->prefixes[i].len == b->prefixes[j].len &&
-			    covers(&a->prefixes[i], &b->prefixes[j].addr))
+			    prefix_covers(&a->prefixes[i], &b->prefixes[j].addr))
 				return true;
 	return false;
 }
@@ -108,7 +108,7 @@ int mrn_profile_set(struct mrn_device *dev, struct mrn_profile *profile)
 	int err = 0, others = 0;
 
 	spin_lock_bh(&dev->profiles_lock);
-	old = by_name(dev, profile->name);
+	old = profile_by_name(dev, profile->name);
 	list_for_each_entry(other, &dev->profiles, link) {
 		if (other == old)
 			continue;
@@ -133,7 +133,7 @@ int mrn_profile_del(struct mrn_device *dev, const char *name)
 	int err = -ENOENT;
 
 	spin_lock_bh(&dev->profiles_lock);
-	profile = by_name(dev, name);
+	profile = profile_by_name(dev, name);
 	if (profile) {
 		list_del(&profile->link);
 		kfree(profile);
@@ -193,9 +193,9 @@ int mrn_tune(struct mrn_device *dev, struct mrn_tuning *tuning, const struct in6
 
 	spin_lock_bh(&dev->profiles_lock);
 	if (tuning->named)
-		profile = by_name(dev, tuning->profile);
+		profile = profile_by_name(dev, tuning->profile);
 	else if (dst)
-		profile = by_prefix(dev, dst);
+		profile = profile_by_prefix(dev, dst);
 	if (!tuning->named)
 		strscpy(tuning->profile, profile ? profile->name : "", sizeof(tuning->profile));
 	built_in = !strcmp(tuning->profile, REFERENCE_PROFILE);
@@ -204,9 +204,9 @@ int mrn_tune(struct mrn_device *dev, struct mrn_tuning *tuning, const struct in6
 		cfg->cautious_cdmsn = 1;
 	}
 	if (profile)
-		apply(&profile->settings, cfg);
+		apply_settings(&profile->settings, cfg);
 	spin_unlock_bh(&dev->profiles_lock);
 
-	apply(&tuning->own, cfg);
+	apply_settings(&tuning->own, cfg);
 	return tuning->named && !profile && !built_in ? -ENOENT : 0;
 }

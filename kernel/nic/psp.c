@@ -62,7 +62,7 @@ bool mrn_psp_encrypt(struct mrn_frame *frame)
 }
 
 /* Returns the version, or -1 if the header is not as we need it. */
-static int read_header(const u8 *header, struct mrn_seal *seal)
+static int read_psp_header(const u8 *header, struct mrn_seal *seal)
 {
 	u32 word = get_unaligned_be32(header);
 
@@ -121,7 +121,7 @@ static void hold_packet(struct mrn_device *dev, const struct mrn_arrival *arriva
 	}
 }
 
-static void strip(struct mrn_opening *opening)
+static void strip_psp(struct mrn_opening *opening)
 {
 	opening->packet.offset += MRN_PSP_HEADER_LEN;
 	opening->len -= MRN_PSP_HEADER_LEN + MRN_ICV_LEN;
@@ -139,14 +139,14 @@ bool mrn_psp_decrypt(struct mrn_device *dev, const struct mrn_arrival *arrival,
 	int version;
 
 	if (arrival->held) {
-		read_header(arrival->held->bytes, opening->seal);
-		strip(opening);
+		read_psp_header(arrival->held->bytes, opening->seal);
+		strip_psp(opening);
 		return true;
 	}
 	if (len > MRN_MAX_FRAME)
 		goto bad;
 	mrt_payload_copy(&opening->packet, copy, len);
-	version = read_header(copy, opening->seal);
+	version = read_psp_header(copy, opening->seal);
 	if (version < 0 ||
 	    !(READ_ONCE(dev->psp.present) & BIT(opening->seal->spi >> MRN_SLOT_SHIFT)))
 		goto bad;
@@ -161,7 +161,7 @@ bool mrn_psp_decrypt(struct mrn_device *dev, const struct mrn_arrival *arrival,
 	inbox->plain_len += round_down(len + 7, 8);
 	inbox->plain[inbox->count] = (struct mrt_piece){ copy, len };
 	opening->packet = (struct mrt_payload){ &inbox->plain[inbox->count] };
-	strip(opening);
+	strip_psp(opening);
 	return true;
 
 bad:
@@ -177,7 +177,7 @@ static void open_held(struct mrn_device *dev, struct mrn_held *held)
 	bool authentic;
 	u8 version;
 
-	version = read_header(held->bytes, &seal);
+	version = read_psp_header(held->bytes, &seal);
 	mutex_lock(&dev->psp.mutex);
 	cipher = mrn_psp_visitor(dev, seal.spi, version);
 	mrn_host_enter();

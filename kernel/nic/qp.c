@@ -42,7 +42,7 @@ void mrn_qp_event(struct mrn_qp *qp, enum mrn_event event)
 		mrn_host_qp_event(qp, event);
 }
 
-static void join(struct mrn_qp *qp, struct mrn_engine *engine, u8 tag)
+static void join_engine(struct mrn_qp *qp, struct mrn_engine *engine, u8 tag)
 {
 	lockdep_assert_held(&engine->lock);
 	qp->engine = engine;
@@ -57,7 +57,7 @@ static void join_as_first(struct mrn_qp *qp, struct mrn_engine *engine)
 	mrn_engine_lock(engine);
 	if (!mrn_is_datagram(qp))
 		mrt_tag_add(&mrn_conn(engine)->transport, &qp->tag, 0);
-	join(qp, engine, 0);
+	join_engine(qp, engine, 0);
 	mrn_engine_unlock(engine);
 }
 
@@ -92,7 +92,7 @@ static int join_as_tag(struct mrn_qp *qp, struct mrn_conn *conn, u8 tag)
 	if (first && first->pd == qp->pd && engine->attr.qp_state == MRN_QPS_RESET)
 		err = mrt_tag_add(&conn->transport, &qp->tag, tag);
 	if (!err)
-		join(qp, engine, tag);
+		join_engine(qp, engine, tag);
 	mrn_engine_unlock(engine);
 	return err;
 }

@@ -157,7 +157,7 @@ static noinline_for_stack void answer_unknown(struct batch *batch, const struct 
 }
 
 /* A connection manager whose last message was lost waits for this event. */
-static void establish(struct mrn_conn *conn)
+static void establish_conn(struct mrn_conn *conn)
 {
 	struct mrn_qp *qp;
 
@@ -195,7 +195,7 @@ static void note_peer(struct batch *batch, struct mrn_conn *conn, const struct m
 	conn->engine.received += pkt->opcode != MRT_OP_READ_RESPONSE &&
 				 pkt->opcode != MRT_OP_ATOMIC_RESPONSE;
 	if (unlikely(!conn->established))
-		establish(conn);
+		establish_conn(conn);
 }
 
 /* What an ack says is about its flow's plane, whichever it has come by. */
@@ -327,7 +327,7 @@ static bool may_follow_opcode(u8 opcode, u8 before)
 }
 
 /* Are these two what mrt_forecast() takes for a run? */
-static bool follows(const struct mrt_pkt *pkt, const struct mrt_pkt *before)
+static bool packet_follows(const struct mrt_pkt *pkt, const struct mrt_pkt *before)
 {
 	const struct mrt_data_hdr *data = &pkt->data, *last = &before->data;
 	bool writes = before->opcode == MRT_OP_WRITE || before->opcode == MRT_OP_WRITE_IMM;
@@ -346,7 +346,8 @@ static void find_runs(struct mrn_inbox *inbox)
 
 	while (i--) {
 		inbox->run[i] = 1;
-		if (i + 1 < inbox->count && follows(&inbox->packets[i + 1], &inbox->packets[i]))
+		if (i + 1 < inbox->count &&
+		    packet_follows(&inbox->packets[i + 1], &inbox->packets[i]))
 			inbox->run[i] += inbox->run[i + 1];
 	}
 }

@@ -86,8 +86,8 @@ static void arrange_loan(struct mrn_outgoing *out, const struct mrt_pkt *pkt)
 }
 
 /* False if the payload is not one range of one key, or its failure needs an answer at once. */
-static bool find_source(struct mrn_outgoing *out, const struct mrt_pkt *pkt, struct mrt_msg *msg,
-			u32 offset)
+static bool find_payload_source(struct mrn_outgoing *out, const struct mrt_pkt *pkt,
+				struct mrt_msg *msg, u32 offset)
 {
 	const struct metaroce_sge *sge;
 
@@ -173,7 +173,7 @@ enum mrt_status mrn_send_data(struct mrt_conn *transport, const struct mrt_pkt *
 	out->frame.sequence = pkt->data.fsn;
 	conn->burst_plane = out->frame.plane;
 	if (pkt->len < min_t(u32, transport->mtu, LEAST_DEFERRED) ||
-	    !find_source(out, pkt, msg, offset))
+	    !find_payload_source(out, pkt, msg, offset))
 		return build_at_once(out, pkt, msg, offset);
 
 	out->state = MRN_OUT_DEFERRED;

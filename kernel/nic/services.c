@@ -70,7 +70,7 @@ static bool was_placed(struct mrt_tag *tag)
 }
 
 /* Takes the first @len bytes of @req as a message of their own. */
-static struct mrt_msg *split(struct mrn_qp *qp, struct mrn_request *req, u32 len)
+static struct mrt_msg *split_request(struct mrn_qp *qp, struct mrn_request *req, u32 len)
 {
 	size_t size = struct_size(req, sge, req->sqe.num_sge);
 	struct mrn_request *part;
@@ -111,7 +111,7 @@ static struct mrt_msg *next_request(struct mrt_tag *tag)
 		req->msg.status = MRT_LOCAL_LENGTH;
 		return &req->msg;
 	}
-	return split(qp, req, longest);
+	return split_request(qp, req, longest);
 }
 
 static enum mrt_status run_local(struct mrt_msg *msg)
@@ -278,7 +278,7 @@ static enum mrt_status run_atomic(struct mrt_tag *tag, enum mrt_kind kind, u32 r
 	return op.done ? MRT_OK : MRT_INVALID_REQUEST;
 }
 
-static enum mrt_status invalidate(struct mrt_tag *tag, u32 rkey)
+static enum mrt_status invalidate_rkey(struct mrt_tag *tag, u32 rkey)
 {
 	return mrn_key_invalidate(mrn_tag_qp(tag), rkey, true) ? MRT_OK : MRT_REMOTE_ACCESS;
 }
@@ -305,8 +305,8 @@ static void tag_failed(struct mrt_tag *tag, enum mrt_status unreported)
 	mrn_qp_failed(qp);
 }
 
-static void notify(struct mrt_conn *transport, enum mrt_event event,
-		   const struct mrt_tx_flow *flow, u8 pair)
+static void note_path_event(struct mrt_conn *transport, enum mrt_event event,
+			    const struct mrt_tx_flow *flow, u8 pair)
 {
 	struct mrn_conn *conn = mrn_transport_conn(transport);
 	struct mrn_device *dev = conn->engine.dev;
@@ -344,9 +344,9 @@ const struct mrt_ops mrn_transport_ops = {
 	.check_access = check_access,
 	.place_write = place_write,
 	.run_atomic = run_atomic,
-	.invalidate = invalidate,
+	.invalidate = invalidate_rkey,
 	.tag_failing = tag_failing,
 	.tag_failed = tag_failed,
 	.get_algorithm = get_algorithm,
-	.notify = notify,
+	.notify = note_path_event,
 };

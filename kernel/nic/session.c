@@ -11,7 +11,7 @@
 #define REAP_MS 100
 
 /* PSP's derivation: AES-CMAC in counter mode, of a label, the SPI and the key's length. */
-static struct mrn_host_cipher *derive(const u8 *master, u32 spi, u8 version)
+static struct mrn_host_cipher *derive_cipher(const u8 *master, u32 spi, u8 version)
 {
 	u32 i, len = version ? 32 : 16;
 	u8 block[16] = { [4] = 'P', 'v', '0' + version };
@@ -36,8 +36,8 @@ static int derive_keyring(struct mrn_psp *psp, struct mrn_keyring *keyring, u32 
 
 	if (!keyring->token)
 		return 0;
-	cipher = derive(psp->masters[slot], slot << MRN_SLOT_SHIFT | keyring->token,
-			keyring->version);
+	cipher = derive_cipher(psp->masters[slot], slot << MRN_SLOT_SHIFT | keyring->token,
+			       keyring->version);
 	if (IS_ERR(cipher))
 		return PTR_ERR(cipher);
 	/* Pairs with the loads in psp.c. */
@@ -147,7 +147,7 @@ struct mrn_host_cipher *mrn_psp_visitor(struct mrn_device *dev, u32 spi, u8 vers
 	if (psp->visitor && psp->visitor_spi == spi && psp->visitor_version == version)
 		return psp->visitor;
 	destroy_cipher(&psp->visitor);
-	cipher = psp->present & BIT(slot) ? derive(psp->masters[slot], spi, version) : NULL;
+	cipher = psp->present & BIT(slot) ? derive_cipher(psp->masters[slot], spi, version) : NULL;
 	psp->visitor = IS_ERR(cipher) ? NULL : cipher;
 	psp->visitor_spi = spi;
 	psp->visitor_version = version;

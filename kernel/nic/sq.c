@@ -35,7 +35,7 @@ static const struct opcode {
 	[METAROCE_WR_REG_MR]	     = { KERNEL, MRT_LOCAL, 0, MRN_WC_REG_MR },
 };
 
-static const struct opcode *opcode_of(const struct metaroce_sqe *sqe)
+static const struct opcode *sqe_opcode(const struct metaroce_sqe *sqe)
 {
 	static const struct opcode unknown;
 
@@ -105,7 +105,7 @@ static bool has_entry(struct mrn_qp *qp)
 static bool sqe_is_valid(const struct mrn_qp *qp, const struct metaroce_sqe *sqe)
 {
 	u8 needed = (qp->user ? USER : KERNEL) | (mrn_is_datagram(qp) ? DATAGRAM : 0);
-	const struct opcode *opcode = opcode_of(sqe);
+	const struct opcode *opcode = sqe_opcode(sqe);
 
 	if ((opcode->allowed & needed) != needed || (sqe->flags & ~WR_FLAGS))
 		return false;
@@ -116,7 +116,7 @@ static bool sqe_is_valid(const struct mrn_qp *qp, const struct metaroce_sqe *sqe
 }
 
 /* Checks the local memory, all of it, so that a faulty request sends nothing. */
-static enum mrt_status measure(struct mrn_qp *qp, struct mrn_request *req)
+static enum mrt_status check_request_memory(struct mrn_qp *qp, struct mrn_request *req)
 {
 	u8 kind = req->msg.kind;
 	u64 len = req->sqe.inline_length + mrn_sges_len(req->sge, req->sqe.num_sge);
@@ -133,7 +133,7 @@ static enum mrt_status measure(struct mrn_qp *qp, struct mrn_request *req)
 
 static void describe_request(struct mrn_qp *qp, struct mrn_request *req)
 {
-	const struct opcode *opcode = opcode_of(&req->sqe);
+	const struct opcode *opcode = sqe_opcode(&req->sqe);
 	const struct metaroce_sqe *sqe = &req->sqe;
 	struct mrt_msg *msg = &req->msg;
 
@@ -143,7 +143,7 @@ static void describe_request(struct mrn_qp *qp, struct mrn_request *req)
 		msg->flags |= MRT_MSG_FENCE;
 	if (sqe->flags & METAROCE_WR_COMPLETION_FENCE)
 		msg->flags |= MRT_MSG_COMPLETION_FENCE;
-	msg->status = measure(qp, req);
+	msg->status = check_request_memory(qp, req);
 	msg->len = req->len;
 	msg->imm = msg->flags & MRT_MSG_IMM ? be32_to_cpu(sqe->imm) : sqe->invalidate_rkey;
 	msg->rkey = sqe->rkey;
@@ -222,7 +222,7 @@ static void complete_entry(struct mrn_qp *qp, const struct metaroce_sqe *sqe, u3
 
 	wc = (struct mrn_wc){
 		.cqe.wr_id = sqe->wr_id,
-		.cqe.opcode = opcode_of(sqe)->completion,
+		.cqe.opcode = sqe_opcode(sqe)->completion,
 		.cqe.byte_len = len,
 	};
 	mrn_wc_set_status(&wc, status);
@@ -230,7 +230,7 @@ static void complete_entry(struct mrn_qp *qp, const struct metaroce_sqe *sqe, u3
 }
 
 /* Frees @req. Of a request that was split, the last part reports for all. */
-static void report(struct mrn_qp *qp, struct mrn_request *req, enum mrt_status status)
+static void report_request(struct mrn_qp *qp, struct mrn_request *req, enum mrt_status status)
 {
 	struct mrn_sq *sq = &qp->sq;
 
@@ -251,7 +251,7 @@ void mrn_sq_complete(struct mrn_qp *qp, struct mrn_request *req, enum mrt_status
 		mrn_loans_forget(qp->engine, &req->loans);
 
 	if (likely(mrn_loans_collect(qp->engine, &req->loans) && list_empty(&qp->sq.held))) {
-		report(qp, req, status);
+		report_request(qp, req, status);
 		return;
 	}
 	req->msg.status = status;
@@ -267,7 +267,7 @@ bool mrn_sq_release_one(struct mrn_qp *qp)
 	if (!req || !mrn_loans_collect(qp->engine, &req->loans))
 		return false;
 	list_del(&req->held);
-	report(qp, req, req->msg.status);
+	report_request(qp, req, req->msg.status);
 	return true;
 }
 

@@ -42,7 +42,7 @@ void mrn_qp_failed(struct mrn_qp *qp)
 		mrn_rq_flush(qp);
 }
 
-static void to_error(struct mrn_qp *through)
+static void move_to_error(struct mrn_qp *through)
 {
 	struct mrn_qp *qp;
 
@@ -70,7 +70,7 @@ static void clear_qp(struct mrn_qp *qp)
 	qp->silent = false;
 }
 
-static void to_reset(struct mrn_qp *through)
+static void move_to_reset(struct mrn_qp *through)
 {
 	struct mrn_engine *engine = through->engine;
 	struct mrn_qp *qp;
@@ -227,8 +227,8 @@ static bool sets_only_psn(const struct mrn_qp *qp, u32 mask)
 					(qp->state == MRN_QPS_RTR && mask == MRN_QP_SQ_PSN));
 }
 
-static int transition(struct mrn_qp *qp, const struct mrn_qp_attr *attr, u32 mask,
-		      const struct addresses *given)
+static int transition_qp(struct mrn_qp *qp, const struct mrn_qp_attr *attr, u32 mask,
+			 const struct addresses *given)
 {
 	enum mrn_qp_state state = mask & MRN_QP_STATE ? attr->qp_state : qp->state;
 	bool connected = !mrn_is_datagram(qp);
@@ -247,10 +247,10 @@ static int transition(struct mrn_qp *qp, const struct mrn_qp_attr *attr, u32 mas
 
 	switch (state) {
 	case MRN_QPS_RESET:
-		to_reset(qp);
+		move_to_reset(qp);
 		return 0;
 	case MRN_QPS_ERR:
-		to_error(qp);
+		move_to_error(qp);
 		return 0;
 	case MRN_QPS_SQD:
 		return -EOPNOTSUPP;
@@ -260,7 +260,7 @@ static int transition(struct mrn_qp *qp, const struct mrn_qp_attr *attr, u32 mas
 }
 
 /* Could a packet or an answer of the tag's past be taken for one of its future? */
-static bool is_near(u32 psn, u16 old_msn)
+static bool psn_is_near(u32 psn, u16 old_msn)
 {
 	return (u16)(psn - old_msn + METAROCE_LEAST_MSN_JUMP) < 2 * METAROCE_LEAST_MSN_JUMP;
 }
@@ -271,8 +271,8 @@ static int reset_tag(struct mrn_qp *qp, const struct mrn_qp_attr *attr, u32 mask
 	struct mrn_engine *engine = qp->engine;
 
 	if (mrn_is_datagram(qp) || mask != (MRN_QP_SQ_PSN | MRN_QP_RQ_PSN) ||
-	    engine->attr.qp_state != MRN_QPS_RTS || is_near(attr->sq_psn, qp->tag.next_msn) ||
-	    is_near(attr->rq_psn, qp->tag.rx_msn))
+	    engine->attr.qp_state != MRN_QPS_RTS || psn_is_near(attr->sq_psn, qp->tag.next_msn) ||
+	    psn_is_near(attr->rq_psn, qp->tag.rx_msn))
 		return -EINVAL;
 	qp->silent = true;
 	mrt_tag_reset(&qp->tag, engine->now);
@@ -283,7 +283,7 @@ static int reset_tag(struct mrn_qp *qp, const struct mrn_qp_attr *attr, u32 mask
 	return 0;
 }
 
-static bool is_in_range(const struct mrn_qp_attr *attr, u32 mask)
+static bool attr_is_in_range(const struct mrn_qp_attr *attr, u32 mask)
 {
 #define EXCEEDS(bit, field, most) ((mask & (bit)) && (u32)attr->field > (most))
 	return !(EXCEEDS(MRN_QP_STATE, qp_state, MRN_QPS_ERR) ||
@@ -315,11 +315,11 @@ int mrn_qp_modify(struct mrn_qp *qp, const struct mrn_qp_attr *attr, u32 mask,
 	struct mrn_engine *engine = qp->engine;
 	int err;
 
-	if (!is_in_range(attr, mask))
+	if (!attr_is_in_range(attr, mask))
 		return -EINVAL;
 	mrn_engine_lock(engine);
 	err = mask & MRN_QP_RESET_TAG ? reset_tag(qp, attr, mask & ~MRN_QP_RESET_TAG) :
-					transition(qp, attr, mask, &given);
+					transition_qp(qp, attr, mask, &given);
 	/* A reset gives the program the memory of its requests back, without completions. */
 	while (has_abandoned_loans(engine)) {
 		mrn_engine_unlock(engine);

@@ -117,8 +117,8 @@ static unsigned long choose_planes(struct mrn_qp *qp, const struct mrn_route *ro
 	return ready;
 }
 
-static enum mrt_status send_by(u8 plane, struct mrn_qp *qp, struct mrn_request *req,
-			       const struct mrn_av *av)
+static enum mrt_status send_on_plane(u8 plane, struct mrn_qp *qp, struct mrn_request *req,
+				     const struct mrn_av *av)
 {
 	struct mrn_device *dev = qp->engine->dev;
 	struct mrn_frame frame;
@@ -154,7 +154,7 @@ static enum mrt_status send_datagram(struct mrn_qp *qp, struct mrn_request *req)
 
 	planes = choose_planes(qp, &av.route, entropy_of(qp, req->sqe.ud.qpn));
 	for (; planes && !status; planes &= planes - 1)
-		status = send_by(__ffs(planes), qp, req, &av);
+		status = send_on_plane(__ffs(planes), qp, req, &av);
 	return status;
 }
 
@@ -288,7 +288,7 @@ static void describe_datagram(const struct datagram *dgram, struct mrn_wc *wc)
 	}
 }
 
-static bool accepts(const struct mrn_qp *qp, const struct datagram *dgram)
+static bool accepts_datagram(const struct mrn_qp *qp, const struct datagram *dgram)
 {
 	u32 qkey = be32_to_cpu(dgram->header.qkey);
 
@@ -312,7 +312,7 @@ static bool deliver_datagram(struct mrn_engine *engine, void *packet)
 
 	mrn_engine_lock(engine);
 	qp = qp_of(engine);
-	if (qp && accepts(qp, dgram))
+	if (qp && accepts_datagram(qp, dgram))
 		recv = mrn_recv_fetch(qp);
 	if (recv) {
 		ud->heard_from = dgram->arrival->back.dst;

@@ -7,7 +7,7 @@ static bool is_cumulative(u8 status)
 	return status <= MRT_ACK_SELECTIVE || (status & MRT_ACK_CLASS) == MRT_ACK_BRNR;
 }
 
-static bool discard(struct mrt_conn *conn, enum mrt_counter why)
+static bool discard_ack(struct mrt_conn *conn, enum mrt_counter why)
 {
 	mrt_count(conn, why);
 	return false;
@@ -22,16 +22,16 @@ static bool may_be_stateless(struct mrt_tx_flow *flow, const struct mrt_ack_hdr 
 }
 
 /* The conditions of section 4.2.3. That on the CDMSN is not for us, who complete by FSNs. */
-static bool acceptable(struct mrt_conn *conn, struct mrt_tx_flow *flow,
-		       const struct mrt_pkt *pkt, u32 rtt)
+static bool ack_is_acceptable(struct mrt_conn *conn, struct mrt_tx_flow *flow,
+			      const struct mrt_pkt *pkt, u32 rtt)
 {
 	const struct mrt_ack_hdr *ack = &pkt->ack;
 	struct mrt_tag *tag = mrt_tag_find(conn, pkt->tag);
 
 	if (!mrt_before(ack->cum_fsn, flow->nxt))
-		return discard(conn, MRT_C_ACK_BAD_CUM_FSN);
+		return discard_ack(conn, MRT_C_ACK_BAD_CUM_FSN);
 	if (!mrt_before(ack->max_fsn, flow->nxt) || mrt_before(ack->max_fsn, ack->cum_fsn))
-		return discard(conn, MRT_C_ACK_BAD_MAX_FSN);
+		return discard_ack(conn, MRT_C_ACK_BAD_MAX_FSN);
 	if (mrt_before(ack->max_fsn, mrt_flow_una(flow)) && !may_be_stateless(flow, ack))
 		return false;
 	/* The NAK of a response names an MSN from the peer's own sequence. */
@@ -40,13 +40,13 @@ static bool acceptable(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 		mrt_count(conn, MRT_C_ACK_BAD_CDMSN);
 	if (rtt > mrt_flow_max_ack_age(conn, flow)) {
 		flow->ack_too_old = true;
-		return discard(conn, MRT_C_ACK_TOO_OLD);
+		return discard_ack(conn, MRT_C_ACK_TOO_OLD);
 	}
 	return true;
 }
 
 /* @packet is bound to no flow. Finishing its message may fail its tag. */
-static void retire(struct mrt_conn *conn, struct mrt_packet *packet)
+static void retire_packet(struct mrt_conn *conn, struct mrt_packet *packet)
 {
 	struct mrt_msg *msg = packet->msg;
 
@@ -65,7 +65,7 @@ static void retire(struct mrt_conn *conn, struct mrt_packet *packet)
  * A tag that fails frees its packets and messages. So finished messages only
  * wake their tag while the flow is being walked, and are completed here.
  */
-static void settle(struct mrt_tag *tag)
+static void settle_tag(struct mrt_tag *tag)
 {
 	if (!tag)
 		return;
@@ -86,8 +86,8 @@ static bool was_lost(const struct mrt_packet *packet, u64 echoed)
  * Takes what @ack accounts for off the flow. Returns how many were delivered, and
  * adds the copies that they took to *@resent.
  */
-static u32 account(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct mrt_ack_hdr *ack,
-		   u64 echoed, u32 *resent)
+static u32 account_acked_packets(struct mrt_conn *conn, struct mrt_tx_flow *flow,
+				 const struct mrt_ack_hdr *ack, u64 echoed, u32 *resent)
 {
 	u32 unsettled[MRT_MAX_TAGS / 32] = {};
 	struct mrt_packet *packet, *next;
@@ -122,14 +122,14 @@ static u32 account(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct
 			mrt_count(conn, MRT_C_RX_BRNR_BITS);
 			mrt_rnr_refused(packet, mrt_backoff_ns(ack->status));
 		} else {
-			retire(conn, packet);
+			retire_packet(conn, packet);
 			acked++;
 		}
 	}
 
 	for (i = 0; i < ARRAY_SIZE(unsettled); i++)
 		for (; unsettled[i]; unsettled[i] &= unsettled[i] - 1)
-			settle(mrt_tag_find(conn, i * 32 + __ffs(unsettled[i])));
+			settle_tag(mrt_tag_find(conn, i * 32 + __ffs(unsettled[i])));
 	return acked;
 }
 
@@ -178,8 +178,8 @@ static u32 find_losses(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 	return lost;
 }
 
-static void handle_progress(struct mrt_conn *conn, struct mrt_tx_flow *flow,
-			    const struct mrt_pkt *pkt, u64 echoed)
+static void handle_cumulative_ack(struct mrt_conn *conn, struct mrt_tx_flow *flow,
+				  const struct mrt_pkt *pkt, u64 echoed)
 {
 	u32 rtt = conn->now - echoed ?: 1;
 	bool limited = mrt_flow_limited(conn, flow);
@@ -191,7 +191,7 @@ static void handle_progress(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 	if (!mrt_before(ack->cum_fsn, flow->peer_nxt))
 		flow->peer_nxt = ack->cum_fsn + 1;
 
-	acked = account(conn, flow, ack, echoed, &resent);
+	acked = account_acked_packets(conn, flow, ack, echoed, &resent);
 	lost = find_losses(conn, flow, ack, echoed);
 
 	/* Section 6.3.3: the windows move before the round trip does. */
@@ -273,8 +273,8 @@ static enum mrt_status nak_to_status(u8 status)
 	}
 }
 
-static void handle_error(struct mrt_conn *conn, struct mrt_tx_flow *flow,
-			 struct mrt_packet *packet, const struct mrt_ack_hdr *ack)
+static void handle_error_nak(struct mrt_conn *conn, struct mrt_tx_flow *flow,
+			     struct mrt_packet *packet, const struct mrt_ack_hdr *ack)
 {
 	enum mrt_status status = nak_to_status(ack->status);
 	struct mrt_msg *msg = packet->msg, *culprit, *unanswered;
@@ -295,9 +295,9 @@ static void handle_error(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 	if (mrt_before(msg->msn, culprit->msn)) {
 		mrt_progress(conn);
 		mrt_flow_unbind(conn, flow, packet);
-		retire(conn, packet);
+		retire_packet(conn, packet);
 	}
-	settle(tag);
+	settle_tag(tag);
 }
 
 static void handle_nak(struct mrt_conn *conn, struct mrt_tx_flow *flow, const struct mrt_pkt *pkt,
@@ -327,7 +327,7 @@ static void handle_nak(struct mrt_conn *conn, struct mrt_tx_flow *flow, const st
 	else if (status == MRT_NAK_FLOW)
 		handle_flow_nak(conn, flow->id, pkt->rate);
 	else
-		handle_error(conn, flow, packet, &pkt->ack);
+		handle_error_nak(conn, flow, packet, &pkt->ack);
 }
 
 void mrt_handle_ack(struct mrt_conn *conn, const struct mrt_pkt *pkt)
@@ -347,13 +347,13 @@ void mrt_handle_ack(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 		mrt_count(conn, MRT_C_RX_BEFORE_RESET);
 		return;
 	}
-	if (!acceptable(conn, flow, pkt, rtt))
+	if (!ack_is_acceptable(conn, flow, pkt, rtt))
 		return;
 
 	if (unlikely(conn->newcomer.active))
 		mrt_newcomer_answered(conn, echoed);
 	if (is_cumulative(pkt->ack.status))
-		handle_progress(conn, flow, pkt, echoed);
+		handle_cumulative_ack(conn, flow, pkt, echoed);
 	else
 		handle_nak(conn, flow, pkt, echoed);
 	mrt_flow_schedule(conn, flow);

@@ -187,7 +187,7 @@ static bool route_has_grown(struct metaroce_cc *cc)
 	return state->slow_rounds >= SLOW_ROUNDS;
 }
 
-static void rebase(struct metaroce_cc *cc, u32 base_rtt)
+static void reset_base_rtt(struct metaroce_cc *cc, u32 base_rtt)
 {
 	struct adaptive *state = mrt_adaptive_state(cc);
 
@@ -327,7 +327,7 @@ static void adaptive_round(struct metaroce_cc *cc)
 	/* The route may have changed, and after a pause we have no queue on it. */
 	if (route_has_grown(cc) ||
 	    (cc->in.elapsed > (u64)IDLE_ROUNDS * cc->in.srtt && !counts->retransmitted))
-		rebase(cc, cc->in.min_rtt);
+		reset_base_rtt(cc, cc->in.min_rtt);
 
 	state->rounds = counts->repaired ? YOUNG_ROUNDS : min(state->rounds + 1, YOUNG_ROUNDS);
 	track_loss(state, counts);

@@ -30,7 +30,7 @@ const struct metaroce_cc_ops *const mrt_algorithms[MRT_NUM_ALGORITHMS] = {
 	[MRT_CC_ADAPTIVE] = &mrt_adaptive,
 };
 
-static void show_counts(struct metaroce_cc_counts *to, const struct mrt_cc_counts *counts)
+static void fill_counts(struct metaroce_cc_counts *to, const struct mrt_cc_counts *counts)
 {
 	to->delivered = counts->delivered;
 	to->marked = counts->marked;
@@ -39,14 +39,14 @@ static void show_counts(struct metaroce_cc_counts *to, const struct mrt_cc_count
 	to->repaired = counts->repaired;
 }
 
-static void show_signals(struct mrt_conn *conn)
+static void fill_signals(struct mrt_conn *conn)
 {
 	struct metaroce_cc_signals *in = &conn->cc.in;
 	const struct mrt_window *win = &conn->window;
 
 	in->now = conn->now;
 	in->elapsed = conn->now - win->round_at ?: 1;
-	show_counts(&in->counts, &win->counts);
+	fill_counts(&in->counts, &win->counts);
 	in->flags = (mrt_in_fast_start(win) ? METAROCE_CC_IN_FAST_START : 0) |
 		    (list_empty(&conn->borrowing_flows) ? 0 : METAROCE_CC_IN_REPAIR) |
 		    (win->after_silence ? METAROCE_CC_AFTER_SILENCE : 0);
@@ -60,14 +60,14 @@ static void show_signals(struct mrt_conn *conn)
 	in->active_flows = win->active_flows;
 }
 
-static void show_flow(struct metaroce_cc_flow *to, const struct mrt_tx_flow *flow)
+static void fill_flow_signals(struct metaroce_cc_flow *to, const struct mrt_tx_flow *flow)
 {
 	if (!flow) {
 		memset(to, 0, sizeof(*to));
 		return;
 	}
 	to->last_sent = flow->last_tx;
-	show_counts(&to->counts, &flow->counts);
+	fill_counts(&to->counts, &flow->counts);
 	to->id = flow->id;
 	to->fwnd = flow->fwnd;
 	to->in_flight = flow->outstanding;
@@ -76,14 +76,14 @@ static void show_flow(struct metaroce_cc_flow *to, const struct mrt_tx_flow *flo
 }
 
 /* Fills in conn->cc for a hook. @flow and @event may be NULL. */
-static void show(struct mrt_conn *conn, const struct mrt_tx_flow *flow,
-		 const struct metaroce_cc_event *event)
+static void fill_hook_view(struct mrt_conn *conn, const struct mrt_tx_flow *flow,
+			   const struct metaroce_cc_event *event)
 {
 	const struct mrt_window *win = &conn->window;
 	struct metaroce_cc *cc = &conn->cc;
 
-	show_signals(conn);
-	show_flow(&cc->flow, flow);
+	fill_signals(conn);
+	fill_flow_signals(&cc->flow, flow);
 	cc->event = event ? *event : (struct metaroce_cc_event){};
 	cc->out = (struct metaroce_cc_controls) {
 		.qwnd = win->qwnd,
@@ -104,7 +104,7 @@ static void show(struct mrt_conn *conn, const struct mrt_tx_flow *flow,
 	};
 }
 
-static void take_windows(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+static void apply_windows(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 {
 	u32 qwnd = conn->cc.out.qwnd, fwnd = conn->cc.out.fwnd;
 	bool sets_qwnd = qwnd != conn->window.qwnd;
@@ -118,7 +118,7 @@ static void take_windows(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 }
 
 /* Takes back what a hook has left in conn->cc, but for the gap. */
-static void take(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+static void apply_controls(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 {
 	const struct metaroce_cc_controls *out = &conn->cc.out;
 	struct mrt_window *win = &conn->window;
@@ -136,7 +136,7 @@ static void take(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 	win->min_burst = clamp_t(u32, out->min_burst, 1, MRT_MAX_BURST);
 	win->rate_mbps = out->rate_mbps;
 	win->flags = out->flags & KEPT_FLAGS;
-	take_windows(conn, flow);
+	apply_windows(conn, flow);
 	memcpy(&conn->counters[MRT_C_CC_0], conn->cc.counters,
 	       (MRT_C_CC_3 + 1 - MRT_C_CC_0) * sizeof(u64));
 }
@@ -145,9 +145,9 @@ static void take(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 void mrt_cc_call(struct mrt_conn *conn, void (*hook)(struct metaroce_cc *cc),
 		 struct mrt_tx_flow *flow, const struct metaroce_cc_event *event)
 {
-	show(conn, flow, event);
+	fill_hook_view(conn, flow, event);
 	hook(&conn->cc);
-	take(conn, flow);
+	apply_controls(conn, flow);
 }
 
 /*
@@ -159,13 +159,13 @@ static void call_with_gap(struct mrt_conn *conn, void (*hook)(struct metaroce_cc
 	u64 longest = conn->window.longest_rtt, most = mrt_ms(MOST_GAP_MS);
 	struct metaroce_cc *cc = &conn->cc;
 
-	show(conn, NULL, NULL);
+	fill_hook_view(conn, NULL, NULL);
 	cc->in.remaining = mrt_packets_remaining(conn, U32_MAX);
 	cc->in.host_rtt = mrt_peer_least_rtt(conn);
 	if (mrt_peer_fetch_note(conn, &cc->note))
 		cc->in.flags |= METAROCE_CC_HAS_NOTE;
 	hook(cc);
-	take(conn, NULL);
+	apply_controls(conn, NULL);
 	if (longest)
 		most = min(most, MOST_GAP_RTTS * longest);
 	mrt_pace_set(conn, min_t(u64, cc->out.gap, most));
@@ -240,7 +240,7 @@ void mrt_cc_start(struct mrt_conn *conn)
 		call_with_gap(conn, conn->algorithm->start);
 }
 
-static void file_counts(struct mrt_tx_flow *flow)
+static void archive_flow_counts(struct mrt_tx_flow *flow)
 {
 	flow->past_counts.delivered += flow->counts.delivered;
 	flow->past_counts.marked += flow->counts.marked;
@@ -262,7 +262,7 @@ void mrt_cc_round(struct mrt_conn *conn)
 	for (i = 0; i < conn->num_flows; i++) {
 		if (algorithm->flow_round)
 			mrt_cc_call(conn, algorithm->flow_round, &conn->flows[i], NULL);
-		file_counts(&conn->flows[i]);
+		archive_flow_counts(&conn->flows[i]);
 	}
 	if (algorithm->round) {
 		call_with_gap(conn, algorithm->round);

@@ -277,7 +277,7 @@ void mrt_wake_all(struct mrt_conn *conn)
  * With nothing unacked the peer has not fallen silent. It has only failed to
  * answer some reads, and the other tags can go on.
  */
-static void give_up(struct mrt_conn *conn)
+static void doom_waiting_tags(struct mrt_conn *conn)
 {
 	struct mrt_tag *tag;
 
@@ -289,7 +289,7 @@ static void give_up(struct mrt_conn *conn)
 }
 
 /* With a gap between packets there is time for fewer tries, and each is less likely to arrive. */
-static u64 patience(const struct mrt_conn *conn)
+static u64 progress_timeout(const struct mrt_conn *conn)
 {
 	return conn->window.gap ? 2 * conn->timeout : conn->timeout;
 }
@@ -297,11 +297,12 @@ static u64 patience(const struct mrt_conn *conn)
 /* Section 10.4. HRNRs suspend the bound, and have a limit of their own, which is no shorter. */
 static bool has_waited_too_long(struct mrt_conn *conn)
 {
-	u64 limit = patience(conn);
+	u64 limit = progress_timeout(conn);
 
 	if (likely(!conn->met_hrnr))
 		return mrt_waited(conn, conn->progress_at, limit);
-	return mrt_waited(conn, conn->first_hrnr_at, max(limit, mrt_ms(conn->cfg.hrnr_timeout_ms))) ||
+	return mrt_waited(conn, conn->first_hrnr_at,
+			  max(limit, mrt_ms(conn->cfg.hrnr_timeout_ms))) ||
 	       (!conn->hrnr_until && mrt_waited(conn, conn->hrnr_ended_at, limit));
 }
 
@@ -333,7 +334,7 @@ void mrt_expire(struct mrt_conn *conn, u64 now)
 		mrt_hrnr_release(conn);
 	if ((conn->outstanding || conn->reads) && conn->timeout != MRT_NEVER &&
 	    has_waited_too_long(conn))
-		give_up(conn);
+		doom_waiting_tags(conn);
 	fail_doomed_tags(conn);
 	if (conn->retry_at && mrt_due(conn, conn->retry_at)) {
 		conn->retry_at = 0;

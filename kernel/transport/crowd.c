@@ -120,7 +120,7 @@ static bool has_few_rivals(const struct metaroce_cc *cc)
 	return cc->in.target_gbps > 1;
 }
 
-static bool has_room(struct metaroce_cc *cc)
+static bool path_has_room(struct metaroce_cc *cc)
 {
 	return has_few_rivals(cc) && mrt_adaptive_state(cc)->loss < HEAVY_LOSS &&
 	       !cc->in.counts.repaired && cc->in.counts.delivered > SMALL_QWND / 2;
@@ -135,7 +135,7 @@ bool mrt_crowd_is_present(struct metaroce_cc *cc)
 
 	if (cc->out.gap || (met && cc->in.counts.repaired && is_far_below_hint(cc)))
 		state->full_rtt = max(state->full_rtt, cc->in.min_rtt);
-	else if (state->loss < SOME_LOSS || has_room(cc) || is_held_by_marks(&cc->in.counts))
+	else if (state->loss < SOME_LOSS || path_has_room(cc) || is_held_by_marks(&cc->in.counts))
 		state->full_rtt = 0;
 	return state->full_rtt && cc->in.min_rtt > state->full_rtt / 2;
 }
@@ -180,7 +180,7 @@ static bool must_widen(const struct mrt_crowd *crowd, u64 lost_at)
 }
 
 /* A loss on a path with next to none of the crowd's queue is not the crowd's doing. */
-static bool is_empty(struct metaroce_cc *cc)
+static bool queue_is_empty(struct metaroce_cc *cc)
 {
 	u64 full = mrt_adaptive_state(cc)->full_rtt, least = cc->settings.rto_min;
 
@@ -191,10 +191,10 @@ static bool is_empty(struct metaroce_cc *cc)
  * A change of the gap takes a whole gap to reach every sender. So a queue that is
  * coming back counts long before it is full, if it can be told from the path's length.
  */
-static bool is_queued(struct metaroce_cc *cc)
+static bool meets_crowd_queue(struct metaroce_cc *cc)
 {
 	return cc->in.min_rtt >= mrt_adaptive_state(cc)->full_rtt / 2 ||
-	       (sees_queue(cc) && !is_empty(cc));
+	       (sees_queue(cc) && !queue_is_empty(cc));
 }
 
 static u64 next_gap(struct metaroce_cc *cc)
@@ -204,13 +204,13 @@ static u64 next_gap(struct metaroce_cc *cc)
 	struct mrt_crowd *crowd = &state->crowd;
 	u32 now = mrt_crowd_time(cc->in.now), gap_us = mrt_crowd_time(crowd->gap) + 1;
 	u64 gap = crowd->gap, step, by_gaps, by_turns, drained_ms, cut;
-	bool overflowed = state->paced_losses && !is_empty(cc);
+	bool overflowed = state->paced_losses && !queue_is_empty(cc);
 
 	if (state->paced_losses || counts->marked)
 		state->unharmed = 0;
 	else
 		state->unharmed = min(state->unharmed + counts->delivered, UNHARMED_PACKETS);
-	if (overflowed || is_queued(cc))
+	if (overflowed || meets_crowd_queue(cc))
 		crowd->queued_at = now;
 	if (overflowed && must_widen(crowd, state->lost_at)) {
 		crowd->widened_at = now;
@@ -256,7 +256,7 @@ static void post_note(struct metaroce_cc *cc, const struct mrt_crowd *crowd)
 	cc->out.flags |= METAROCE_CC_POST_NOTE;
 }
 
-static void pace(struct metaroce_cc *cc, u32 gap)
+static void apply_gap(struct metaroce_cc *cc, u32 gap)
 {
 	struct adaptive *state = mrt_adaptive_state(cc);
 
@@ -271,7 +271,7 @@ static void pace(struct metaroce_cc *cc, u32 gap)
 void mrt_crowd_join(struct metaroce_cc *cc)
 {
 	if (read_note(cc))
-		pace(cc, mrt_adaptive_state(cc)->crowd.gap);
+		apply_gap(cc, mrt_adaptive_state(cc)->crowd.gap);
 }
 
 void mrt_crowd_note_loss(struct metaroce_cc *cc)
@@ -309,5 +309,5 @@ void mrt_crowd_set_gap(struct metaroce_cc *cc)
 	crowd->updated_at = now;
 	state->paced_losses = 0;
 	post_note(cc, crowd);
-	pace(cc, crowd->gap);
+	apply_gap(cc, crowd->gap);
 }

@@ -18,17 +18,17 @@
 #define NO_BUDGET		U32_MAX
 #define LEAST_LENT		2
 
-static struct mrt_inbound **slot_of(struct mrt_tag *tag, u16 msn)
+static struct mrt_inbound **inbound_slot(struct mrt_tag *tag, u16 msn)
 {
 	return &tag->inbound[msn & (tag->inbound_size - 1)];
 }
 
 struct mrt_inbound *mrt_inbound_find(struct mrt_tag *tag, u16 msn)
 {
-	return (u16)(msn - tag->rx_msn) < tag->inbound_size ? *slot_of(tag, msn) : NULL;
+	return (u16)(msn - tag->rx_msn) < tag->inbound_size ? *inbound_slot(tag, msn) : NULL;
 }
 
-static bool grow_table(struct mrt_tag *tag, u32 needed)
+static bool grow_inbound_table(struct mrt_tag *tag, u32 needed)
 {
 	u32 i, size = max_t(u32, roundup_pow_of_two(needed), FIRST_INBOUND_SIZE);
 	struct mrt_inbound **table = mrt_alloc(tag->conn, size * sizeof(struct mrt_inbound *));
@@ -50,7 +50,7 @@ struct mrt_inbound *mrt_inbound_new(struct mrt_tag *tag, u16 msn)
 	struct mrt_inbound *in = tag->conn->spare_inbound;
 	u16 ahead = msn - tag->rx_msn;
 
-	if (ahead >= tag->inbound_size && !grow_table(tag, ahead + 1))
+	if (ahead >= tag->inbound_size && !grow_inbound_table(tag, ahead + 1))
 		return NULL;
 	tag->conn->spare_inbound = NULL;
 	if (in)
@@ -66,7 +66,7 @@ struct mrt_inbound *mrt_inbound_new(struct mrt_tag *tag, u16 msn)
 
 void mrt_inbound_add(struct mrt_tag *tag, struct mrt_inbound *in)
 {
-	*slot_of(tag, in->msn) = in;
+	*inbound_slot(tag, in->msn) = in;
 	tag->inbound_count++;
 	while (mrt_inbound_find(tag, tag->rx_unseen_msn))
 		tag->rx_unseen_msn++;
@@ -77,7 +77,7 @@ void mrt_inbound_free(struct mrt_tag *tag, struct mrt_inbound *in)
 	struct mrt_conn *conn = tag->conn;
 
 	if (mrt_inbound_find(tag, in->msn) == in) {
-		*slot_of(tag, in->msn) = NULL;
+		*inbound_slot(tag, in->msn) = NULL;
 		tag->inbound_count--;
 	}
 	if (in->response) {
@@ -119,7 +119,7 @@ static void complete_recvs(struct mrt_tag *tag)
 	}
 }
 
-static struct mrt_recv *take_result(struct mrt_inbound *in)
+static struct mrt_recv *detach_recv(struct mrt_inbound *in)
 {
 	struct mrt_recv *recv = in->recv;
 
@@ -131,12 +131,12 @@ static struct mrt_recv *take_result(struct mrt_inbound *in)
 	return recv;
 }
 
-static bool may_complete_early(const struct mrt_tag *tag, const struct mrt_recv *recv)
+static bool recv_may_complete_early(const struct mrt_tag *tag, const struct mrt_recv *recv)
 {
 	return tag->unordered_recv && !recv->fence;
 }
 
-static void respond(struct mrt_tag *tag, struct mrt_inbound *in)
+static void queue_response(struct mrt_tag *tag, struct mrt_inbound *in)
 {
 	struct mrt_msg *msg = in->response;
 	struct mrt_conn *conn = tag->conn;
@@ -165,7 +165,7 @@ void mrt_response_acked(struct mrt_msg *msg)
 	struct mrt_recv *recv = msg->recv;
 
 	mrt_tag_unsettle(msg->tag);
-	if (recv && may_complete_early(msg->tag, recv)) {
+	if (recv && recv_may_complete_early(msg->tag, recv)) {
 		list_del(&recv->link);
 		conn->ops->complete_recv(msg->tag, recv);
 	} else if (recv) {
@@ -183,10 +183,10 @@ void mrt_inbound_arrived(struct mrt_tag *tag, struct mrt_inbound *in)
 {
 	if (in->kind == MRT_READ) {
 		if (in->response && !in->ordered && !in->consumes)
-			respond(tag, in);
-	} else if (in->recv && may_complete_early(tag, in->recv) &&
+			queue_response(tag, in);
+	} else if (in->recv && recv_may_complete_early(tag, in->recv) &&
 		   !(in->flags & MRT_MSG_INVALIDATE)) {
-		tag->conn->ops->complete_recv(tag, take_result(in));
+		tag->conn->ops->complete_recv(tag, detach_recv(in));
 	}
 }
 
@@ -214,7 +214,7 @@ void mrt_inbound_fail(struct mrt_tag *tag, struct mrt_inbound *in, enum mrt_stat
 	}
 }
 
-static enum mrt_status execute(struct mrt_tag *tag, struct mrt_inbound *in)
+static enum mrt_status execute_inbound(struct mrt_tag *tag, struct mrt_inbound *in)
 {
 	const struct mrt_ops *ops = tag->conn->ops;
 	struct mrt_msg *msg = in->response;
@@ -229,18 +229,18 @@ static enum mrt_status execute(struct mrt_tag *tag, struct mrt_inbound *in)
 		return status;
 
 	if (msg)
-		respond(tag, in);
+		queue_response(tag, in);
 	if (in->recv) {
 		/* A Read with immediate completes once its response is acked. */
 		in->recv->ready = in->kind != MRT_READ;
-		list_add_tail(&take_result(in)->link, &tag->completing);
+		list_add_tail(&detach_recv(in)->link, &tag->completing);
 		complete_recvs(tag);
 	}
 	return MRT_OK;
 }
 
 /* A message that was refused for want of room can come again now. */
-static void passed(struct mrt_tag *tag)
+static void end_refusal(struct mrt_tag *tag)
 {
 	if (tag->refusal == MRT_REFUSING && mrt_before(tag->refused_msn, tag->rx_msn))
 		tag->refusal = MRT_ACCEPTING;
@@ -251,7 +251,7 @@ static void passed(struct mrt_tag *tag)
 }
 
 /* Is it worth the host's while to leave its lock for the kept packets that come next? */
-static bool is_for_host(const struct mrt_conn *conn, const struct mrt_inbound *in)
+static bool host_should_drain(const struct mrt_conn *conn, const struct mrt_inbound *in)
 {
 	struct mrt_piece pieces[LEAST_LENT];
 
@@ -266,7 +266,7 @@ static bool deliver_up_to(struct mrt_tag *tag, u32 budget)
 
 	while ((in = mrt_inbound_find(tag, tag->rx_msn))) {
 		while (!status && mrt_store_has_next(in)) {
-			if (budget != NO_BUDGET && (!budget-- || is_for_host(tag->conn, in)))
+			if (budget != NO_BUDGET && (!budget-- || host_should_drain(tag->conn, in)))
 				return false;
 			status = mrt_store_place_next(tag, in);
 		}
@@ -274,7 +274,7 @@ static bool deliver_up_to(struct mrt_tag *tag, u32 budget)
 			if (!mrt_inbound_whole(in) ||
 			    (mrt_is_atomic(in->kind) && !list_empty(&tag->completing)))
 				break;
-			status = execute(tag, in);
+			status = execute_inbound(tag, in);
 		}
 		if (status) {
 			mrt_inbound_fail(tag, in, status);
@@ -285,7 +285,7 @@ static bool deliver_up_to(struct mrt_tag *tag, u32 budget)
 		tag->conn->history.request_msns |= mrt_msn_bit(++tag->rx_msn);
 		if (tag->turn == MRT_TURN_IN_DOUBT)
 			tag->turn = MRT_TURN_ARRIVING;
-		passed(tag);
+		end_refusal(tag);
 	}
 	return true;
 }
@@ -422,7 +422,7 @@ void mrt_responder_flush(struct mrt_tag *tag)
 	INIT_LIST_HEAD(&tag->completing);
 
 	for (i = 0; i < tag->inbound_size; i++) {
-		struct mrt_inbound *in = *slot_of(tag, tag->rx_msn + i);
+		struct mrt_inbound *in = *inbound_slot(tag, tag->rx_msn + i);
 
 		if (in && in->recv) {
 			flush_unclaimed(tag, in->recv->csn);

@@ -26,7 +26,7 @@
 
 #define LEAST_CUT	4
 
-static void compete(struct metaroce_cc *cc, struct mrt_ease *ease, u64 backlog)
+static void consider_easing(struct metaroce_cc *cc, struct mrt_ease *ease, u64 backlog)
 {
 	u32 queue = cc->in.min_rtt - cc->out.base_rtt;
 
@@ -62,7 +62,7 @@ void mrt_ease_round(struct metaroce_cc *cc, u64 backlog)
 	struct mrt_ease *ease = &mrt_adaptive_state(cc)->ease;
 
 	if (ease->phase == MRT_EASE_COMPETING)
-		compete(cc, ease, backlog);
+		consider_easing(cc, ease, backlog);
 	else if (ease->phase == MRT_EASE_EASED)
 		stay_eased(cc, ease);
 	else if (!--ease->rounds)

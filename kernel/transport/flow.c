@@ -121,7 +121,7 @@ static bool is_probing(const struct mrt_tx_flow *flow)
 }
 
 /* Requests that an HRNR holds have left the network, and must not keep out responses. */
-static u32 in_flight(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+static u32 flow_in_flight(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
 	return conn->hrnr_until ? flow->responses : flow->outstanding;
 }
@@ -131,7 +131,7 @@ bool mrt_flow_limited(const struct mrt_conn *conn, const struct mrt_tx_flow *flo
 {
 	u32 burst = min_t(u32, conn->window.min_burst, flow->fwnd) ?: 1;
 
-	return in_flight(conn, flow) + burst > flow->fwnd;
+	return flow_in_flight(conn, flow) + burst > flow->fwnd;
 }
 
 /* AWND[f], as far as it can be used. */
@@ -139,11 +139,11 @@ u32 mrt_flow_room(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
 	if (mrt_flow_limited(conn, flow))
 		return 0;
-	return min(flow->fwnd - in_flight(conn, flow), mrt_flow_span_room(conn, flow));
+	return min(flow->fwnd - flow_in_flight(conn, flow), mrt_flow_span_room(conn, flow));
 }
 
 /* An HRNR holds packets that count as travelling, so nothing may wait for those. */
-static bool borrows(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+static bool flow_borrows(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
 	return flow->num_lost && !flow->fwnd && !is_probing(flow) && !conn->hrnr_until;
 }
@@ -153,7 +153,7 @@ u32 mrt_flow_resend_room(const struct mrt_conn *conn, const struct mrt_tx_flow *
 {
 	int room = max_t(int, flow->fwnd, 1) - flow->travelling;
 
-	if (borrows(conn, flow))
+	if (flow_borrows(conn, flow))
 		room = conn->window.qwnd - conn->travelling;
 	return is_probing(flow) ? flow->num_lost : clamp_t(int, room, 0, flow->num_lost);
 }
@@ -187,7 +187,7 @@ void mrt_flow_schedule(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 	flow->travelling = is_probing(flow) ? 0 : in_network(flow);
 	conn->travelling += flow->travelling;
 
-	borrowing = borrows(conn, flow);
+	borrowing = flow_borrows(conn, flow);
 	list_if(mrt_flow_room(conn, flow), &flow->ready, &conn->ready_flows);
 	list_if(borrowing && !flow->parked, &flow->borrow, &conn->borrowing_flows);
 	list_if(!borrowing && !flow->parked && mrt_flow_resend_room(conn, flow), &flow->resend,
@@ -407,7 +407,7 @@ void mrt_flows_hurry(struct mrt_conn *conn)
 		hasten_timeout(conn, &conn->flows[i]);
 }
 
-static void smooth(struct mrt_rtt *rtt, u32 sample, u32 shift)
+static void smooth_rtt(struct mrt_rtt *rtt, u32 sample, u32 shift)
 {
 	s64 error = (s64)sample - rtt->srtt;
 
@@ -427,8 +427,8 @@ void mrt_flow_measure(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 sampl
 	u32 bucket = (fls(sample >> 12) + 1) / 2;
 
 	conn->rtt_histogram[min_t(u32, bucket, MRT_RTT_BUCKETS - 1)]++;
-	smooth(&flow->rtt, sample, conn->cfg.flow_rtt_shift);
-	smooth(&conn->rtt, sample, conn->cfg.rtt_shift);
+	smooth_rtt(&flow->rtt, sample, conn->cfg.flow_rtt_shift);
+	smooth_rtt(&conn->rtt, sample, conn->cfg.rtt_shift);
 	flow->ack_too_old = false;
 	hasten_timeout(conn, flow);
 }
@@ -496,7 +496,7 @@ static bool surely_lost(const struct mrt_conn *conn, const struct mrt_tx_flow *f
 	       mrt_since_progress(conn) < 2 * flow_rto(conn, flow);
 }
 
-static u32 lose_all(struct mrt_tx_flow *flow)
+static u32 lose_all_packets(struct mrt_tx_flow *flow)
 {
 	u32 lost = in_network(flow);
 	struct mrt_packet *packet;
@@ -509,7 +509,7 @@ static u32 lose_all(struct mrt_tx_flow *flow)
 	return lost;
 }
 
-static void time_out(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+static void flow_time_out(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 {
 	bool paced = conn->window.gap && !conn->hrnr_until;
 	u32 lost, nth = flow->timeouts + 1;
@@ -519,7 +519,7 @@ static void time_out(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 		mrt_pace_silence(conn);
 	if (conn->algorithm->timeout && !conn->hrnr_until)
 		mrt_cc_call(conn, conn->algorithm->timeout, flow, NULL);
-	lost = paced || surely_lost(conn, flow) ? lose_all(flow) :
+	lost = paced || surely_lost(conn, flow) ? lose_all_packets(flow) :
 						  mrt_flow_probe(conn, flow, MRT_LOSS_TIMEOUT);
 	if (lost) {
 		if (flow->ack_too_old)
@@ -559,7 +559,8 @@ static void resend_tail(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 /* No ack can be overdue while a flow's packets only wait for their turn. */
 static bool awaits_ack(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
-	if (flow->outstanding == flow->num_deferred || (borrows(conn, flow) && !flow->travelling))
+	if (flow->outstanding == flow->num_deferred ||
+	    (flow_borrows(conn, flow) && !flow->travelling))
 		return false;
 	if (!mrt_is_paced(conn) || !flow->num_lost)
 		return true;
@@ -576,7 +577,7 @@ void mrt_flow_expire(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 	    mrt_newcomer_is_queued(conn, flow->last_tx, QUEUED_RTOS * flow_rto(conn, flow)))
 		flow->rto_at = conn->now + flow_rto(conn, flow);
 	if (mrt_due(conn, flow->rto_at))
-		time_out(conn, flow);
+		flow_time_out(conn, flow);
 	else if (mrt_due(conn, tail_time(conn, flow)))
 		resend_tail(conn, flow);
 	mrt_flow_schedule(conn, flow);

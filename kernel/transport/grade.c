@@ -108,7 +108,7 @@ static void survey_idle_pairs(struct mrt_conn *conn)
 	}
 }
 
-static void shun(struct mrt_conn *conn, u32 pair)
+static void shun_pair(struct mrt_conn *conn, u32 pair)
 {
 	struct mrt_ports *ports = &conn->ports;
 
@@ -136,7 +136,7 @@ static void end_spell(struct mrt_conn *conn, u32 pair)
 	if (best.srtt == U32_MAX)
 		survey_idle_pairs(conn);
 	if (grade->strikes == STRIKES)
-		shun(conn, pair);
+		shun_pair(conn, pair);
 }
 
 /* An ack with a round trip of @rtt has delivered @acked packets, for which @resent were copies. */

@@ -53,7 +53,7 @@
 #define LOW_ROUNDS	2
 #define RETURN_ROUNDS	3
 
-static bool is_queued(const struct metaroce_cc *cc, u32 rtt)
+static bool rtt_shows_queue(const struct metaroce_cc *cc, u32 rtt)
 {
 	return rtt - cc->out.base_rtt > max(cc->out.base_rtt / QUEUE_SHARE, cc->out.omega);
 }
@@ -66,7 +66,7 @@ static bool is_near_top(struct metaroce_cc *cc, u32 rtt)
 	return 3ULL * rtt >= 2ULL * mrt_adaptive_state(cc)->overflow.top_rtt + base;
 }
 
-static bool varies(const struct metaroce_cc *cc, u32 rtt)
+static bool rtt_varies(const struct metaroce_cc *cc, u32 rtt)
 {
 	return cc->in.mdev > (rtt - cc->out.base_rtt) / VARYING_SHARE;
 }
@@ -100,9 +100,9 @@ void mrt_overflow_note_ack(struct metaroce_cc *cc)
 
 	overflow->last_rtt = rtt;
 	overflow->timed_out = false;
-	if (!is_queued(cc, rtt))
+	if (!rtt_shows_queue(cc, rtt))
 		count_calm(overflow, acked, 0);
-	else if (is_near_top(cc, rtt) && varies(cc, rtt))
+	else if (is_near_top(cc, rtt) && rtt_varies(cc, rtt))
 		overflow->calm_losses -= (u64)overflow->calm_losses * acked / fade;
 }
 
@@ -137,7 +137,7 @@ void mrt_overflow_note_loss(struct metaroce_cc *cc)
 
 	if (!overflow->last_rtt)
 		return;
-	if (!is_queued(cc, overflow->last_rtt)) {
+	if (!rtt_shows_queue(cc, overflow->last_rtt)) {
 		if (!overflow->timed_out && !cc->flow.counts.timed_out)
 			count_calm(overflow, 1, 1);
 	} else if (must_cut(cc)) {
@@ -155,7 +155,7 @@ bool mrt_overflow_is_likely(struct metaroce_cc *cc)
 	const struct adaptive *state = mrt_adaptive_state(cc);
 	u32 rtt = cc->in.min_rtt;
 
-	return !state->marked && is_queued(cc, rtt) && varies(cc, rtt) &&
+	return !state->marked && rtt_shows_queue(cc, rtt) && rtt_varies(cc, rtt) &&
 	       is_near_top(cc, max(rtt, cc->in.srtt)) && is_beyond_chance(state);
 }
 
@@ -168,10 +168,11 @@ static bool must_sound(struct metaroce_cc *cc)
 	return cc->in.counts.repaired && state->horizon == LOSS_HORIZON && !cc->out.gap &&
 	       qwnd >= max(state->overflow.sound_at, LEAST_SOUNDED_QWND) &&
 	       qwnd <= cc->in.qwnd_max / 2 && cc->out.base_rtt > cc->out.omega &&
-	       cc->in.min_rtt / 2 < cc->out.base_rtt && is_queued(cc, state->overflow.top_rtt);
+	       cc->in.min_rtt / 2 < cc->out.base_rtt &&
+	       rtt_shows_queue(cc, state->overflow.top_rtt);
 }
 
-static void sound(struct metaroce_cc *cc)
+static void sound_path(struct metaroce_cc *cc)
 {
 	struct mrt_overflow *overflow = &mrt_adaptive_state(cc)->overflow;
 
@@ -188,7 +189,7 @@ static void sound(struct metaroce_cc *cc)
 	} else if (--overflow->sounding > RETURN_ROUNDS) {
 		cc->out.epsilon = 0;
 	} else if (overflow->sounded_base > cc->out.base_rtt &&
-		   is_queued(cc, overflow->sounded_base)) {
+		   rtt_shows_queue(cc, overflow->sounded_base)) {
 		/* What seemed to be loss without a queue was behind one. */
 		overflow->calm_packets = 0;
 		overflow->calm_losses = 0;
@@ -229,5 +230,5 @@ void mrt_overflow_round(struct metaroce_cc *cc)
 	if (!cc->in.counts.marked &&
 	    (overflow->slow_rounds || is_long_and_full(cc, cc->in.min_rtt)))
 		cc->out.epsilon = 1;
-	sound(cc);
+	sound_path(cc);
 }

@@ -114,7 +114,7 @@ static bool has_note(const struct mrt_conn *conn, const struct mrt_note *note)
 	return lifetime && mrt_peer_time(conn->now) - READ_ONCE(note->posted_at) <= lifetime;
 }
 
-static bool is_ours(const struct mrt_conn *conn, const struct mrt_note *note)
+static bool note_is_ours(const struct mrt_conn *conn, const struct mrt_note *note)
 {
 	return READ_ONCE(note->key) == conn->peer_key &&
 	       READ_ONCE(note->algorithm) == conn->algorithm;
@@ -126,7 +126,7 @@ bool mrt_peer_fetch_note(const struct mrt_conn *conn, struct metaroce_cc_note *t
 	const struct mrt_note *note = &peer_of(conn)->note;
 	u32 i;
 
-	if (!has_note(conn, note) || !is_ours(conn, note))
+	if (!has_note(conn, note) || !note_is_ours(conn, note))
 		return false;
 	for (i = 0; i < ARRAY_SIZE(note->words); i++)
 		to->words[i] = READ_ONCE(note->words[i]);
@@ -139,7 +139,7 @@ void mrt_peer_post_note(struct mrt_conn *conn, const struct metaroce_cc_note *fr
 	struct mrt_note *note = &peer_of(conn)->note;
 	u32 i;
 
-	if (!is_ours(conn, note) && has_note(conn, note))
+	if (!note_is_ours(conn, note) && has_note(conn, note))
 		return;
 	WRITE_ONCE(note->key, conn->peer_key);
 	WRITE_ONCE(note->algorithm, conn->algorithm);

@@ -88,7 +88,7 @@ static u64 refuges_for(const struct mrt_conn *conn, u32 failed)
 	return (kept & ports->usable) ?: ports->usable;
 }
 
-static void place(struct mrt_conn *conn, struct mrt_tx_flow *flow)
+static void place_flow(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 {
 	u32 from = flow->pair, home = home_of(conn, flow);
 	bool failed = !(conn->ports.usable & BIT_ULL(from));
@@ -126,7 +126,7 @@ void mrt_ports_place_flows(struct mrt_conn *conn)
 		ports->shunned = 0;
 	ports->usable &= ~ports->shunned;
 	for (i = 0; i < conn->num_flows; i++)
-		place(conn, &conn->flows[i]);
+		place_flow(conn, &conn->flows[i]);
 }
 
 static void read_local_ports(struct mrt_conn *conn)

@@ -78,7 +78,7 @@ void mrt_reach_release_all(struct mrt_tag *tag)
 	release_within(tag, U32_MAX);
 }
 
-static void grow(struct mrt_reach *reach, u32 progress)
+static void grow_reach(struct mrt_reach *reach, u32 progress)
 {
 	reach->credit += progress;
 	reach->limit += reach->credit / GROWTH_PERIOD;
@@ -97,8 +97,8 @@ void mrt_reach_acked(struct mrt_packet *packet)
 	if (likely(!reach->limit) || !oldest)
 		return;
 	if (reach->blocked) {
-		grow(reach, list_empty(&reach->unacked) ? reach->limit :
-			    oldest_place(reach) - place_of(packet));
+		grow_reach(reach, list_empty(&reach->unacked) ? reach->limit :
+				  oldest_place(reach) - place_of(packet));
 		mrt_tag_wake(tag);
 	}
 	release_within(tag, reach->limit);
@@ -108,7 +108,7 @@ void mrt_reach_acked(struct mrt_packet *packet)
  * The acks that came in the meantime can make a packet look much nearer than it
  * was to the peer. So the packets of one round trip at most halve the limit.
  */
-static void cut(struct mrt_reach *reach, const struct mrt_packet *packet, u64 now)
+static void cut_reach(struct mrt_reach *reach, const struct mrt_packet *packet, u64 now)
 {
 	u32 distance = distance_to(reach, place_of(packet));
 	const struct mrt_packet *newest;
@@ -133,7 +133,7 @@ void mrt_reach_exceeded(struct mrt_packet *packet)
 	/* With an earlier packet refused, it must come again for the peer to refuse it too. */
 	if (packet->state == MRT_PACKET_DEFERRED || !list_empty(&tag->refused))
 		return;
-	cut(reach, packet, tag->conn->now);
+	cut_reach(reach, packet, tag->conn->now);
 	mrt_flows_hurry(tag->conn);
 	while (after != &reach->deferred &&
 	       (s32)(place_of(list_entry(after, struct mrt_packet, lost)) - place_of(packet)) > 0)

@@ -186,7 +186,7 @@ static void nak_packet(struct mrt_conn *conn, const struct mrt_pkt *pkt, u8 stat
 }
 
 /* Section 5.2.1: flows get their state when they are first used. */
-static struct mrt_rx_flow *find_flow(struct mrt_conn *conn, u16 id)
+static struct mrt_rx_flow *find_rx_flow(struct mrt_conn *conn, u16 id)
 {
 	struct mrt_rx_flow *flows;
 	u32 count;
@@ -220,7 +220,7 @@ static void shift_vector(u32 *vector, u32 count)
 }
 
 /* Moves CumulativeFSN over @count FSNs, and then over those that are acked. */
-static void advance(struct mrt_rx_flow *flow, u32 count)
+static void advance_cum_fsn(struct mrt_rx_flow *flow, u32 count)
 {
 	while (count < flow->span && mrt_test_bit(flow->acked, count))
 		count++;
@@ -232,7 +232,7 @@ static void advance(struct mrt_rx_flow *flow, u32 count)
 	flow->span -= min_t(u32, count, flow->span);
 }
 
-static bool seen(const struct mrt_rx_flow *flow, u32 bit)
+static bool fsn_seen(const struct mrt_rx_flow *flow, u32 bit)
 {
 	return bit < flow->span &&
 	       (mrt_test_bit(flow->acked, bit) || mrt_test_bit(flow->refused, bit));
@@ -251,7 +251,7 @@ static bool in_window(const struct mrt_rx_flow *flow, const struct mrt_data_hdr 
 		return true;
 	if (mrt_before(data->fsn, data->una))
 		return false;
-	while (mrt_before(flow->nxt + cleared, data->una) && seen(flow, cleared))
+	while (mrt_before(flow->nxt + cleared, data->una) && fsn_seen(flow, cleared))
 		cleared++;
 	return bit - cleared < MRT_SACK_BITS;
 }
@@ -260,18 +260,18 @@ static bool in_window(const struct mrt_rx_flow *flow, const struct mrt_data_hdr 
 static void apply_una(struct mrt_rx_flow *flow, const struct mrt_data_hdr *data)
 {
 	if (mrt_before(flow->nxt, data->una) && !mrt_before(data->fsn, data->una))
-		advance(flow, (u16)(data->una - flow->nxt));
+		advance_cum_fsn(flow, (u16)(data->una - flow->nxt));
 }
 
 /* Accounts for a packet that is in the window, in @vector. */
-static void record(struct mrt_rx_flow *flow, const struct mrt_data_hdr *data, u32 *vector)
+static void record_fsn(struct mrt_rx_flow *flow, const struct mrt_data_hdr *data, u32 *vector)
 {
 	u16 bit;
 
 	apply_una(flow, data);
 	bit = data->fsn - flow->nxt;
 	if (likely(!bit && vector == flow->acked)) {
-		advance(flow, 1);
+		advance_cum_fsn(flow, 1);
 		return;
 	}
 	mrt_set_bit(vector, bit);
@@ -287,7 +287,7 @@ static void count_resent(struct mrt_conn *conn, u8 flags, bool needed)
 		mrt_count(conn, needed ? MRT_C_RX_TIMEOUTS_NEEDED : MRT_C_RX_TIMEOUTS_SPURIOUS);
 }
 
-static void miss_tag(struct mrt_conn *conn, const struct mrt_pkt *pkt)
+static void note_missing_tag(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 {
 	u16 *msn = &conn->absent_msn[pkt->tag];
 
@@ -299,9 +299,9 @@ static void miss_tag(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 		*msn = pkt->data.msn;
 }
 
-static enum mrt_verdict dispatch(struct mrt_conn *conn, struct mrt_tag *tag,
-				 const struct mrt_pkt *pkt, struct mrt_payload *payload,
-				 u8 *backoff)
+static enum mrt_verdict dispatch_to_tag(struct mrt_conn *conn, struct mrt_tag *tag,
+					const struct mrt_pkt *pkt, struct mrt_payload *payload,
+					u8 *backoff)
 {
 	*backoff = conn->cfg.brnr_backoff;
 	/* Section 5.2.2. With no tag left, the QP itself is gone. */
@@ -310,7 +310,7 @@ static enum mrt_verdict dispatch(struct mrt_conn *conn, struct mrt_tag *tag,
 	if (tag ? tag->failed : mrt_opcode_is_response(pkt->opcode))
 		return MRT_NAK;
 	if (!tag) {
-		miss_tag(conn, pkt);
+		note_missing_tag(conn, pkt);
 		return MRT_REFUSE;
 	}
 	if (mrt_opcode_is_response(pkt->opcode))
@@ -329,11 +329,11 @@ static bool receive_new(struct mrt_conn *conn, struct mrt_rx_flow *flow,
 	enum mrt_verdict verdict;
 	u8 backoff;
 
-	verdict = dispatch(conn, tag, pkt, payload, &backoff);
+	verdict = dispatch_to_tag(conn, tag, pkt, payload, &backoff);
 	switch (verdict) {
 	case MRT_ACCEPT:
 	case MRT_ACCEPT_LAST:
-		record(flow, data, flow->acked);
+		record_fsn(flow, data, flow->acked);
 		count_resent(conn, data->flags, true);
 		conn->counters[MRT_C_RX_BYTES] += pkt->len;
 		if (flow->span)
@@ -353,7 +353,7 @@ static bool receive_new(struct mrt_conn *conn, struct mrt_rx_flow *flow,
 		nak_packet(conn, pkt, MRT_ACK_HRNR, data->msn);
 		return data->flags & MRT_F_ACK_REQ;
 	case MRT_REFUSE:
-		record(flow, data, flow->refused);
+		record_fsn(flow, data, flow->refused);
 		flow->backoff = backoff;
 		return true;
 	case MRT_BUSY:
@@ -381,9 +381,9 @@ void mrt_accept_withheld(struct mrt_tag *tag)
 	const struct mrt_data_hdr data = { .fsn = tag->gate_fsn, .una = flow->nxt };
 	u16 bit = data.fsn - flow->nxt;
 
-	if (bit >= MRT_SACK_BITS || seen(flow, bit))
+	if (bit >= MRT_SACK_BITS || fsn_seen(flow, bit))
 		return;
-	record(flow, &data, flow->acked);
+	record_fsn(flow, &data, flow->acked);
 	flow->tag = tag->id;
 	send_ack(tag->conn, flow);
 }
@@ -404,7 +404,7 @@ static void receive_data(struct mrt_conn *conn, const struct mrt_pkt *pkt,
 		nak_packet(conn, pkt, MRT_NAK_FLOW, data->msn);
 		return;
 	}
-	flow = find_flow(conn, pkt->flow);
+	flow = find_rx_flow(conn, pkt->flow);
 	if (!flow)
 		return;
 	if (conn->ack_due != flow || flow->tag != pkt->tag)
@@ -420,7 +420,7 @@ static void receive_data(struct mrt_conn *conn, const struct mrt_pkt *pkt,
 	flow->entropy = pkt->entropy;
 	flow->tag = pkt->tag;
 
-	if (mrt_before(data->fsn, flow->nxt) || seen(flow, (u16)(data->fsn - flow->nxt))) {
+	if (mrt_before(data->fsn, flow->nxt) || fsn_seen(flow, (u16)(data->fsn - flow->nxt))) {
 		mrt_count(conn, MRT_C_RX_DUPLICATE);
 		count_resent(conn, data->flags, false);
 	} else if (!in_window(flow, data)) {
@@ -502,7 +502,7 @@ u32 mrt_forecast(struct mrt_conn *conn, const struct mrt_pkt *pkt, u32 count,
 		return 0;
 	flow = &conn->rx_flows[pkt->flow];
 	bit = pkt->data.fsn - flow->nxt;
-	while (fresh < count && bit + fresh < MRT_SACK_BITS && !seen(flow, bit + fresh))
+	while (fresh < count && bit + fresh < MRT_SACK_BITS && !fsn_seen(flow, bit + fresh))
 		fresh++;
 
 	to->tag = mrt_tag_find(conn, pkt->tag);

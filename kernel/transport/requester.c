@@ -14,12 +14,12 @@ static bool awaits_response(const struct mrt_msg *msg)
 	return msg->kind == MRT_READ || mrt_is_atomic(msg->kind) || mrt_is_empty_write(msg);
 }
 
-static bool is_done(const struct mrt_msg *msg)
+static bool request_is_done(const struct mrt_msg *msg)
 {
 	return !msg->unacked && !msg->awaited;
 }
 
-static struct mrt_msg *oldest(struct mrt_tag *tag)
+static struct mrt_msg *oldest_request(struct mrt_tag *tag)
 {
 	return list_first_entry_or_null(&tag->requests, struct mrt_msg, link);
 }
@@ -46,9 +46,9 @@ static void release_read_slot(struct mrt_msg *msg)
 	}
 }
 
-static bool may_start(struct mrt_tag *tag, const struct mrt_msg *msg)
+static bool request_may_start(struct mrt_tag *tag, const struct mrt_msg *msg)
 {
-	struct mrt_msg *first = oldest(tag);
+	struct mrt_msg *first = oldest_request(tag);
 
 	if (first && (msg->status || (msg->flags & MRT_MSG_FENCE) ||
 		      (u16)(tag->next_msn - first->msn) >= MRT_MSN_WINDOW))
@@ -60,7 +60,7 @@ static bool may_start(struct mrt_tag *tag, const struct mrt_msg *msg)
 	return true;
 }
 
-static void start(struct mrt_tag *tag, struct mrt_msg *msg)
+static void start_request(struct mrt_tag *tag, struct mrt_msg *msg)
 {
 	struct mrt_conn *conn = tag->conn;
 
@@ -121,16 +121,16 @@ struct mrt_msg *mrt_request_peek(struct mrt_tag *tag)
  */
 struct mrt_msg *mrt_request_next(struct mrt_tag *tag)
 {
-	if (tag->current_request || !mrt_request_peek(tag) || !may_start(tag, tag->pending))
+	if (tag->current_request || !mrt_request_peek(tag) || !request_may_start(tag, tag->pending))
 		return tag->current_request;
-	start(tag, tag->pending);
+	start_request(tag, tag->pending);
 	tag->pending = NULL;
 	if (!tag->current_request)
 		mrt_tag_unsettle(tag);
 	return tag->current_request;
 }
 
-static void complete_request(struct mrt_tag *tag, struct mrt_msg *msg)
+static void return_request(struct mrt_tag *tag, struct mrt_msg *msg)
 {
 	list_del(&msg->link);
 	tag->conn->ops->complete_request(msg);
@@ -141,7 +141,7 @@ static void complete_request(struct mrt_tag *tag, struct mrt_msg *msg)
  * a key was invalidated. Only the completion of all earlier requests does. A tag
  * with unordered receives has no store, and takes its peer to be the same.
  */
-static bool may_complete_early(const struct mrt_msg *msg)
+static bool request_may_complete_early(const struct mrt_msg *msg)
 {
 	const struct mrt_tag *tag = msg->tag;
 
@@ -154,8 +154,8 @@ static bool may_complete_early(const struct mrt_msg *msg)
 void mrt_request_acked(struct mrt_msg *msg)
 {
 	mrt_tag_unsettle(msg->tag);
-	if (is_done(msg) && may_complete_early(msg))
-		complete_request(msg->tag, msg);
+	if (request_is_done(msg) && request_may_complete_early(msg))
+		return_request(msg->tag, msg);
 }
 
 void mrt_request_fail(struct mrt_msg *msg, enum mrt_status status)
@@ -193,14 +193,14 @@ void mrt_requests_complete(struct mrt_tag *tag)
 	struct mrt_msg *msg;
 
 	mrt_tag_settled(tag);
-	while ((msg = oldest(tag))) {
+	while ((msg = oldest_request(tag))) {
 		if (msg->status) {
 			mrt_tag_fail(tag, MRT_FLUSHED);
 			return;
 		}
-		if (!is_done(msg))
+		if (!request_is_done(msg))
 			break;
-		complete_request(tag, msg);
+		return_request(tag, msg);
 	}
 	/* They would keep a place in the windows that earlier requests may need. */
 	if (unlikely(tag->abandoning)) {
@@ -214,7 +214,7 @@ void mrt_requests_complete(struct mrt_tag *tag)
 /* Has the oldest request report @status. False if there is none. */
 bool mrt_requests_blame(struct mrt_tag *tag, enum mrt_status status)
 {
-	struct mrt_msg *msg = oldest(tag);
+	struct mrt_msg *msg = oldest_request(tag);
 
 	if (msg)
 		msg->status = status;
@@ -232,11 +232,11 @@ void mrt_requests_flush(struct mrt_tag *tag)
 			release_read_slot(msg);
 		if (msg->status && !reported)
 			reported = true;
-		else if (!msg->status && is_done(msg))
+		else if (!msg->status && request_is_done(msg))
 			msg->status = MRT_FLUSHED_EXECUTED;
 		else
 			msg->status = MRT_FLUSHED;
-		complete_request(tag, msg);
+		return_request(tag, msg);
 	}
 	if (tag->pending) {
 		tag->pending->status = MRT_FLUSHED;
@@ -250,7 +250,7 @@ void mrt_requests_flush(struct mrt_tag *tag)
 void mrt_requests_expire(struct mrt_tag *tag)
 {
 	u64 limit = mrt_ms(tag->conn->cfg.wqe_timeout_ms);
-	struct mrt_msg *msg = oldest(tag);
+	struct mrt_msg *msg = oldest_request(tag);
 
 	if (limit && msg && mrt_waited(tag->conn, msg->started, limit)) {
 		mrt_request_fail(msg, MRT_WQE_TIMEOUT);

@@ -53,7 +53,7 @@ static bool lacks_recv(const struct mrt_tag *tag)
 	return tag->refusal == MRT_REFUSING_NO_RECV;
 }
 
-static enum mrt_verdict refuse(struct mrt_tag *tag, const struct mrt_pkt *pkt)
+static enum mrt_verdict refuse_packet(struct mrt_tag *tag, const struct mrt_pkt *pkt)
 {
 	if (!is_refusing(tag) || mrt_before(tag->refused_msn, pkt->data.msn))
 		tag->refused_msn = pkt->data.msn;
@@ -63,7 +63,7 @@ static enum mrt_verdict refuse(struct mrt_tag *tag, const struct mrt_pkt *pkt)
 	return MRT_REFUSE;
 }
 
-static bool is_long(const struct mrt_conn *conn, u64 time)
+static bool seems_stuck(const struct mrt_conn *conn, u64 time)
 {
 	return time >= STUCK_RTOS * mrt_us(conn->cfg.rto_min_us);
 }
@@ -101,10 +101,10 @@ static bool is_first_in_line(struct mrt_tag *tag, const struct mrt_pkt *pkt)
  * which puts off the timeout that may be needed to fill the gap. So copies get
  * an HRNR only while other packets are being taken.
  */
-static enum mrt_verdict postpone(struct mrt_tag *tag, const struct mrt_pkt *pkt,
-				 enum mrt_verdict why, u8 *backoff)
+static enum mrt_verdict postpone_packet(struct mrt_tag *tag, const struct mrt_pkt *pkt,
+					enum mrt_verdict why, u8 *backoff)
 {
-	bool idle = is_long(tag->conn, tag->conn->now - tag->accepted_at);
+	bool idle = seems_stuck(tag->conn, tag->conn->now - tag->accepted_at);
 	bool timed_out = pkt->data.flags & MRT_F_TIMEOUT;
 	bool stuck = timed_out && (is_refusing(tag) || idle);
 	bool unacked = !mrt_inbound_find(tag, pkt->data.msn) && pkt->data.msn != tag->rx_msn;
@@ -113,7 +113,7 @@ static enum mrt_verdict postpone(struct mrt_tag *tag, const struct mrt_pkt *pkt,
 	if ((stuck || (unacked && (why != MRT_FULL || is_refusing(tag)))) &&
 	    !is_first_in_line(tag, pkt)) {
 		*backoff = lacks_recv(tag) ? tag->rnr_backoff : room_backoff(tag->conn);
-		return refuse(tag, pkt);
+		return refuse_packet(tag, pkt);
 	}
 	return idle && (pkt->data.flags & MRT_F_RETRANSMIT) ? MRT_DROP : why;
 }
@@ -262,12 +262,12 @@ static bool hrnr_will_pass(const struct mrt_conn *conn, const struct mrt_pkt *pk
 	if (!(pkt->data.flags & MRT_F_RETRANSMIT))
 		return true;
 	return conn->responses >= conn->cfg.max_responses &&
-	       !is_long(conn, mrt_since_progress(conn));
+	       !seems_stuck(conn, mrt_since_progress(conn));
 }
 
 /* Finds what a new message needs. With MRT_DROP or MRT_FULL it must be postponed. */
-static enum mrt_verdict admit(struct mrt_tag *tag, struct mrt_inbound *in,
-			      const struct mrt_pkt *pkt)
+static enum mrt_verdict admit_inbound(struct mrt_tag *tag, struct mrt_inbound *in,
+				      const struct mrt_pkt *pkt)
 {
 	bool responds = in->kind != MRT_SEND && in->kind != MRT_WRITE;
 	enum mrt_verdict verdict = find_room(tag, in);
@@ -279,7 +279,7 @@ static enum mrt_verdict admit(struct mrt_tag *tag, struct mrt_inbound *in,
 	if (in->consumes) {
 		in->recv = find_recv(tag, pkt->data.csn);
 		if (!in->recv) {
-			refuse(tag, pkt);
+			refuse_packet(tag, pkt);
 			tag->refusal = MRT_REFUSING_NO_RECV;
 			return MRT_REFUSE;
 		}
@@ -296,7 +296,7 @@ static enum mrt_verdict admit(struct mrt_tag *tag, struct mrt_inbound *in,
 }
 
 /* From here on the message owns its receive, and a flush will find both. */
-static void commit(struct mrt_tag *tag, struct mrt_inbound *in)
+static void commit_inbound(struct mrt_tag *tag, struct mrt_inbound *in)
 {
 	if (mrt_inbound_find(tag, in->msn))
 		return;
@@ -451,8 +451,8 @@ void mrt_responder_expire(struct mrt_tag *tag)
 }
 
 /* Earlier reads must be answered in full before the tag can fail. */
-static enum mrt_verdict reject(struct mrt_tag *tag, struct mrt_inbound *in,
-			       enum mrt_status status)
+static enum mrt_verdict reject_inbound(struct mrt_tag *tag, struct mrt_inbound *in,
+				       enum mrt_status status)
 {
 	struct mrt_msg *msg;
 
@@ -464,14 +464,14 @@ static enum mrt_verdict reject(struct mrt_tag *tag, struct mrt_inbound *in,
 	/* A message with an immediate reports its bad key through its receive, if it has one. */
 	if (status == MRT_REMOTE_ACCESS && in->consumes && !mrt_inbound_find(tag, in->msn))
 		in->recv = in->recv ?: find_recv(tag, tag->rx_csn);
-	commit(tag, in);
+	commit_inbound(tag, in);
 	mrt_inbound_fail(tag, in, status);
 	return MRT_NAK;
 }
 
 /* Unless it returns MRT_ACCEPT or MRT_NAK, a new @in is still the caller's. */
-static enum mrt_verdict take(struct mrt_tag *tag, struct mrt_inbound *in, bool first,
-			     const struct mrt_pkt *pkt, struct mrt_payload *payload)
+static enum mrt_verdict take_request_packet(struct mrt_tag *tag, struct mrt_inbound *in, bool first,
+					    const struct mrt_pkt *pkt, struct mrt_payload *payload)
 {
 	enum mrt_status status = MRT_OK;
 	enum mrt_verdict verdict;
@@ -481,8 +481,8 @@ static enum mrt_verdict take(struct mrt_tag *tag, struct mrt_inbound *in, bool f
 	else if (kind_of(pkt->opcode) != in->kind || consumes_recv(pkt->opcode) != in->consumes)
 		status = MRT_INVALID_REQUEST;
 	if (status)
-		return reject(tag, in, status);
-	verdict = first ? admit(tag, in, pkt) : MRT_ACCEPT;
+		return reject_inbound(tag, in, status);
+	verdict = first ? admit_inbound(tag, in, pkt) : MRT_ACCEPT;
 	if (verdict != MRT_ACCEPT)
 		return verdict;
 
@@ -491,7 +491,7 @@ static enum mrt_verdict take(struct mrt_tag *tag, struct mrt_inbound *in, bool f
 	else
 		status = take_rdma(tag, in, pkt, payload, &verdict);
 	if (status)
-		return reject(tag, in, status);
+		return reject_inbound(tag, in, status);
 	if (verdict != MRT_ACCEPT)
 		return verdict;
 
@@ -502,7 +502,7 @@ static enum mrt_verdict take(struct mrt_tag *tag, struct mrt_inbound *in, bool f
 	if (pkt->len == tag->conn->mtu)
 		tag->conn->mtu_confirmed = true;
 	tag->accepted_at = tag->conn->now;
-	commit(tag, in);
+	commit_inbound(tag, in);
 	return MRT_ACCEPT;
 }
 
@@ -523,7 +523,7 @@ static bool starts_drain(struct mrt_tag *tag, const struct mrt_pkt *pkt)
 	return mrt_is_draining(tag);
 }
 
-/* For mrt_forecast(), which has checked the flow. The tests are those that take() will make. */
+/* For mrt_forecast(), which has checked the flow. The tests are take_request_packet()'s. */
 u32 mrt_forecast_request(struct mrt_tag *tag, const struct mrt_pkt *pkt, u32 count,
 			 struct mrt_forecast *to)
 {
@@ -575,9 +575,9 @@ enum mrt_verdict mrt_handle_request(struct mrt_tag *tag, const struct mrt_pkt *p
 	if (first)
 		in = mrt_inbound_new(tag, msn);
 	if (!in)
-		return postpone(tag, pkt, MRT_DROP, backoff);
+		return postpone_packet(tag, pkt, MRT_DROP, backoff);
 
-	verdict = take(tag, in, first, pkt, payload);
+	verdict = take_request_packet(tag, in, first, pkt, payload);
 	if (verdict == MRT_NAK)
 		return verdict;
 	if (verdict != MRT_ACCEPT) {
@@ -586,8 +586,8 @@ enum mrt_verdict mrt_handle_request(struct mrt_tag *tag, const struct mrt_pkt *p
 		if (verdict == MRT_BUSY)
 			return verdict;
 		*backoff = tag->rnr_backoff;
-		return verdict == MRT_REFUSE ? refuse(tag, pkt) :
-					       postpone(tag, pkt, verdict, backoff);
+		return verdict == MRT_REFUSE ? refuse_packet(tag, pkt) :
+					       postpone_packet(tag, pkt, verdict, backoff);
 	}
 
 	whole = mrt_inbound_whole(in);

@@ -8,7 +8,7 @@
  */
 #include "internal.h"
 
-static bool precedes(const struct mrt_packet *a, const struct mrt_packet *b)
+static bool packet_precedes(const struct mrt_packet *a, const struct mrt_packet *b)
 {
 	if (a->msg == b->msg)
 		return a->posn < b->posn;
@@ -28,7 +28,7 @@ void mrt_rnr_requeue(struct mrt_packet *packet)
 		mrt_reach_release_all(tag);
 		after = tag->refused.prev;
 		while (after != &tag->refused &&
-		       precedes(packet, list_entry(after, struct mrt_packet, link)))
+		       packet_precedes(packet, list_entry(after, struct mrt_packet, link)))
 			after = after->prev;
 	}
 	list_add(&packet->link, after);

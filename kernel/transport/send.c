@@ -53,7 +53,7 @@ bool mrt_can_transmit(const struct mrt_conn *conn)
 	       (mrt_in_fast_start(&conn->window) || !list_empty(&conn->ready_flows));
 }
 
-static u8 opcode_of(const struct mrt_conn *conn, const struct mrt_msg *msg, bool last)
+static u8 wire_opcode(const struct mrt_conn *conn, const struct mrt_msg *msg, bool last)
 {
 	bool imm = msg->flags & MRT_MSG_IMM;
 
@@ -118,14 +118,15 @@ static void burst_begin(struct mrt_conn *conn, struct burst *burst, struct mrt_t
 	pkt->data.una = mrt_flow_una(flow);
 }
 
-static void emit(struct mrt_conn *conn, struct burst *burst, struct mrt_packet *packet, u8 flags)
+static void emit_packet(struct mrt_conn *conn, struct burst *burst, struct mrt_packet *packet,
+			u8 flags)
 {
 	struct mrt_data_hdr *data = &burst->pkt.data;
 	struct mrt_pkt *pkt = &burst->pkt;
 	struct mrt_msg *msg = packet->msg;
 	enum mrt_status status;
 
-	pkt->opcode = opcode_of(conn, msg, packet->posn == msg->packets - 1);
+	pkt->opcode = wire_opcode(conn, msg, packet->posn == msg->packets - 1);
 	pkt->tag = msg->tag->id;
 	pkt->len = payload_len(conn, packet);
 	data->fsn = packet->fsn;
@@ -218,7 +219,7 @@ static u32 resend_burst(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 bud
 			continue;
 		mrt_flow_set_state(flow, packet, MRT_PACKET_RESENT);
 		packet->copies += packet->copies < U8_MAX;
-		emit(conn, &burst, packet, count_retransmission(conn, flow, packet->loss));
+		emit_packet(conn, &burst, packet, count_retransmission(conn, flow, packet->loss));
 		sent++;
 	}
 	if (sent)
@@ -297,7 +298,7 @@ static struct mrt_packet *next_packet(struct mrt_tag *tag)
 }
 
 /* Binds up to @room of the tag's packets to @flow. Returns the first. */
-static struct mrt_packet *fill(struct mrt_tag *tag, struct mrt_tx_flow *flow, u32 room)
+static struct mrt_packet *fill_burst(struct mrt_tag *tag, struct mrt_tx_flow *flow, u32 room)
 {
 	struct mrt_packet *packet, *first = NULL;
 	struct mrt_conn *conn = tag->conn;
@@ -343,18 +344,18 @@ static u32 new_burst(struct mrt_conn *conn, u32 budget)
 	/* Section 4.2.1 wants the first packet of a flow's fast start acked. */
 	ask = mrt_in_fast_start(&conn->window) && !flow->outstanding;
 
-	packet = fill(tag, flow, min(room, budget));
+	packet = fill_burst(tag, flow, min(room, budget));
 	if (packet) {
 		always = (conn->window.flags & METAROCE_CC_ACK_ALL) ||
 			 flow->fwnd < MRT_SMALL_WINDOW;
 		burst_begin(conn, &burst, flow);
 		while (packet->link.next != &flow->packets) {
-			emit(conn, &burst, packet, ask || always ? MRT_F_ACK_REQ : 0);
+			emit_packet(conn, &burst, packet, ask || always ? MRT_F_ACK_REQ : 0);
 			packet = list_next_entry(packet, link);
 			ask = false;
 			sent++;
 		}
-		emit(conn, &burst, packet, MRT_F_ACK_REQ);
+		emit_packet(conn, &burst, packet, MRT_F_ACK_REQ);
 		sent++;
 		if (unlikely(conn->newcomer.active))
 			mrt_newcomer_sent(conn, sent);

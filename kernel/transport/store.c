@@ -39,7 +39,7 @@ static u32 shelf_size(const struct mrt_inbound *in)
 }
 
 /* The most that @conn may hold, while the whole device holds @device bytes. */
-static u64 allowance(const struct mrt_conn *conn, u32 device)
+static u64 store_allowance(const struct mrt_conn *conn, u32 device)
 {
 	u32 total = conn->cfg.store_kib * 1024, others = device - conn->kept_bytes;
 	u64 most = min_t(u64, conn->cfg.qp_store_kib * 1024, FIRST_ALLOWANCE + conn->store_earned);
@@ -53,7 +53,7 @@ static bool fits_in_half(const struct mrt_conn *conn, u32 held, u32 len)
 {
 	u64 charge = (u64)mrt_packets_in(conn, len) * packet_charge(min(len, conn->mtu));
 
-	return held + charge <= allowance(conn, atomic_read(&conn->dev->kept_bytes)) / 2;
+	return held + charge <= store_allowance(conn, atomic_read(&conn->dev->kept_bytes)) / 2;
 }
 
 /* Would a message of @len > 0 bytes leave half of the allowance free, if it were alone? */
@@ -68,20 +68,20 @@ bool mrt_store_has_room(const struct mrt_conn *conn, u32 len)
 	return fits_in_half(conn, conn->kept_bytes, len);
 }
 
-static void uncharge(struct mrt_conn *conn, u32 bytes)
+static void store_uncharge(struct mrt_conn *conn, u32 bytes)
 {
 	conn->kept_bytes -= bytes;
 	atomic_sub(bytes, &conn->dev->kept_bytes);
 }
 
-static bool charge(struct mrt_conn *conn, u32 bytes)
+static bool store_charge(struct mrt_conn *conn, u32 bytes)
 {
 	u32 device = atomic_add_return(bytes, &conn->dev->kept_bytes);
 
 	conn->kept_bytes += bytes;
-	if (conn->kept_bytes <= allowance(conn, device))
+	if (conn->kept_bytes <= store_allowance(conn, device))
 		return true;
-	uncharge(conn, bytes);
+	store_uncharge(conn, bytes);
 	mrt_count(conn, MRT_C_RX_STORE_FULL);
 	return false;
 }
@@ -133,7 +133,7 @@ enum mrt_verdict mrt_store_keep(struct mrt_tag *tag, struct mrt_inbound *in, u16
 		return MRT_ACCEPT;
 
 	bytes = packet_charge(len) + (shelf ? 0 : shelf_size(in));
-	if (!charge(conn, bytes))
+	if (!store_charge(conn, bytes))
 		return MRT_FULL;
 	data = copy_packet(conn, payload, len);
 	if (data && !shelf) {
@@ -146,7 +146,7 @@ enum mrt_verdict mrt_store_keep(struct mrt_tag *tag, struct mrt_inbound *in, u16
 	if (!data || !shelf) {
 		if (data)
 			free_packet(conn, data, len);
-		uncharge(conn, bytes);
+		store_uncharge(conn, bytes);
 		return MRT_DROP;
 	}
 
@@ -159,19 +159,20 @@ enum mrt_verdict mrt_store_keep(struct mrt_tag *tag, struct mrt_inbound *in, u16
 }
 
 /* Frees one packet, and its shelf if that was the last. */
-static void release(struct mrt_tag *tag, struct mrt_inbound *in, struct mrt_shelf *shelf, u32 slot)
+static void release_kept_packet(struct mrt_tag *tag, struct mrt_inbound *in,
+				struct mrt_shelf *shelf, u32 slot)
 {
 	struct mrt_conn *conn = tag->conn;
 	u32 len = mrt_inbound_len_at(conn, in, shelf->first_posn + slot);
 
-	uncharge(conn, packet_charge(len));
+	store_uncharge(conn, packet_charge(len));
 	free_packet(conn, shelf->data[slot], len);
 	shelf->data[slot] = NULL;
 	in->kept--;
 	tag->kept--;
 	if (--shelf->count)
 		return;
-	uncharge(conn, shelf_size(in));
+	store_uncharge(conn, shelf_size(in));
 	list_del(&shelf->link);
 	conn->ops->free(conn, shelf);
 }
@@ -196,7 +197,7 @@ enum mrt_status mrt_store_place_next(struct mrt_tag *tag, struct mrt_inbound *in
 	struct mrt_payload payload = { .piece = &piece };
 	enum mrt_status status = mrt_inbound_place(tag, in, in->placed, &payload);
 
-	release(tag, in, shelf, slot);
+	release_kept_packet(tag, in, shelf, slot);
 	return status;
 }
 
@@ -219,7 +220,7 @@ u32 mrt_store_peek(const struct mrt_conn *conn, const struct mrt_inbound *in,
 void mrt_store_skip_next(struct mrt_tag *tag, struct mrt_inbound *in)
 {
 	tag->conn->store_earned += mrt_inbound_len_at(tag->conn, in, in->placed);
-	release(tag, in, to_shelf(in->shelves.next), in->placed++ % SHELF_SLOTS);
+	release_kept_packet(tag, in, to_shelf(in->shelves.next), in->placed++ % SHELF_SLOTS);
 }
 
 void mrt_store_discard(struct mrt_tag *tag, struct mrt_inbound *in)
@@ -230,7 +231,7 @@ void mrt_store_discard(struct mrt_tag *tag, struct mrt_inbound *in)
 
 		for (slot = 0; left; slot++) {
 			if (shelf->data[slot]) {
-				release(tag, in, shelf, slot);
+				release_kept_packet(tag, in, shelf, slot);
 				left--;
 			}
 		}

@@ -173,7 +173,7 @@ static bool is_protected(const struct mrt_conn *conn, const struct mrt_tx_flow *
 }
 
 /* A closed flow resends on the windows of others. The largest answers for it. */
-static struct mrt_tx_flow *lender(struct mrt_conn *conn)
+static struct mrt_tx_flow *largest_flow(struct mrt_conn *conn)
 {
 	struct mrt_tx_flow *largest = conn->flows;
 	u32 i;
@@ -185,7 +185,7 @@ static struct mrt_tx_flow *lender(struct mrt_conn *conn)
 }
 
 /* Takes @amount, in MRT_ONE, from QWND, and its whole packets from @flow. */
-static void reduce(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 amount, bool by_rcn)
+static void reduce_window(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 amount, bool by_rcn)
 {
 	struct mrt_window *win = &conn->window;
 
@@ -209,7 +209,7 @@ static void reduce(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 amount, 
 }
 
 /* Section 7.4.2: the lowest idle flow, if the window has outgrown the others. */
-static struct mrt_tx_flow *activate(struct mrt_conn *conn)
+static struct mrt_tx_flow *activate_flow(struct mrt_conn *conn)
 {
 	const struct mrt_window *win = &conn->window;
 	u32 i;
@@ -230,7 +230,7 @@ static struct mrt_tx_flow *activate(struct mrt_conn *conn)
 }
 
 /* Which flow takes a whole packet of growth that an ack on @flow has earned? */
-static struct mrt_tx_flow *claimant(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 rtt)
+static struct mrt_tx_flow *flow_to_grow(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 rtt)
 {
 	struct mrt_window *win = &conn->window;
 	const struct mrt_config *cfg = &conn->cfg;
@@ -241,11 +241,11 @@ static struct mrt_tx_flow *claimant(struct mrt_conn *conn, struct mrt_tx_flow *f
 	if (eligible && flow->fwnd < cfg->fast_start_burst)
 		return flow;
 	if (!win->bootstrap || win->bootstrap->fwnd >= cfg->fwnd_max)
-		win->bootstrap = activate(conn);
+		win->bootstrap = activate_flow(conn);
 	return win->bootstrap ?: (eligible ? flow : NULL);
 }
 
-static void increase(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 acked, u32 rtt)
+static void increase_window(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 acked, u32 rtt)
 {
 	struct mrt_window *win = &conn->window;
 	struct mrt_tx_flow *to;
@@ -257,7 +257,7 @@ static void increase(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 acked,
 			win->fraction = 0;
 			return;
 		}
-		to = claimant(conn, flow, rtt);
+		to = flow_to_grow(conn, flow, rtt);
 		if (!to)
 			break;
 		mrt_window_set(conn, to, to->fwnd + 1);
@@ -357,19 +357,19 @@ void mrt_window_acked(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 acked
 	if (marked && flow->fwnd < MRT_SMALL_WINDOW && flow->path == MRT_PATH_SETTLED)
 		flow->path = MRT_PATH_LEAVING;
 	if (unlikely(!flow->fwnd && !list_empty(&conn->borrowing_flows)))
-		flow = lender(conn);
+		flow = largest_flow(conn);
 
 	/* Section 6.3.4: marks are redundant while the rate hint is reducing us. */
 	if (win->qwnd > win->qwnd_max) {
 		for (; acked && win->qwnd > win->qwnd_max; acked--)
-			reduce(conn, flow, win->qwnd > 2 * win->qwnd_max ? MRT_ONE : MRT_ONE / 2,
-			       true);
+			reduce_window(conn, flow,
+				      win->qwnd > 2 * win->qwnd_max ? MRT_ONE : MRT_ONE / 2, true);
 		return;
 	}
 	if (marked)
-		reduce(conn, flow, marked * win->beta, false);
+		reduce_window(conn, flow, marked * win->beta, false);
 	if (limited && acked > marked)
-		increase(conn, flow, acked - marked, rtt);
+		increase_window(conn, flow, acked - marked, rtt);
 }
 
 void mrt_window_lost(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 lost)
@@ -382,10 +382,10 @@ void mrt_window_lost(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 lost)
 			    &(struct metaroce_cc_event) { .lost = lost });
 	if (win->lambda && flow == win->bootstrap)
 		win->bootstrap = NULL;
-	reduce(conn, flow, lost * win->lambda, false);
+	reduce_window(conn, flow, lost * win->lambda, false);
 }
 
-static u32 unsent(const struct mrt_msg *msg)
+static u32 unsent_packets(const struct mrt_msg *msg)
 {
 	return msg ? msg->packets - msg->next_posn : 0;
 }
@@ -397,7 +397,8 @@ u32 mrt_packets_remaining(const struct mrt_conn *conn, u32 enough)
 	u32 packets = 0;
 
 	list_for_each_entry(tag, &conn->ready_tags, ready) {
-		packets += unsent(tag->current_request) + unsent(tag->current_response);
+		packets += unsent_packets(tag->current_request) +
+			   unsent_packets(tag->current_response);
 		if (packets >= enough)
 			break;
 	}
