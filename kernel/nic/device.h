@@ -160,6 +160,12 @@ struct mrn_rate {
 	u8 width;
 };
 
+/* One more than the highest plane's number. A device without planes counts as having one. */
+static inline u32 mrn_num_planes(const struct mrn_device *dev)
+{
+	return fls(READ_ONCE(dev->transport.present_ports) | 1);
+}
+
 static inline void mrn_count_many(struct mrn_device *dev, unsigned int counter, u32 count)
 {
 	atomic64_add(count, &dev->counters[counter]);

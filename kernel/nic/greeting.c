@@ -86,8 +86,7 @@ void mrn_handshake_retry(struct mrn_conn *conn)
 	struct mrn_handshake *handshake = &conn->handshake;
 	const struct mrt_conn *transport = &conn->transport;
 	struct mrn_device *dev = conn->engine.dev;
-	u32 pairs = transport->pairs ? transport->num_pairs :
-		    fls(READ_ONCE(dev->transport.present_ports) | 1);
+	u32 pairs = transport->pairs ? transport->num_pairs : mrn_num_planes(dev);
 	u8 pair = handshake->greetings % pairs;
 
 	if (handshake->greeted_at && conn->engine.now < handshake->greeted_at + REPEAT_NS)
@@ -234,7 +233,7 @@ bool mrn_handshake_is_fresh(const struct mrn_conn *conn, const struct mrn_seal *
 static bool needs_no_session(const struct mrt_pkt *pkt)
 {
 	return pkt->opcode == MRT_OP_CONTROL ||
-	       (pkt->opcode == MRT_OP_ACK && (pkt->ack.status & MRT_ACK_CLASS) == MRT_ACK_HRNR);
+	       (pkt->opcode == MRT_OP_ACK && mrt_is_hrnr(pkt->ack.status));
 }
 
 /* Of an authentic packet for an open connection: is it for the transport? */

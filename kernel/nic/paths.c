@@ -116,8 +116,7 @@ static void describe_pair(struct mrn_paths *paths, u32 n, u32 planes, struct mrn
 int mrn_paths_open(struct mrn_conn *conn, struct mrn_paths *paths, u8 hop_limit)
 {
 	u32 i, count = paths->sources * (paths->pools ? paths->destinations : 1);
-	struct mrn_device *dev = conn->engine.dev;
-	u32 planes = fls(READ_ONCE(dev->transport.present_ports) | 1);
+	u32 planes = mrn_num_planes(conn->engine.dev);
 	struct mrn_route *routes;
 
 	if (!count)

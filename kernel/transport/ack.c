@@ -4,7 +4,7 @@
 
 static bool is_cumulative(u8 status)
 {
-	return status <= MRT_ACK_SELECTIVE || (status & MRT_ACK_CLASS) == MRT_ACK_BRNR;
+	return status <= MRT_ACK_SELECTIVE || mrt_is_brnr(status);
 }
 
 static bool discard_ack(struct mrt_conn *conn, enum mrt_counter why)
@@ -16,7 +16,7 @@ static bool discard_ack(struct mrt_conn *conn, enum mrt_counter why)
 /* Section 8.5.3: a receiver without state for the QP may answer with our UNA - 1. */
 static bool may_be_stateless(struct mrt_tx_flow *flow, const struct mrt_ack_hdr *ack)
 {
-	return (ack->status & MRT_ACK_CLASS) == MRT_ACK_HRNR && mrt_backoff_ns(ack->status) &&
+	return mrt_is_hrnr(ack->status) && mrt_backoff_ns(ack->status) &&
 	       flow->outstanding && ack->cum_fsn == ack->max_fsn &&
 	       (u16)(ack->cum_fsn + 1) == mrt_flow_una(flow);
 }
@@ -305,7 +305,7 @@ static void handle_nak(struct mrt_conn *conn, struct mrt_tx_flow *flow, const st
 {
 	struct mrt_packet *packet = find_packet(flow, pkt->ack.cum_fsn);
 	u8 status = pkt->ack.status;
-	bool hrnr = (status & MRT_ACK_CLASS) == MRT_ACK_HRNR;
+	bool hrnr = mrt_is_hrnr(status);
 
 	if (hrnr)
 		mrt_count(conn, MRT_C_RX_HRNR);

@@ -116,7 +116,7 @@ bool mrt_former_ack(struct mrt_conn *conn, const struct mrt_tx_flow *flow,
 		return false;
 
 	delivers = ack->status <= MRT_ACK_SELECTIVE ||
-		   ((ack->status & MRT_ACK_CLASS) == MRT_ACK_BRNR &&
+		   (mrt_is_brnr(ack->status) &&
 		    !mrt_before(ack->cum_fsn, flow->peer_nxt));
 	tag = mrt_tag_find(conn, pkt->tag);
 	if (!delivers || !tag || !tag->sending)

@@ -260,6 +260,17 @@ static inline bool mrt_is_draining(const struct mrt_tag *tag)
 	return tag->turn == MRT_TURN_DRAINING || tag->turn == MRT_TURN_LENT;
 }
 
+/*
+ * The last CSN that an RNR-Cancel can promise a receive for, when @waiting are posted that
+ * the transport has not taken. A shared queue promises only the next CSN (section 4.10.1).
+ */
+static inline u16 mrt_posted_csn(const struct mrt_tag *tag, u32 waiting)
+{
+	if (tag->shared_recv)
+		return tag->rx_csn;
+	return tag->taken_csn - 1 + min_t(u32, waiting, MRT_MSN_WINDOW);
+}
+
 /* Must packet @posn of the Write @in wait in the store? */
 static inline bool mrt_inbound_is_early(const struct mrt_tag *tag, const struct mrt_inbound *in,
 					u32 posn)

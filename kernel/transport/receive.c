@@ -79,16 +79,12 @@ void mrt_send_cancel(struct mrt_conn *conn, u8 tag, u16 posted_csn, u16 entropy)
 	conn->ops->send_control(conn, &pkt);
 }
 
-/* Section 4.10.1: of a shared queue, only the next CSN expected. */
 static u16 posted_csn(struct mrt_tag *tag)
 {
 	const struct mrt_ops *ops = tag->conn->ops;
-	u32 waiting;
+	u32 waiting = !tag->shared_recv && ops->recvs_waiting ? ops->recvs_waiting(tag) : 0;
 
-	if (tag->shared_recv)
-		return tag->rx_csn;
-	waiting = ops->recvs_waiting ? ops->recvs_waiting(tag) : 0;
-	return tag->taken_csn - 1 + min_t(u32, waiting, MRT_MSN_WINDOW);
+	return mrt_posted_csn(tag, waiting);
 }
 
 /* Section 4.10.1. The cancel claims only the receives that we have taken. */
@@ -164,7 +160,7 @@ static void send_nak(struct mrt_conn *conn, struct mrt_pkt *nak)
 	u8 status = nak->ack.status;
 
 	mrt_receive_done(conn);
-	if ((status & MRT_ACK_CLASS) == MRT_ACK_HRNR)
+	if (mrt_is_hrnr(status))
 		mrt_count(conn, MRT_C_TX_HRNR);
 	else
 		mrt_count(conn, MRT_C_TX_NAK_FLOW + status - MRT_NAK_FLOW);

@@ -218,10 +218,8 @@ void mrt_recv_posted(struct mrt_tag *tag, u32 available)
 	if (!available || !lacks_recv(tag))
 		return;
 	tag->refusal = MRT_REFUSING;
-	/* Section 4.10.1: a shared queue promises only the next CSN. */
 	if (tag->cancel_entropy)
-		mrt_send_cancel(tag->conn, tag->id, tag->shared_recv ? tag->rx_csn :
-				tag->taken_csn - 1 + min_t(u32, available, MRT_MSN_WINDOW),
+		mrt_send_cancel(tag->conn, tag->id, mrt_posted_csn(tag, available),
 				tag->cancel_entropy);
 	tag->cancel_entropy = 0;
 }

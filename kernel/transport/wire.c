@@ -170,7 +170,7 @@ static void parse_ack(struct mrt_pkt *pkt, const u8 *p)
 
 	if (ack->status == MRT_ACK_SELECTIVE) {
 		ack->sack_bits = parse_vector(ack->sack, p, pkt->len);
-	} else if ((ack->status & MRT_ACK_CLASS) == MRT_ACK_BRNR &&
+	} else if (mrt_is_brnr(ack->status) &&
 		   pkt->len >= VECTOR_LEN) {
 		ack->sack_bits = parse_vector(ack->sack, p, VECTOR_LEN);
 		parse_vector(ack->rnr, p + VECTOR_LEN, pkt->len - VECTOR_LEN);
@@ -261,7 +261,7 @@ int mrt_parse(struct mrt_pkt *pkt, const u8 *head, u32 len)
 
 static u32 ack_vectors(const struct mrt_ack_hdr *ack)
 {
-	if ((ack->status & MRT_ACK_CLASS) == MRT_ACK_BRNR)
+	if (mrt_is_brnr(ack->status))
 		return 2;
 	return ack->status == MRT_ACK_SELECTIVE;
 }

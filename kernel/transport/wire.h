@@ -182,6 +182,18 @@ static inline void mrt_set_bit(u32 *vector, u32 n)
 	vector[n / 32] |= 1U << (n % 32);
 }
 
+/* Does an ack's @status say that the receiver has no buffer for a message? */
+static inline bool mrt_is_brnr(u8 status)
+{
+	return (status & MRT_ACK_CLASS) == MRT_ACK_BRNR;
+}
+
+/* Does an ack's @status say that the receiver has no QP, or no room, for a packet? */
+static inline bool mrt_is_hrnr(u8 status)
+{
+	return (status & MRT_ACK_CLASS) == MRT_ACK_HRNR;
+}
+
 /* Table 8.4. The reserved values count as the longest. */
 static inline u32 mrt_backoff_ns(u8 status)
 {
