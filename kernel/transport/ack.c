@@ -1,5 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* What a sender does with an acknowledgment (sections 4.2.3, 4.6 and 8.5). */
+/*
+ * What a sender does with an acknowledgment (sections 4.2.3, 4.6 and 8.5).
+ *
+ * An ack is about one flow. A cumulative one covers all FSNs up to cum_fsn, and has two bit
+ * vectors for those after it: the packets that were received, and those refused (BRNR). It
+ * retires packets, shows holes, and then moves the windows. An HRNR or an error NAK names one
+ * packet instead.
+ *
+ * Every ack echoes the timestamp of the packet that drew it, called "echoed" here. That gives
+ * the round trip, and tells which copy of a retransmitted packet has arrived.
+ */
 #include "internal.h"
 
 static bool is_cumulative(u8 status)
@@ -13,7 +23,10 @@ static bool discard_ack(struct mrt_conn *conn, enum mrt_counter why)
 	return false;
 }
 
-/* Section 8.5.3: a receiver without state for the QP may answer with our UNA - 1. */
+/*
+ * Could this be an HRNR from a receiver that has no state for the QP? That may name the FSN
+ * before our UNA, in place of the packet that it dropped (section 8.5.3).
+ */
 static bool may_be_stateless(struct mrt_tx_flow *flow, const struct mrt_ack_hdr *ack)
 {
 	return mrt_is_hrnr(ack->status) && mrt_backoff_ns(ack->status) &&
@@ -21,7 +34,10 @@ static bool may_be_stateless(struct mrt_tx_flow *flow, const struct mrt_ack_hdr 
 	       (u16)(ack->cum_fsn + 1) == mrt_flow_una(flow);
 }
 
-/* The conditions of section 4.2.3. That on the CDMSN is not for us, who complete by FSNs. */
+/*
+ * Checks an ack's FSNs and age (section 4.2.3). A bad CDMSN is counted but tolerated, because we
+ * complete requests by their FSNs and do not rely on it.
+ */
 static bool ack_is_acceptable(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 			      const struct mrt_pkt *pkt, u32 rtt)
 {
@@ -62,8 +78,8 @@ static void retire_packet(struct mrt_conn *conn, struct mrt_packet *packet)
 }
 
 /*
- * A tag that fails frees its packets and messages. So finished messages only
- * wake their tag while the flow is being walked, and are completed here.
+ * Completes the messages that an ack has finished. That can fail the tag and free its packets,
+ * so it must wait until the walk of the flow's packets is over.
  */
 static void settle_tag(struct mrt_tag *tag)
 {
@@ -74,7 +90,7 @@ static void settle_tag(struct mrt_tag *tag)
 	mrt_responder_expire(tag);
 }
 
-/* A timeout was in vain if the ack that covers the packet answers an earlier copy. */
+/* Was a retransmission needed? Not after a timeout, if the ack answers an earlier copy. */
 static bool was_lost(const struct mrt_packet *packet, u64 echoed)
 {
 	if (packet->loss == MRT_LOSS_HRNR)
@@ -134,8 +150,8 @@ static u32 account_acked_packets(struct mrt_conn *conn, struct mrt_tx_flow *flow
 }
 
 /*
- * Section 4.6: returns how many packets @ack shows to be lost. It answers a
- * packet that was sent at @echoed.
+ * Marks the packets that @ack shows to be lost, and returns how many (section 4.6). The ack
+ * answers a packet that was sent at @echoed.
  */
 static u32 find_losses(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 		       const struct mrt_ack_hdr *ack, u64 echoed)
@@ -216,9 +232,9 @@ static struct mrt_packet *find_packet(struct mrt_tx_flow *flow, u16 fsn)
 }
 
 /*
- * The peer may have answered only one of many packets that it dropped, so the
- * one that it names returns as a probe. An answer to an earlier copy does not send
- * it again, or the copies would multiply.
+ * An HRNR without a backoff says that the peer's store is full: see reach.c. Any other holds all
+ * requests. The peer may have dropped many packets and named only this one, so it is resent as a
+ * probe. An HRNR for an earlier copy resends nothing, or the copies would multiply.
  */
 static void handle_hrnr(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 			struct mrt_packet *packet, u32 backoff, u64 echoed)
@@ -241,7 +257,10 @@ static void handle_hrnr(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 	flow->probe_cause = MRT_LOSS_TIMEOUT;
 }
 
-/* Section 8.5.6: the flows from @count up are gone for good. */
+/*
+ * The peer refuses flow @id, and accepts only @count flows if it says so (section 8.5.6). The
+ * packets of the flows that close are sent again on the others.
+ */
 static void handle_flow_nak(struct mrt_conn *conn, u16 id, u32 count)
 {
 	struct mrt_packet *packet, *next;
@@ -291,7 +310,7 @@ static void handle_error_nak(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 	unanswered = list_first_entry_or_null(&tag->reads, struct mrt_msg, reading);
 	if (unanswered && mrt_before(unanswered->msn, culprit->msn))
 		mrt_request_fail(unanswered, MRT_REMOTE_OPERATION);
-	/* The packet was placed, and so gave its turn to a message that failed. */
+	/* The NAK blames a later message, so this packet itself was placed. */
 	if (mrt_before(msg->msn, culprit->msn)) {
 		mrt_progress(conn);
 		mrt_flow_unbind(conn, flow, packet);
@@ -316,7 +335,7 @@ static void handle_nak(struct mrt_conn *conn, struct mrt_tx_flow *flow, const st
 
 	if (!packet && may_be_stateless(flow, &pkt->ack)) {
 		packet = list_first_entry(&flow->packets, struct mrt_packet, link);
-		/* Or it is a late one, about a packet that has got through since. */
+		/* Ignore a late HRNR, about a packet that has got through since. */
 		if (echoed < packet->sent_at)
 			return;
 	}

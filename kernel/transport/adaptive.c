@@ -1,63 +1,63 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The adaptive algorithm. It keeps the baseline's reaction to marks, so the two
- * share a link, and once a round trip it decides what the rest should be.
+ * The adaptive algorithm. It keeps the baseline's reaction to ECN marks, so the two can share a
+ * link. Once a round it chooses the other parameters. adaptive.h has the terms.
  *
- * Loss is congestion only if there is a queue to overflow. Even the quickest
- * packet of the round must have waited, for as long as it takes to deliver
- * a "backlog" of ours, or a share of a large window. Jitter and stalls leave that
- * minimum alone. A buffer too small to show such a queue gives itself away by the
- * rate of loss, and a long queue of the packets of others makes frequent loss
- * congestion too.
+ * Loss. The baseline shrinks its window for every loss, and so starves on a path that loses
+ * packets at random. Here a loss costs nothing unless there is a queue that could have
+ * overflowed. The packets that we keep in a queue are, by Little's law,
  *
- * Growth is in proportion to the round trip, so that near and far senders gain
- * rate alike. After a few rounds without any sign of a queue it doubles with
- * each further one.
+ *	backlog = (the round's least RTT - base RTT) * delivery rate
  *
- * The rate hint becomes a window through the base round trip, because the
- * smoothed one would let a queue justify itself. Random loss leaves part of the
- * window waiting for timeouts, and rounding takes part of a small one. Gamma rises
- * to make those parts good, until there is a queue.
+ * Jitter and stalls of a host do not raise that least RTT. Loss is congestion if the backlog
+ * exceeds both the setting "backlog" and a share of the window. It also is if it is heavy, or
+ * frequent behind a long queue of other senders' packets.
  *
- * Flows that collide meet queues and marks while other paths have room. Gamma rises then
- * too. And for its first rounds, or until a loss, a connection grows by a share of its
- * window, which so finds those paths soon. For longer, that would starve senders that do not.
- * A smaller share stays under frequent random loss, which keeps moving flows to other paths.
+ * Growth. Epsilon is in proportion to the base RTT, so that near and far senders gain rate
+ * alike. After a few rounds without any sign of a queue it doubles with each further one.
  *
- * The first bursts of an incast overshoot the hint many times over. The marks
- * and losses that follow bring the window to the hint, and no lower: see follow_hint().
+ * The rate hint. It becomes a window through the base RTT: with the smoothed one, a queue would
+ * raise the window that causes it. That window can fall short of the hinted rate, when part of
+ * it waits for timeouts or is lost to rounding. Gamma then rises, until there is a queue. The
+ * first bursts of an incast overshoot the hint many times over, and the marks and losses that
+ * follow bring the window down to the hint but no lower: see follow_hint().
  *
- * A longer route and a queue of our own both raise the round trip. But behind its
- * own queue a connection keeps its rate, so one that has lost half of it, with no
- * mark or loss to blame, takes the round trip that it now sees for its base. It does not
- * if a queue has overflowed at about that round trip: others have then taken its share.
+ * Collisions. Flows that share a path meet queues and marks while other paths have room. Gamma
+ * rises then too. For its first rounds, or until a loss, the connection also grows by a share of
+ * its window, which opens flows on those paths soon. For longer, that would starve senders that
+ * do not. A smaller share stays under frequent random loss, which keeps moving flows.
  *
- * overflow.c knows a shallow buffer, and ease.c keeps a marked queue short. Where even
- * the least window is too much, crowd.c paces the connection.
+ * Route changes. A longer route and a queue of our own both raise the RTT, but behind its own
+ * queue a connection keeps its rate. So one that has lost half of its rate, without marks or
+ * losses, takes the present RTT for its base. It does not if a queue has overflowed at about
+ * that RTT: other senders have then taken its share.
+ *
+ * overflow.c detects a shallow buffer, and ease.c keeps a marked queue short. Where even the
+ * least window is too much, crowd.c paces the connection.
  */
 #include "adaptive.h"
 
-#define SHORT_BURST	4
-#define FEW_ACKS_QWND	64
-#define BACKLOG_SHARE	16
-#define CLEAR_ROUNDS	4
-#define IDLE_ROUNDS	64
+#define SHORT_BURST	4	/* packets, under some loss */
+#define FEW_ACKS_QWND	64	/* a smaller window asks for every ack sooner */
+#define BACKLOG_SHARE	16	/* a backlog of 1/16 of the window is not yet a queue */
+#define CLEAR_ROUNDS	4	/* without a queue, before growth doubles */
+#define IDLE_ROUNDS	64	/* of pause, after which the base is forgotten */
 #define GAMMA_STEP	(ONE / 8)
 #define MAX_GAMMA	(4 * ONE)
 #define MAX_EPSILON	32768
-#define SLOW_ROUNDS	2
-#define LONG_QUEUE_RTOS	4
-#define LOSS_SHARE	2
-#define MOST_PER_LOSS	8
-#define SHALLOW_SHARE	8
-#define WARY_ROUNDS	255
+#define SLOW_ROUNDS	2	/* at half the rate, which show a longer route */
+#define LONG_QUEUE_RTOS	4	/* a delay of so many rto_min is a long queue */
+#define LOSS_SHARE	2	/* behind one, a loss costs lambda times QWND / 2... */
+#define MOST_PER_LOSS	8	/* ...but at most so many times lambda */
+#define SHALLOW_SHARE	8	/* behind a shallow buffer it costs 1/8 more */
+#define WARY_ROUNDS	255	/* see shows_top_of_queue() */
 #define WARY_LOSS	(ONE / 8)
-#define STEPS_ON_LOSS	3
-#define MANY_FLOWS	8
+#define STEPS_ON_LOSS	3	/* of gamma, in a round with retransmissions */
+#define MANY_FLOWS	8	/* enough to compare their paths */
 #define HEADER_SHARE	20	/* of the hinted rate, which payload cannot have */
-#define YOUNG_ROUNDS	32
+#define YOUNG_ROUNDS	32	/* for which a window may grow by 1/YOUNG_SHARE */
 #define YOUNG_SHARE	8
-#define LOSSY_SHARE	32
+#define LOSSY_SHARE	32	/* and later, under random loss, by 1/32 */
 
 /*
  * Whole bursts save a host work, but lose a window's worth of acks with one
@@ -76,8 +76,9 @@ static void set_bursts(struct metaroce_cc *cc, u32 loss)
 }
 
 /*
- * A sender that joins an incast has only ever seen its queue. To keep that from
- * lasting, the configured round trip can take off up to half of a doubtful base.
+ * Chooses the RTT that turns the hint into a window. A sender that joins an incast has never
+ * seen the path without a queue, so its base is too long, and its window would keep that queue
+ * up. Until the base is sure it uses default_rtt, or half of the base if that is more.
  */
 static void set_hint_rtt(struct metaroce_cc *cc)
 {
@@ -93,12 +94,12 @@ static bool is_overshot(const struct metaroce_cc *cc)
 }
 
 /*
- * With more outstanding than the rate hint allows, marks and losses tell of that excess.
- * They are to remove it, and no more. The least hint, though, says only that our share
- * is no greater.
+ * While more is in flight than the hint allows, marks and losses come from that excess, and must
+ * not take the window below the hint. A hint of 1 Gbit/s gives no such floor: it is the least
+ * that the wire can say, and our share may be far smaller.
  *
- * Section 6.3.3 leaves each flow's reduction to its own acks. But while closed flows
- * resend, the others send nothing new, and so get none.
+ * Each flow's own acks normally reduce it to the hint (section 6.3.3). But while closed flows
+ * resend, the others send nothing and get no acks, so the cut is then made at once.
  */
 static void follow_hint(struct metaroce_cc *cc)
 {
@@ -120,7 +121,7 @@ static void adaptive_ack(struct metaroce_cc *cc)
 	set_hint_rtt(cc);
 	mrt_overflow_note_ack(cc);
 	follow_hint(cc);
-	/* By section 6.3.3 alone, any number of flows at the floor would protect each other. */
+	/* Protect only as many flows as the hint has room for, or QWND would stay above it. */
 	if (cc->in.qwnd > cc->in.qwnd_max)
 		cc->out.protected_flows = cc->in.qwnd_max / cc->settings.fwnd_floor;
 }
@@ -209,11 +210,10 @@ static u64 backlog_of(struct metaroce_cc *cc)
 }
 
 /*
- * A long base round trip may be mostly a queue that was there when we came. Only its top
- * then shows, in too few packets for backlog_of(), but as a delay that no host causes.
- * A path that is a little longer than the best adds such a delay too, and for good. So it
- * counts only beside a mark, or for a while after much loss, which a full queue causes
- * again if we grow.
+ * Is there a queue that backlog_of() misses? A long base may be mostly a queue that was there
+ * before we came. We then see only its top, as a small delay that is still more than a host
+ * causes. A slightly longer path adds such a delay too. So it counts only together with a mark,
+ * or for WARY_ROUNDS after much loss.
  */
 static bool shows_top_of_queue(struct metaroce_cc *cc)
 {
@@ -231,8 +231,8 @@ static void set_growth(struct metaroce_cc *cc, bool clear)
 	u64 scaled = div_u64((u64)epsilon * cc->out.base_rtt, cc->settings.default_rtt);
 
 	/*
-	 * A sender that joins a standing queue would take it for distance. And where
-	 * a queue is most of the round trip, all that share it are equally far.
+	 * Scale growth by the base only if that is really distance: no queue has ever shown, or
+	 * the base is sure and still at least half of the round trip.
 	 */
 	state->marked |= !!cc->in.counts.marked;
 	if ((!state->marked && !state->overflow_rtt) ||
@@ -263,7 +263,7 @@ static bool has_emptier_path(struct metaroce_cc *cc)
 	       mrt_adaptive_state(cc)->loss < HEAVY_LOSS;
 }
 
-/* Often, and in ones and twos: a dead path or a full buffer would leave it to timeouts. */
+/* Is loss frequent, and mostly found by acks? A dead path or a full buffer causes timeouts. */
 static bool loses_at_random(struct metaroce_cc *cc)
 {
 	return mrt_adaptive_state(cc)->loss > FREQUENT_LOSS &&
@@ -276,7 +276,10 @@ static void raise_gamma(struct metaroce_cc *cc, u32 steps)
 		cc->out.gamma = min_t(u32, cc->out.gamma + steps * GAMMA_STEP, MAX_GAMMA);
 }
 
-/* After set_growth(), because a young connection with an emptier path grows faster. */
+/*
+ * Adjusts gamma so that the connection reaches the hinted rate. It may raise the epsilon that
+ * set_growth() has chosen, and so comes after that.
+ */
 static void reach_for_hint(struct metaroce_cc *cc, bool queued)
 {
 	const struct metaroce_cc_counts *counts = &cc->in.counts;
@@ -304,8 +307,8 @@ static void reach_for_hint(struct metaroce_cc *cc, bool queued)
 }
 
 /*
- * Senders that give up one packet for each loss keep a queue full to its last place, and
- * take each place again as they leave it. Whoever is paced or new would never get one.
+ * Lambda for a congested round. If a loss cost one packet, senders would keep a long queue full,
+ * and refill each place as it came free. A paced or new sender would never get one.
  */
 static u32 cost_of_loss(struct metaroce_cc *cc)
 {
@@ -313,7 +316,7 @@ static u32 cost_of_loss(struct metaroce_cc *cc)
 
 	if (cc->in.min_rtt >= LONG_QUEUE_RTOS * cc->settings.rto_min)
 		return lambda * clamp_t(u32, cc->in.qwnd / LOSS_SHARE, 1, MOST_PER_LOSS);
-	/* In some rounds a shallow queue does not show. The others make up for their losses. */
+	/* A shallow queue is missed in some rounds, so losses cost more in the others. */
 	return mrt_overflow_is_likely(cc) ? lambda + lambda / SHALLOW_SHARE : lambda;
 }
 

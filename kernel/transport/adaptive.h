@@ -2,6 +2,14 @@
 /*
  * What the files of the adaptive algorithm share. Like any other algorithm it knows the
  * transport only through metaroce-cc.h.
+ *
+ *	round		about one round trip, after which the algorithm decides anew
+ *	base		the shortest round trip seen: the path without a queue
+ *	hint		the rate that the receiver offers, and the window that this allows
+ *	epsilon		packets of growth in a round
+ *	lambda		packets that a loss takes off the window
+ *	gamma		the factor on the hint's window
+ *	omega		the delay that a host can cause without any queue
  */
 #ifndef MRT_ADAPTIVE_H
 #define MRT_ADAPTIVE_H
@@ -11,7 +19,7 @@
 
 #define ONE		METAROCE_CC_ONE
 
-/* Its counters */
+/* Indices into cc->counters */
 enum {
 	C_RANDOM,		/* rounds whose losses were taken as random */
 	C_CONGESTED,		/* rounds whose losses were taken as congestion */
@@ -48,9 +56,9 @@ struct mrt_overflow {
 	u32 sound_at;		/* the window that calls for the next sounding */
 	u32 sounded_base;	/* the base round trip before the last sounding */
 	u32 sounded_qwnd;	/* likewise the window */
-	u8 sounding;		/* rounds left of it */
-	u8 slow_rounds;		/* left, after a cut */
-	bool timed_out;		/* since that ack */
+	u8 sounding;		/* rounds left of the present sounding */
+	u8 slow_rounds;		/* rounds of slow growth left, after a cut */
+	bool timed_out;		/* a flow has timed out since the latest ack */
 };
 
 /* ease.c has the diagram. */
@@ -78,7 +86,7 @@ struct adaptive {
 	u8 slow_rounds;		/* in a row, that look like a longer route */
 	u8 wary_rounds;		/* left, in which a small delay may be the top of a queue */
 	u8 rounds;		/* so far, while the connection is young */
-	bool marked;		/* ever */
+	bool marked;		/* the connection has seen an ECN mark */
 	bool base_is_sure;	/* the path has been seen clear, so its base holds no queue */
 
 	struct mrt_overflow overflow;

@@ -19,7 +19,7 @@
 #define KEPT_FLAGS	(METAROCE_CC_ACK_ALL | METAROCE_CC_HINT_AT_ONCE | METAROCE_CC_NO_PROBE | \
 			 METAROCE_CC_RESEND_AGAIN)
 
-/* Section 6.1 with its parameters left alone. */
+/* The baseline has no hooks: window.c runs with the parameters as they were set. */
 static const struct metaroce_cc_ops baseline = {
 	.name = "baseline",
 	.abi = METAROCE_CC_ABI,
@@ -117,7 +117,7 @@ static void apply_windows(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 		mrt_window_resize(conn, qwnd);
 }
 
-/* Takes back what a hook has left in conn->cc, but for the gap. */
+/* Clamps and applies the controls that a hook has left in conn->cc, except for the gap. */
 static void apply_controls(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 {
 	const struct metaroce_cc_controls *out = &conn->cc.out;
@@ -151,8 +151,8 @@ void mrt_cc_call(struct mrt_conn *conn, void (*hook)(struct metaroce_cc *cc),
 }
 
 /*
- * For @start and @round, which see more and may set a gap. A new gap restarts the
- * wait for the peer, so one that timeouts could set would hide a peer that has gone.
+ * Runs @start or @round, which get more signals and may set a gap. No other hook may: a new gap
+ * restarts the wait for the peer, so a @timeout hook could keep a dead connection alive.
  */
 static void call_with_gap(struct mrt_conn *conn, void (*hook)(struct metaroce_cc *cc))
 {

@@ -21,7 +21,7 @@ struct mrt_cc_counts {
 	u32 repaired;		/* retransmissions that an ack has shown to be needed */
 };
 
-/* The built-in ones. A host can have more: see get_algorithm() in struct mrt_ops. */
+/* The built-in algorithms. A host can have more: see get_algorithm() in struct mrt_ops. */
 extern const struct metaroce_cc_ops *const mrt_algorithms[MRT_NUM_ALGORITHMS];
 
 /* window.c has the diagram. */
@@ -62,7 +62,7 @@ struct mrt_window {
 	enum mrt_phase phase;
 	u16 fast_start_flow;
 	u16 active_flows;
-	struct mrt_tx_flow *bootstrap; /* section 7.4.2 */
+	struct mrt_tx_flow *bootstrap; /* a newly opened flow, which gets the growth first */
 };
 
 static inline bool mrt_in_fast_start(const struct mrt_window *win)

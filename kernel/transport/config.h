@@ -45,7 +45,7 @@ struct mrt_config {
 	u32 qwnd_min;
 	u32 fwnd_max;
 	u32 fwnd_floor;
-	u32 average_window;	/* section 7.4.2 */
+	u32 average_window;	/* a flow opens for each so many packets of QWND */
 	u32 skip_slow_flows;
 	u32 fast_start_qwnd;
 	u32 fast_start_burst;
@@ -66,11 +66,11 @@ struct mrt_config {
 	u32 sack_retransmit;
 	u32 sack_tolerance_permille;
 	u32 eager_tail;
-	u32 min_timeout_ms;	/* the floor of section 10.4 */
+	u32 min_timeout_ms;	/* the least wait before a silent peer is given up */
 	u32 wqe_timeout_ms;	/* 0 for none */
 	u32 send_last;
 	u32 ordered_placement;	/* see responder.c */
-	u32 brnr_backoff;	/* both as in Table 8.4 */
+	u32 brnr_backoff;	/* this and the next are codes: see mrt_backoff_ns() */
 	u32 hrnr_backoff;
 	u32 max_responses;	/* to reads and atomics, unacked */
 	u32 qp_store_kib;	/* for early packets: see store.c */
@@ -83,7 +83,7 @@ struct mrt_config {
 	u32 reorder_max_permille; /* of the round trip: see reorder.c */
 	u32 shun_ports;		/* see grade.c */
 	u32 psp_version;	/* 0 for AES-128-GCM, 1 for AES-256-GCM */
-	u32 hrnr_timeout_ms;	/* the HRNR retry limit of section 10.4 */
+	u32 hrnr_timeout_ms;	/* the least time for which HRNRs are retried */
 	u32 first_msn;		/* of a tag that was given no PSN */
 	u32 cautious_cdmsn;	/* see cdmsn_of() in receive.c */
 };

@@ -18,7 +18,10 @@
  */
 #include "internal.h"
 
-/* Long enough for a sender in timeouts to keep its place among dev->senders. */
+/*
+ * A connection is idle after so many timeouts. With fewer, a peer that is only waiting to
+ * retransmit would drop out of dev->senders.
+ */
 #define IDLE_RTOS 16
 
 /* No further tag fails in one call once so many requests and receives have been flushed. */
@@ -192,7 +195,7 @@ void mrt_tag_start(struct mrt_tag *tag, u16 msn, u16 csn)
 	tag->sending = true;
 }
 
-/* Section 5.3.3. Frees the tag's messages, so the caller must hold none. */
+/* Moves a tag to the error state. This frees its messages, so the caller must hold none. */
 void mrt_tag_fail(struct mrt_tag *tag, enum mrt_status unreported)
 {
 	struct mrt_conn *conn = tag->conn;
@@ -218,14 +221,14 @@ void mrt_tag_abort(struct mrt_tag *tag, u64 now)
 	mrt_tag_fail(tag, MRT_FLUSHED);
 }
 
-/* The peer has fallen silent. The oldest request says so, or else an event. */
+/* Fails a tag whose peer is silent. Its oldest request reports that, or else an event. */
 void mrt_tag_give_up(struct mrt_tag *tag)
 {
 	mrt_tag_fail(tag, mrt_requests_blame(tag, MRT_RETRY_EXCEEDED) ? MRT_FLUSHED :
 								      MRT_RETRY_EXCEEDED);
 }
 
-/* Roughly. Failing it also walks the packets of all the other tags. */
+/* Estimates the work of failing @tag, which also walks the packets of all other tags. */
 static u32 flush_cost(struct mrt_tag *tag)
 {
 	struct mrt_msg *oldest = list_first_entry_or_null(&tag->requests, struct mrt_msg, link);
@@ -234,7 +237,10 @@ static u32 flush_cost(struct mrt_tag *tag)
 	       (u16)(tag->taken_csn - tag->rx_csn) + tag->conn->outstanding / 16;
 }
 
-/* All tags together can hold half a million entries, so the timer may have to go on. */
+/*
+ * Fails the doomed tags, up to a budget. All tags together can hold half a million requests and
+ * receives, which is too many for one call, so the timer continues with the rest.
+ */
 static void fail_doomed_tags(struct mrt_conn *conn)
 {
 	struct mrt_tag *tag;
@@ -255,7 +261,7 @@ static void fail_doomed_tags(struct mrt_conn *conn)
 	}
 }
 
-/* Section 5.3.4 */
+/* Fails every tag with @status (section 5.3.4), some of them perhaps later. */
 void mrt_conn_fail(struct mrt_conn *conn, enum mrt_status status)
 {
 	struct mrt_tag *tag;
@@ -274,8 +280,8 @@ void mrt_wake_all(struct mrt_conn *conn)
 }
 
 /*
- * With nothing unacked the peer has not fallen silent. It has only failed to
- * answer some reads, and the other tags can go on.
+ * The wait for progress has run out. With packets unacked the peer is gone, and all tags fail.
+ * Otherwise only responses are missing, and only the tags that await them fail.
  */
 static void doom_waiting_tags(struct mrt_conn *conn)
 {
@@ -288,13 +294,16 @@ static void doom_waiting_tags(struct mrt_conn *conn)
 			tag->doom = MRT_RETRY_EXCEEDED;
 }
 
-/* With a gap between packets there is time for fewer tries, and each is less likely to arrive. */
+/* A paced connection waits twice as long: it makes fewer tries, and loses more of them. */
 static u64 progress_timeout(const struct mrt_conn *conn)
 {
 	return conn->window.gap ? 2 * conn->timeout : conn->timeout;
 }
 
-/* Section 10.4. HRNRs suspend the bound, and have a limit of their own, which is no shorter. */
+/*
+ * Is it time to give up on the peer (section 10.4)? An HRNR shows that the peer is alive, and
+ * suspends the usual bound. A run of them has a limit of its own, which is no shorter.
+ */
 static bool has_waited_too_long(struct mrt_conn *conn)
 {
 	u64 limit = progress_timeout(conn);

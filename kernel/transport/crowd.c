@@ -1,24 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The adaptive algorithm on a link that has more senders than its queue has
- * places. There a gap between packets takes the place of the window.
+ * The adaptive algorithm in a crowd: on a link that has more senders than its queue has places.
+ * Even one packet a round trip is then too much, so a gap between packets takes the place of the
+ * window.
  *
- * Such a crowd shows itself by heavy loss behind a queue, at a small window. Each
- * sender then gets a few acks a second, and learns little from them. So fairness
- * must come from a common start and from small steps: all begin with a gap of
- * several round trips, each loss widens it by an eighth, and it narrows with time,
- * which is the same for all, rather than with acks, of which a fast sender has more.
+ * A crowd shows itself by heavy loss behind a queue, at a small window. Each sender then gets a
+ * few acks a second, and learns little from them. So fairness must come from a common start and
+ * from small steps. All begin with a gap of several round trips, and each loss widens it by an
+ * eighth. It narrows with time, which is the same for all, rather than with acks, of which a
+ * fast sender has more.
  *
- * It narrows faster once the queue is seen to have drained, and pacing ends at two
- * packets a round trip. A connection that has met a crowd takes every loss behind
- * that queue for congestion, or the first to leave would keep the others paced.
+ * The gap narrows faster once the queue is seen to have drained, and pacing ends at two packets
+ * a round trip. A connection that has met a crowd takes every loss behind that queue for
+ * congestion. Otherwise the first to return to a window would fill the queue, and keep the
+ * others paced.
  *
- * An outage, or a stall of a host, leaves the same signs as a crowd, but only once.
- * So after many gaps without a loss, a mark or a queue, the gap narrows by large steps.
- * It does after still more with a queue, which may be only the length of the path.
+ * An outage, or a stall of a host, leaves the same signs as a crowd, but only once. So after
+ * CALM_GAPS gaps without a loss, a mark or a queue, the gap narrows by large steps. It also does
+ * after UNHARMED_PACKETS packets that met only a delay, which may be the length of the path.
  *
- * The connections to one host have one gap between them, which all of their acks steer.
- * They pass it on in their note.
+ * The connections to one host share one gap, which all of their acks steer. They pass it on in
+ * their note (peer.c).
  */
 #include "adaptive.h"
 
@@ -47,7 +49,7 @@
 #define MOST_GAP_RTTS	32
 #define MOST_GAP_MS	2000
 
-/* Other connections take a gap over for as long as so many of them. */
+/* A note stays valid for so many gaps. */
 #define NOTE_GAPS	4
 
 /* The gap changes by one part in so many... */
@@ -99,21 +101,24 @@ static bool sees_queue(struct metaroce_cc *cc)
 	return cc->in.min_rtt > max(2 * base, cc->settings.rto_min);
 }
 
-/* Otherwise the rate hint shares the link out. It cannot say less than 1 Gbit/s. */
+/*
+ * Pacing is only for where the rate hint fails to share the link out: the window is far below
+ * it, or it is 1 Gbit/s, the least that it can say.
+ */
 static bool is_far_below_hint(struct metaroce_cc *cc)
 {
 	return cc->in.target_gbps <= 1 || cc->in.qwnd <= cc->in.qwnd_max / HINT_SHARE;
 }
 
-/* A queue that overflows marks every packet, if it marks at all. */
+/* Marks on only some packets, and no loss: a full queue would have marked them all. */
 static bool is_held_by_marks(const struct metaroce_cc_counts *counts)
 {
 	return counts->marked && counts->marked < counts->delivered && !counts->repaired;
 }
 
 /*
- * In a real crowd, those that keep a window lose little, and lock the others out. So getting
- * packets through counts only if the hint shows that the receiver has few senders.
+ * Does the hint show that the receiver has few senders? Only then is delivery a sign of room. In
+ * a real crowd a sender that keeps its window loses little too, but locks the others out.
  */
 static bool has_few_rivals(const struct metaroce_cc *cc)
 {
@@ -146,7 +151,7 @@ static bool has_credit(struct metaroce_cc *cc)
 	       mrt_adaptive_state(cc)->credit >= CREDIT_FOR_WINDOW;
 }
 
-/* 0 if a window will still do. */
+/* The gap with which pacing should start, or 0 if a window will still do. */
 static u64 first_gap(struct metaroce_cc *cc)
 {
 	const struct metaroce_cc_counts *counts = &cc->in.counts;
@@ -171,7 +176,7 @@ static u64 first_gap(struct metaroce_cc *cc)
 	return state->marked_rounds == MARKED_ROUNDS ? cc->in.srtt : 0;
 }
 
-/* A loss counts only if its packet left late enough to have had the last widening. */
+/* A loss widens the gap only if its packet was sent after the last widening took effect. */
 static bool must_widen(const struct mrt_crowd *crowd, u64 lost_at)
 {
 	s32 since = mrt_crowd_time(lost_at) - crowd->widened_at;
@@ -179,7 +184,7 @@ static bool must_widen(const struct mrt_crowd *crowd, u64 lost_at)
 	return since >= (s32)mrt_crowd_time(crowd->gap / 2);
 }
 
-/* A loss on a path with next to none of the crowd's queue is not the crowd's doing. */
+/* Is next to none of the crowd's queue left? A loss is then not the crowd's doing. */
 static bool queue_is_empty(struct metaroce_cc *cc)
 {
 	u64 full = mrt_adaptive_state(cc)->full_rtt, least = cc->settings.rto_min;

@@ -44,7 +44,7 @@ static bool grow_inbound_table(struct mrt_tag *tag, u32 needed)
 	return true;
 }
 
-/* Makes sure that mrt_inbound_add() will have a place for it. */
+/* Allocates a message, and grows the table so that mrt_inbound_add() cannot fail. */
 struct mrt_inbound *mrt_inbound_new(struct mrt_tag *tag, u16 msn)
 {
 	struct mrt_inbound *in = tag->conn->spare_inbound;
@@ -178,7 +178,7 @@ void mrt_response_acked(struct mrt_msg *msg)
 	mrt_cancel_hrnr(conn);
 }
 
-/* Does what a whole message need not wait for its turn to do. */
+/* @in is whole. Answers or completes it now, if it need not wait for its turn. */
 void mrt_inbound_arrived(struct mrt_tag *tag, struct mrt_inbound *in)
 {
 	if (in->kind == MRT_READ) {
@@ -190,7 +190,7 @@ void mrt_inbound_arrived(struct mrt_tag *tag, struct mrt_inbound *in)
 	}
 }
 
-/* Section 5.5. It is @in's turn, and it is in the table. */
+/* Fails the tag for @in, and chooses the NAK (section 5.5). @in is in turn, and in the table. */
 void mrt_inbound_fail(struct mrt_tag *tag, struct mrt_inbound *in, enum mrt_status status)
 {
 	tag->nak_msn = in->msn;
@@ -239,7 +239,7 @@ static enum mrt_status execute_inbound(struct mrt_tag *tag, struct mrt_inbound *
 	return MRT_OK;
 }
 
-/* A message that was refused for want of room can come again now. */
+/* After a delivery: tells the peer that what was refused for want of room can come again. */
 static void end_refusal(struct mrt_tag *tag)
 {
 	if (tag->refusal == MRT_REFUSING && mrt_before(tag->refused_msn, tag->rx_msn))
@@ -258,7 +258,7 @@ static bool host_should_drain(const struct mrt_conn *conn, const struct mrt_inbo
 	return conn->host_drains && mrt_store_peek(conn, in, pieces, LEAST_LENT) == LEAST_LENT;
 }
 
-/* False if it has left kept packets for later, which it does only with a @budget for them. */
+/* Delivers messages in order. False if @budget, or the host's draining, left kept packets. */
 static bool deliver_up_to(struct mrt_tag *tag, u32 budget)
 {
 	enum mrt_status status = MRT_OK;
@@ -297,7 +297,7 @@ void mrt_deliver(struct mrt_tag *tag)
 		deliver_up_to(tag, NO_BUDGET);
 }
 
-/* The same, for a caller that can withhold an ack if this leaves the tag draining. */
+/* As mrt_deliver(), but may leave the tag draining. The caller then withholds its ack. */
 void mrt_drain(struct mrt_tag *tag)
 {
 	struct mrt_conn *conn = tag->conn;
@@ -355,7 +355,10 @@ u32 mrt_drain_lend(struct mrt_conn *conn, struct mrt_forecast *to, struct mrt_pi
 	return mrt_store_peek(conn, in, pieces, most);
 }
 
-/* The host has @placed so many. After none, the next goes by place_write(), for its verdict. */
+/*
+ * Ends a loan of kept packets, of which the host has @placed so many. If it could place none,
+ * the next goes through place_write(), which reports the error.
+ */
 void mrt_drain_return(struct mrt_tag *tag, u32 placed, u64 now)
 {
 	struct mrt_inbound *in = mrt_inbound_find(tag, tag->rx_msn);

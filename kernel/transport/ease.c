@@ -19,7 +19,10 @@
 #define DRAIN_ROUNDS	3
 #define REST_ROUNDS	255
 
-/* Each is one part in so many: of the base round trip, and of our packets in the queue. */
+/*
+ * A queue is long from 1/2 of the base round trip, and short below 1/8. Easing takes 1/3 of our
+ * backlog out of it, and is not worth it for fewer than LEAST_CUT packets.
+ */
 #define LONG_QUEUE	2
 #define SHORT_QUEUE	8
 #define EASED_SHARE	3

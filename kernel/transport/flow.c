@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A transmit flow: its packet tracker, round trip and timeout (sections 4.4
- * to 4.8).
+ * A transmit flow: its packet tracker, round trip and timeout (sections 4.4 to 4.8).
  *
- * The tracker lists only the packets that are still unacked, so snd.una is the
- * first of them, and their number is the data in flight with snd.inflate
- * already taken off. A packet's state stands in for snd.cur.
+ * The tracker lists only the packets that are still unacked. So the first of them is the UNA,
+ * and their number is the data in flight. Each packet has a state, in place of the
+ * specification's pointers snd.cur and snd.inflate.
  *
- * A flow takes new data only while it is both OPEN and SETTLED, and it returns to
- * both whenever all its packets are acked. Its state of repair:
+ * A flow takes new data only while it is both OPEN and SETTLED, and it returns to both whenever
+ * all its packets are acked. Its state of repair:
  *
  *	      an ack shows that a retransmission is lost
  *	OPEN -------------------------------------------> STALLED
@@ -17,26 +16,25 @@
  *	 | +--- timeout, HRNR or failover ---> PROBING <-----+
  *	 +----- an ack echoes the probe's time ---+
  *
- * PROBING: a timeout resends only a few packets. When an ack echoes the time of
- * that probe, all that was sent earlier and is still unacked must be lost. Acks
- * that were merely late echo earlier times, so a host that stalls pays for the
- * probe alone.
+ * PROBING: a timeout resends only a few packets. When an ack echoes the time of that probe, all
+ * that was sent earlier and is still unacked must be lost. Acks that were merely late echo
+ * earlier times, so after a stall of a host only the probe is resent.
  *
- * STALLED: only a timeout may resend a packet a second time, and each new packet
- * would put that timeout off. The other flows carry on. METAROCE_CC_RESEND_AGAIN
- * lets the ack resend it, and so avoids this state.
+ * STALLED: only a timeout may resend a packet a second time, and each new packet would put that
+ * timeout off. The other flows carry on. METAROCE_CC_RESEND_AGAIN lets the ack resend it, and so
+ * avoids this state.
  *
- * The state of its path. New packets on a new path could overtake the old ones,
- * which would then look lost, so both other states wait for the flow to drain:
+ * The state of its path. New packets on a new path could overtake the old ones, which would then
+ * look lost, so both other states wait for the flow to drain:
  *
  *	LEAVING <--- ECN mark on a small window --- SETTLED --- other ports ---> MOVED
  *
- * LEAVING: a small window does not spread over enough flows to drift away from a
- * congested path. So the flow takes new entropy once it has drained.
+ * LEAVING: a large window drifts off a congested path, because its other flows grow. A small one
+ * has too few flows for that, so the flow takes new entropy once it has drained.
  *
- * Heavy loss closes flows that still have packets to resend. They borrow from
- * QWND, ahead of new data: at one packet each, the flows of an incast would
- * keep overflowing the buffer, however small their windows had become.
+ * Borrowing: heavy loss can close a flow's window while it has packets to resend. Such flows
+ * resend within the connection's QWND, ahead of new data. If each could always send one packet,
+ * the many flows of an incast would keep the switch's buffer overflowing.
  */
 #include "internal.h"
 
@@ -97,9 +95,9 @@ void mrt_flow_init(struct mrt_conn *conn, struct mrt_tx_flow *flow, u16 id)
 }
 
 /*
- * The new FSNs that fit the peer's window. Its CumulativeFSN waits behind a
- * refused FSN until a packet that it accepts brings our UNA, so the last FSN
- * of that window is saved for when nothing else is outstanding.
+ * How many new FSNs fit into the peer's window of MRT_SACK_BITS. A refused FSN holds that window
+ * still until a later packet tells the peer our UNA. The last FSN is saved for that packet, and
+ * is used only when nothing else is outstanding.
  */
 u32 mrt_flow_span_room(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
@@ -126,7 +124,7 @@ static u32 flow_in_flight(const struct mrt_conn *conn, const struct mrt_tx_flow 
 	return conn->hrnr_until ? flow->responses : flow->outstanding;
 }
 
-/* Does FWND[f] keep the flow from sending a burst? */
+/* Does the flow's window keep it from sending a burst? */
 bool mrt_flow_limited(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
 	u32 burst = min_t(u32, conn->window.min_burst, flow->fwnd) ?: 1;
@@ -134,7 +132,7 @@ bool mrt_flow_limited(const struct mrt_conn *conn, const struct mrt_tx_flow *flo
 	return flow_in_flight(conn, flow) + burst > flow->fwnd;
 }
 
-/* AWND[f], as far as it can be used. */
+/* How many new packets the flow may send now: the specification's AWND. */
 u32 mrt_flow_room(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
 	if (mrt_flow_limited(conn, flow))
@@ -142,13 +140,16 @@ u32 mrt_flow_room(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 	return min(flow->fwnd - flow_in_flight(conn, flow), mrt_flow_span_room(conn, flow));
 }
 
-/* An HRNR holds packets that count as travelling, so nothing may wait for those. */
+/*
+ * Does the flow resend within QWND, for want of a window of its own? Never during an HRNR: the
+ * held packets count as travelling, and would leave it no room.
+ */
 static bool flow_borrows(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
 	return flow->num_lost && !flow->fwnd && !is_probing(flow) && !conn->hrnr_until;
 }
 
-/* Retransmissions take the place of packets that have left the network. */
+/* How many lost packets the flow may resend now: as many as have left its window. */
 u32 mrt_flow_resend_room(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
 	int room = max_t(int, flow->fwnd, 1) - flow->travelling;
@@ -235,7 +236,7 @@ void mrt_flow_bind(struct mrt_conn *conn, struct mrt_tx_flow *flow, struct mrt_p
 	list_add_tail(&packet->link, &flow->packets);
 }
 
-/* The caller puts a packet that it defers on the list of those. */
+/* Keeps the flow's list and counts in step. The caller lists a packet that it defers. */
 void mrt_flow_set_state(struct mrt_tx_flow *flow, struct mrt_packet *packet,
 			enum mrt_packet_state state)
 {
@@ -316,7 +317,7 @@ static const struct mrt_rtt *best_rtt(const struct mrt_conn *conn, const struct 
 	return flow->rtt.srtt ? &flow->rtt : &conn->rtt;
 }
 
-/* Section 4.5.2 */
+/* The retransmission timeout (section 4.5.2), which doubles after rto_linear_retries. */
 static u64 flow_rto(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
 	const struct mrt_rtt *rtt = best_rtt(conn, flow);
@@ -340,7 +341,10 @@ static u64 flow_rto(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 	return min(rto, mrt_us(cfg->rto_max_us));
 }
 
-/* Section 4.7: later than the round trip, and sooner than the timeout. */
+/*
+ * When to resend the flow's last packet, whose loss no later ack could show (section 4.7). That
+ * is later than the round trip, and sooner than the timeout.
+ */
 static u64 tail_time(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
 	const struct mrt_rtt *rtt = best_rtt(conn, flow);
@@ -383,7 +387,7 @@ void mrt_flow_undefer(struct mrt_conn *conn, struct mrt_packet *packet)
 	mrt_flow_schedule(conn, flow);
 }
 
-/* Section 4.5.2: the timer is never put off, but by a transmission. */
+/* Brings the timeout forward if the RTO has shrunk. Only a transmission puts it off. */
 static void hasten_timeout(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 {
 	if (!flow->outstanding)
@@ -434,8 +438,8 @@ void mrt_flow_measure(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 sampl
 }
 
 /*
- * Section 4.2.3, which guards against a wrap of FSNs. They stand still in a long
- * silence, so that adds to the limit: the round trip may have grown by so much.
+ * The age beyond which an ack is discarded, because FSNs may have wrapped since (section 4.2.3).
+ * They do not advance while the peer is silent, so that time is added to the limit.
  */
 u64 mrt_flow_max_ack_age(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
@@ -460,7 +464,7 @@ static void doubt_rtt(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 	flow->ack_too_old = false;
 }
 
-/* Resends the first few packets. Returns how many. */
+/* Marks the first few packets for resending as a probe. Returns how many. */
 u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow, enum mrt_loss cause)
 {
 	u32 most = min(conn->cfg.rto_burst, conn->pace.silent ? PACED_PROBES : U32_MAX), lost = 0;
@@ -488,7 +492,10 @@ u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow, enum mrt_los
 	return lost;
 }
 
-/* The algorithm may do without a probe, but not if the peer has stopped answering. */
+/*
+ * May a timeout take all packets for lost, without a probe? Only if the algorithm asks for that,
+ * and the peer still answers on other flows.
+ */
 static bool surely_lost(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
 	return (conn->window.flags & METAROCE_CC_NO_PROBE) && conn->rtt.srtt && !conn->hrnr_until &&
@@ -536,7 +543,7 @@ static void flow_time_out(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 	mrt_arm(conn, flow->rto_at);
 }
 
-/* An HRNR has ended. A timeout that it put off must not wait for the next one. */
+/* An HRNR has ended. Restarts a timer that ran out while the flow's packets were held. */
 void mrt_flow_resume(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 {
 	if (flow->outstanding && flow->rto_at == MRT_NEVER) {
@@ -556,7 +563,7 @@ static void resend_tail(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 	mrt_flow_lose(flow, last, MRT_LOSS_TAIL);
 }
 
-/* No ack can be overdue while a flow's packets only wait for their turn. */
+/* Can the flow time out? Not while all of its packets are only waiting to be resent. */
 static bool awaits_ack(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
 	if (flow->outstanding == flow->num_deferred ||

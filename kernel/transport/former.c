@@ -72,8 +72,9 @@ void mrt_former_open(struct mrt_conn *conn)
 }
 
 /*
- * The jump has two positions, so the life before the last had the same one as
- * this. But its packets were sent before the last one that we saw.
+ * Have the peer's timestamps jumped since the former life? Two jumps cancel out, so packets of
+ * the life before that would pass too. The last test excludes them, because they were sent
+ * before the last packet that we saw.
  */
 static bool clock_has_jumped(const struct mrt_conn *conn, const struct mrt_pkt *pkt)
 {

@@ -117,7 +117,7 @@ static void shun_pair(struct mrt_conn *conn, u32 pair)
 	ports->shunned |= BIT_ULL(pair);
 	ports->trial_step = 0;
 	ports->trials = 0;
-	/* By then its queue has drained. */
+	/* The first trial waits until our own packets have left the pair's queue. */
 	ports->trial_at = conn->now + 2ULL * ports->grades[pair].srtt;
 	mrt_ports_place_flows(conn);
 }
@@ -176,7 +176,7 @@ void mrt_grade_answered(struct mrt_conn *conn, u32 pair, u32 rtt)
 	grade->packets += !!(conn->ports.shunned & BIT_ULL(pair));
 }
 
-/* An echo can be lost in either direction, so it may fare twice as badly as data. */
+/* A trial may lose a few probes: more if the other pairs lose packets too. */
 static bool passes_trial(const struct mrt_conn *conn, u32 pair)
 {
 	const struct mrt_grade *grade = &conn->ports.grades[pair];

@@ -11,7 +11,7 @@
 enum mrt_packet_state {
 	MRT_PACKET_SENT,
 	MRT_PACKET_LOST,	/* on its flow's list for retransmission */
-	MRT_PACKET_RESENT,	/* only a timeout sends it again: snd.cur has passed */
+	MRT_PACKET_RESENT,	/* as a rule, only a timeout sends it again */
 	MRT_PACKET_DEFERRED,	/* the peer had no room for it: see reach.c */
 };
 
@@ -67,7 +67,7 @@ struct mrt_inbound {
 	u32 imm;
 	u32 packets;		/* 0 until the end of a Send is known */
 	u32 placed;		/* packets */
-	u32 kept;		/* likewise */
+	u32 kept;		/* packets in the store */
 	u32 highest;		/* one past the highest POSN acked */
 	u16 msn;
 	u8 kind;
@@ -132,7 +132,7 @@ static inline void mrt_tag_settled(struct mrt_tag *tag)
 	tag->owes_settling = false;
 }
 
-/* Every call from the host starts here. */
+/* Every call from the host starts here. Time by which the timer is late counts as absence. */
 static inline void mrt_set_time(struct mrt_conn *conn, u64 now)
 {
 	WARN_ON_ONCE(conn->unsettled_tags);
@@ -165,6 +165,7 @@ static inline bool mrt_waited(struct mrt_conn *conn, u64 since, u64 limit)
 	return false;
 }
 
+/* Restarts the wait after which the connection gives up on its peer. */
 static inline void mrt_progress(struct mrt_conn *conn)
 {
 	conn->progress_at = mrt_running_time(conn);
@@ -188,6 +189,7 @@ static inline u32 mrt_peer_time(u64 time)
 	return time >> 10;
 }
 
+/* The bit for @msn in a set of struct mrt_history. */
 static inline u64 mrt_msn_bit(u16 msn)
 {
 	return BIT_ULL(msn / MRT_MSN_WINDOW);
@@ -203,7 +205,7 @@ static inline u64 mrt_ms(u32 ms)
 	return (u64)ms * NSEC_PER_MSEC;
 }
 
-/* Timeouts double no further than this, so that an outage is not outlasted by much. */
+/* The cap on a doubling timeout, so that a connection resumes soon after a long outage. */
 static inline u64 mrt_longest_backoff(const struct mrt_conn *conn)
 {
 	return min(mrt_us(conn->cfg.rto_max_us), mrt_ms(500));

@@ -1,39 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The adaptive algorithm behind a buffer that overflows without a mark, and is too
- * shallow to hold the backlog by which adaptive.c knows a queue.
+ * The adaptive algorithm behind a buffer that overflows without ECN marks, and is too shallow
+ * for the backlog by which adaptive.c recognises a queue.
  *
- * A buffer overflows only when its queue is about as long as it has ever been.
- * And random loss is as frequent with a queue as without one. So the losses that are found
- * while packets meet no queue are counted apart, and loss behind a queue is taken for an
- * overflow unless they explain it. A connection that is wrong about that backs off
- * until the queue has gone, and then learns better.
+ * Two facts tell an overflow from random loss. A buffer overflows only when its queue is near
+ * the longest that has been seen, the "top". And random loss is as frequent without a queue as
+ * with one. So losses in calm times, when packets meet no queue, are counted apart. Loss near
+ * the top is an overflow if it is much more frequent than that. A connection that is wrong about
+ * it backs off until the queue has gone, and so measures the calm rate anew.
  *
- * Where the queue is longer than the path, an overflow takes a share off the window once
- * a round trip, as it does in TCP. The link stays busy, and a TCP stream can live beside
- * us. One packet for each loss, the baseline's price, would leave it next to nothing.
+ * Where the queue is longer than the path, an overflow halves the window, at most once a round
+ * trip, as in TCP. The link stays busy, and a TCP stream can live beside us. At the baseline's
+ * price of one packet for each loss, that stream would get next to nothing.
  *
- * A connection that joins such a stream never sees the queue empty, and takes most of it
- * for the path. So whenever a lossy connection has grown further than before, it sounds
- * the path: it sends much less for two rounds. If the round trip falls, the queue was
- * largely its own. If not, it returns to its window at once.
+ * A connection that joins such a stream never sees the queue empty, and takes most of it for the
+ * path. So whenever a lossy connection has grown further than before, it sounds the path: it
+ * sends much less for two rounds. If the round trip falls, the queue was largely its own. If
+ * not, it returns to its window at once.
  */
 #include "adaptive.h"
 
-/* A delay is a queue from this share of the base round trip, and from omega. */
+/* A delay counts as a queue once it exceeds both omega and 1/8 of the base round trip. */
 #define QUEUE_SHARE	8
 
 /* Loss without a queue is averaged over at most, and at least, so many packets. */
 #define CALM_HORIZON	1024U
 #define FIRST_CALM_HORIZON 64U
 
-/* Behind a long queue it fades over more, because a test of it costs half of the window. */
+/* Behind a long queue that average fades more slowly: a false overflow halves the window. */
 #define SLOW_FADE	4096U
 
-/* It explains a rate of loss behind a queue that is up to so many times higher. */
+/* Loss behind a queue is an overflow if it is so many times as frequent as without one. */
 #define CHANCE_FACTOR	2
 
-/* The round trip varies by this share of a real queue, but not of a longer route. */
+/* A real queue makes the round trip vary by 1/32 of its delay. A longer route does not. */
 #define VARYING_SHARE	32
 
 #define TOP_STEP	8	/* the longest queue moves by one part in so many */
@@ -71,7 +71,10 @@ static bool rtt_varies(const struct metaroce_cc *cc, u32 rtt)
 	return cc->in.mdev > (rtt - cc->out.base_rtt) / VARYING_SHARE;
 }
 
-/* The losses of the first burst say nothing about the path, so this waits until they are past. */
+/*
+ * Is loss more frequent than random loss explains? Never in the first LOSS_HORIZON packets,
+ * because the losses of the first burst say nothing about the path.
+ */
 static bool is_beyond_chance(const struct adaptive *state)
 {
 	const struct mrt_overflow *overflow = &state->overflow;
@@ -91,7 +94,10 @@ static void count_calm(struct mrt_overflow *overflow, u32 packets, u32 losses)
 	}
 }
 
-/* Behind a queue the evidence of random loss fades, or a false one would never be tested. */
+/*
+ * Counts acked packets that met no queue. Near the top, the count of calm losses fades instead:
+ * if it is too high it hides every overflow, and the queue never drains to correct it.
+ */
 void mrt_overflow_note_ack(struct metaroce_cc *cc)
 {
 	struct mrt_overflow *overflow = &mrt_adaptive_state(cc)->overflow;
@@ -128,8 +134,8 @@ static bool must_cut(struct metaroce_cc *cc)
 }
 
 /*
- * The packet behind a lost one has met the same queue, so its ack tells what that was.
- * After a timeout no ack does.
+ * Counts a loss as calm, or cuts the window for it. The ack that showed the loss is of a packet
+ * that met the same queue, so its round trip decides. After a timeout there is no such ack.
  */
 void mrt_overflow_note_loss(struct metaroce_cc *cc)
 {
@@ -159,7 +165,10 @@ bool mrt_overflow_is_likely(struct metaroce_cc *cc)
 	       is_near_top(cc, max(rtt, cc->in.srtt)) && is_beyond_chance(state);
 }
 
-/* There is no need if the hint bounds the window, if the queue shows as it is, or if none has. */
+/*
+ * Is it time to sound the path? Not if the hint bounds the window, if the queue already shows as
+ * more than the base, or if no queue has ever shown.
+ */
 static bool must_sound(struct metaroce_cc *cc)
 {
 	const struct adaptive *state = mrt_adaptive_state(cc);
@@ -200,9 +209,9 @@ static void sound_path(struct metaroce_cc *cc)
 }
 
 /*
- * Stalls of a host can pass for a longer queue, which would hide every later overflow.
- * So a queue must last for two rounds, and after the first burst may grow only by steps.
- * Much loss below the top shows that the top was wrong all the same.
+ * Tracks the top of the queue. A stall of a host could pass for a higher top, which would hide
+ * every later overflow. So a delay must last for two rounds, and after the first burst raises
+ * the top only by steps. Heavy loss below the top lowers it again.
  */
 static void track_top(struct metaroce_cc *cc)
 {

@@ -20,7 +20,7 @@
 
 #define TRIES_PER_TIMEOUT 16
 
-/* From three quarters to five quarters of @time. */
+/* Returns a pseudo-random time from three quarters to five quarters of @time. */
 u64 mrt_vary(const struct mrt_conn *conn, u64 time)
 {
 	u32 seed = ((u32)conn->now ^ conn->qpn << 20 ^ conn->dev->seed) * 0x9e3779b1;
@@ -62,7 +62,7 @@ void mrt_pace_sent(struct mrt_conn *conn)
 	mrt_pace_expire(conn);
 }
 
-/* Until the next packet is acked. */
+/* The peer has been silent for several timeouts. Paces the connection until the next ack. */
 void mrt_pace_silence(struct mrt_conn *conn)
 {
 	conn->pace.silent = true;
@@ -84,8 +84,8 @@ void mrt_pace_set(struct mrt_conn *conn, u32 gap)
 }
 
 /*
- * Under a rate limit: a burst with @bytes of payload has left. The next may make up for a
- * timer that was late, by as long as this one takes.
+ * Charges a burst of @bytes against the rate limit. If it left late, the next may leave that
+ * much sooner, but no credit builds up beyond this one burst.
  */
 void mrt_pace_charge(struct mrt_conn *conn, u32 bytes)
 {

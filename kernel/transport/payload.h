@@ -10,7 +10,7 @@ struct mrt_piece {
 	u32 len;
 };
 
-/* Whoever holds one knows how many bytes follow, and takes no more. */
+/* A position in a list of pieces. It has no length: its user must know how many bytes follow. */
 struct mrt_payload {
 	const struct mrt_piece *piece;
 	u32 offset;

@@ -2,19 +2,19 @@
 /*
  * What the connections of one device to one host tell each other.
  *
- * Each has its own window, and starts with a burst that nothing has vouched for.
- * Hundreds that start together would lose nearly all of it, and then time out
- * long before the queue that they have built lets an ack through. So until its
- * first answer a connection is a newcomer, and the packets of all newcomers are
- * bounded together. One that finds no room looks again a little later.
+ * Each connection has its own window, and sends its first burst before it knows the path.
+ * Hundreds that start together would lose nearly all of those packets, and then time out long
+ * before the queue that they have built lets an ack through. So until its first answer a
+ * connection is a newcomer, and the packets of all newcomers are bounded together. One that
+ * finds no room looks again a little later.
  *
- * Those that come late find that queue, and would take it for distance. So the
- * first ones leave word of the round trip that they saw.
+ * A connection that starts late meets that queue, and would take it for the path's length. So
+ * the first ones record the round trip that they saw.
  *
- * Their algorithm can also post a note, for the others that run it.
+ * An algorithm can also post a note, for the other connections that run it.
  *
- * Connections have different locks, and all of this is only advice: a race loses
- * an update, and hosts whose keys collide share a bound.
+ * Connections have different locks, and all of this is only advice: a race loses an update, and
+ * hosts whose keys collide share a bound.
  */
 #include "internal.h"
 
@@ -65,7 +65,7 @@ void mrt_newcomer_sent(struct mrt_conn *conn, u32 packets)
 	atomic_add(packets, &peer_of(conn)->newcomer_packets);
 }
 
-/* Also for one that is reset, or has given up. */
+/* Ends a connection's time as a newcomer: it has an answer, is reset, or has given up. */
 void mrt_newcomer_leave(struct mrt_conn *conn)
 {
 	atomic_sub(conn->newcomer.packets, &peer_of(conn)->newcomer_packets);
@@ -83,7 +83,7 @@ u32 mrt_peer_least_rtt(const struct mrt_conn *conn)
 	return READ_ONCE(peer->quickest.rtt);
 }
 
-/* The answer is to a packet that was sent at @echoed. */
+/* A newcomer has its first answer, to a packet that was sent at @echoed. */
 void mrt_newcomer_answered(struct mrt_conn *conn, u64 echoed)
 {
 	struct mrt_peer *peer = peer_of(conn);
@@ -98,7 +98,10 @@ void mrt_newcomer_answered(struct mrt_conn *conn, u64 echoed)
 	mrt_newcomer_leave(conn);
 }
 
-/* Have answers come in the last @lately, but only to packets from before @sent? */
+/*
+ * Is a packet that left at @sent probably still in a queue, and not lost? It is if other
+ * newcomers have had answers in the last @lately ns, but only to earlier packets.
+ */
 bool mrt_newcomer_is_queued(const struct mrt_conn *conn, u64 sent, u64 lately)
 {
 	const struct mrt_peer *peer = peer_of(conn);
@@ -133,7 +136,7 @@ bool mrt_peer_fetch_note(const struct mrt_conn *conn, struct metaroce_cc_note *t
 	return true;
 }
 
-/* There is room for one note, so that of another host or algorithm stays while it lasts. */
+/* A slot holds one note. That of another host or algorithm stays until it expires. */
 void mrt_peer_post_note(struct mrt_conn *conn, const struct metaroce_cc_note *from)
 {
 	struct mrt_note *note = &peer_of(conn)->note;

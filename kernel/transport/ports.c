@@ -45,7 +45,10 @@ static u64 pairs_between(const struct mrt_conn *conn, u16 local, u16 remote)
 	return found;
 }
 
-/* A connection never lacks a way: what it has heard least directly is set aside first. */
+/*
+ * The pairs whose ports are ready at both ends. It is never empty: if need be it ignores what
+ * the peer has reported, and then the state of our own ports too.
+ */
 static u64 ready_pairs(const struct mrt_conn *conn)
 {
 	const struct mrt_ports *ports = &conn->ports;
@@ -60,7 +63,10 @@ static u32 home_of(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 	return (conn->ports.base + flow->id) % conn->ports.count;
 }
 
-/* Section 7.5.4: counting down from the base, which differs between connections. */
+/*
+ * Picks the next pair in @among for a flow that fails over (section 7.5.4). The rotation starts
+ * from the base, which differs between connections, so that they spread out.
+ */
 static u32 next_refuge(struct mrt_conn *conn, u64 among)
 {
 	struct mrt_ports *ports = &conn->ports;
@@ -138,7 +144,7 @@ static void read_local_ports(struct mrt_conn *conn)
 	ports->count = conn->pairs ? conn->num_pairs : fls(ports->present | 1);
 }
 
-/* Section 7.5.3 */
+/* Gives each flow its home pair, counting from a base that is a hash (section 7.5.3). */
 void mrt_ports_init(struct mrt_conn *conn)
 {
 	u32 hash = (conn->qpn ^ conn->peer_qpn << 8 ^ conn->dev->seed) * 0x9e3779b1;
@@ -191,7 +197,7 @@ static void probe_silent_pairs(struct mrt_conn *conn)
 	for (i = 0; i < ports->count; i++) {
 		if (!(ports->silent & BIT_ULL(i)))
 			continue;
-		/* By now it is the pair that has failed, and not the peer that has stalled. */
+		/* Two probes went unanswered while another pair works: the peer is not to blame. */
 		if (ports->probes == 2 && ports->usable & ~ports->suspect)
 			mrt_notify(conn, MRT_EVENT_SILENCE, NULL, i);
 		mrt_ports_probe(conn, i);
@@ -213,7 +219,10 @@ void mrt_ports_refresh(struct mrt_conn *conn)
 		mrt_grade_try_shunned(conn, probe_interval(conn));
 }
 
-/* Sections 7.5.7 and 8.5.7 */
+/*
+ * An ack has reported the peer's @active ports (section 7.5.7). A port that goes counts at once.
+ * None comes back within port_debounce_us of that, so that flapping moves no flows.
+ */
 void mrt_ports_learn(struct mrt_conn *conn, u16 active)
 {
 	struct mrt_ports *ports = &conn->ports;
@@ -228,13 +237,16 @@ void mrt_ports_learn(struct mrt_conn *conn, u16 active)
 	mrt_ports_place_flows(conn);
 }
 
-/* Section 5.1: @flow has timed out, and a change of entropy may not be enough. */
+/*
+ * @flow has timed out. After port_migration_limit such timeouts its pair counts as silent,
+ * unless other flows have had acks on it. Then a probe decides.
+ */
 void mrt_ports_timed_out(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 {
 	struct mrt_ports *ports = &conn->ports;
 	u64 bit = BIT_ULL(flow->pair);
 
-	/* It has gone home since, and its packets never tried this pair. */
+	/* The flow has moved since it sent, so the timeout says nothing about this pair. */
 	if (flow->sent_pair != flow->pair)
 		return;
 	if (!flow->failures)

@@ -22,7 +22,10 @@
 #define GROWTH_PERIOD	32
 #define MOST_PACKETS	0x1000000U
 
-/* So many packets and windows ahead of a gap, a store is filling up even if none is full. */
+/*
+ * A tag this far past its oldest unacked packet, both in packets and in windows, is filling the
+ * peer's store. Its flows then time out sooner.
+ */
 #define FAR_AHEAD	2048
 #define FAR_WINDOWS	4
 
@@ -70,8 +73,8 @@ static void release_within(struct mrt_tag *tag, u32 limit)
 }
 
 /*
- * For when an earlier packet has lost its FSN. It may need the room in the
- * windows that deferred packets take, and the peer will now refuse those too.
+ * Resends all deferred packets, after the peer has refused an earlier one. They hold room in the
+ * windows that the refused packet may need, and give it up only once they are refused too.
  */
 void mrt_reach_release_all(struct mrt_tag *tag)
 {
@@ -105,8 +108,8 @@ void mrt_reach_acked(struct mrt_packet *packet)
 }
 
 /*
- * The acks that came in the meantime can make a packet look much nearer than it
- * was to the peer. So the packets of one round trip at most halve the limit.
+ * Lowers the limit to just short of @packet. Acks that came after it left make it look nearer
+ * than it was, so the packets of one round trip together at most halve the limit.
  */
 static void cut_reach(struct mrt_reach *reach, const struct mrt_packet *packet, u64 now)
 {

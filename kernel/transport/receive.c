@@ -39,7 +39,7 @@ static void note_activity(struct mrt_conn *conn)
 	mrt_arm(conn, conn->now + mrt_longest_backoff(conn));
 }
 
-/* A reader knows who is about to send, even if their first packets are all lost. */
+/* Counts the peer as a sender once we ask it for a Read, even if its first packets are lost. */
 void mrt_expect_data(struct mrt_conn *conn)
 {
 	note_activity(conn);
@@ -87,7 +87,7 @@ static u16 posted_csn(struct mrt_tag *tag)
 	return mrt_posted_csn(tag, waiting);
 }
 
-/* Section 4.10.1. The cancel claims only the receives that we have taken. */
+/* If we have sent an HRNR, sends the RNR-Cancel that ends its backoff (section 4.10.1). */
 void mrt_cancel_hrnr(struct mrt_conn *conn)
 {
 	struct mrt_tag *first;
@@ -100,9 +100,9 @@ void mrt_cancel_hrnr(struct mrt_conn *conn)
 }
 
 /*
- * A responder of libsoftmetaroce that is left in RTR takes 1 for its next MSN, and discards
- * an ack whose CDMSN is not before that. Until it has sent a request, 0 says as little as the
- * true value.
+ * The CDMSN for an ack. A libsoftmetaroce QP that stays in RTR takes 1 for its next MSN, and
+ * discards any ack whose CDMSN is not before that. So with cautious_cdmsn we report 0 until the
+ * peer has sent a request, before which the value tells it nothing.
  */
 static u16 cdmsn_of(const struct mrt_tag *tag)
 {
@@ -154,7 +154,7 @@ void mrt_receive_done(struct mrt_conn *conn)
 	conn->ack_due = NULL;
 }
 
-/* What was accepted before it in the batch is acked first. */
+/* Sends a NAK, after the pending ack for the earlier packets of the batch. */
 static void send_nak(struct mrt_conn *conn, struct mrt_pkt *nak)
 {
 	u8 status = nak->ack.status;
@@ -252,7 +252,7 @@ static bool in_window(const struct mrt_rx_flow *flow, const struct mrt_data_hdr 
 	return bit - cleared < MRT_SACK_BITS;
 }
 
-/* Section 4.9, for a packet that is in the window. */
+/* Skips the FSNs before the packet's UNA, which its sender will not resend (section 4.9). */
 static void apply_una(struct mrt_rx_flow *flow, const struct mrt_data_hdr *data)
 {
 	if (mrt_before(flow->nxt, data->una) && !mrt_before(data->fsn, data->una))
@@ -283,6 +283,7 @@ static void count_resent(struct mrt_conn *conn, u8 flags, bool needed)
 		mrt_count(conn, needed ? MRT_C_RX_TIMEOUTS_NEEDED : MRT_C_RX_TIMEOUTS_SPURIOUS);
 }
 
+/* Remembers a request for a tag that does not exist yet, which will owe an RNR-Cancel. */
 static void note_missing_tag(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 {
 	u16 *msn = &conn->absent_msn[pkt->tag];
@@ -290,7 +291,7 @@ static void note_missing_tag(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 	mrt_set_bit(conn->missed_tags, pkt->tag);
 	conn->missed_entropy = pkt->entropy;
 	conn->history.request_msns |= mrt_msn_bit(pkt->data.msn);
-	/* The peer counts from elsewhere, and would discard an ack with the CDMSN that we have. */
+	/* Follow the peer's MSNs, or it would discard our acks for their CDMSN. */
 	if ((u16)(pkt->data.msn - *msn) >= MAX_CDMSN_LAG)
 		*msn = pkt->data.msn;
 }
@@ -357,7 +358,7 @@ static bool receive_new(struct mrt_conn *conn, struct mrt_rx_flow *flow,
 		nak_packet(conn, pkt, MRT_ACK_HRNR | conn->cfg.hrnr_backoff, data->msn);
 		return false;
 	case MRT_NAK:
-		/* Its sender abandons it, and enough of those would close the window. */
+		/* The sender abandons NAKed FSNs. Unless we skip them, they fill the window. */
 		apply_una(flow, data);
 		if (tag && tag->nak_status && !mrt_opcode_is_response(pkt->opcode))
 			nak_packet(conn, pkt, tag->nak_status, tag->nak_msn);
@@ -435,7 +436,10 @@ static void receive_data(struct mrt_conn *conn, const struct mrt_pkt *pkt,
 		mrt_receive_done(conn);
 }
 
-/* Section 5.5.2. Where only the base header is understood, the rest of the NAK is ours. */
+/*
+ * An opcode that we do not implement draws a NAK, and fails the connection (section 5.5.2). If
+ * the packet's FSN and MSN cannot be parsed, the NAK names those that we expected.
+ */
 static void receive_unknown(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 {
 	struct mrt_tag *tag = mrt_tag_find(conn, 0);
@@ -453,14 +457,14 @@ static void receive_unknown(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 	mrt_conn_fail(conn, MRT_INVALID_REQUEST);
 }
 
-/* Section 5.2.6 */
+/* Data for a connection that is not open draws an HRNR, or a NAK if its tag has failed. */
 static void receive_closed(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 {
 	struct mrt_tag *tag = mrt_tag_find(conn, pkt->tag);
 
 	if (!mrt_opcode_is_data(pkt->opcode))
 		return;
-	/* Its sender can be reset with us, and leave more like it in the network. */
+	/* Tell former.c of this MSN: more such packets may arrive after we open. */
 	if (!conn->former.exists)
 		conn->history.request_msns |= mrt_msn_bit(pkt->data.msn);
 	if (tag && tag->failed) {

@@ -25,7 +25,7 @@ void mrt_reply_nak(const struct mrt_pkt *pkt, u8 status, struct mrt_pkt *reply)
 	reply->ack.cnp = pkt->ce;
 }
 
-/* Sections 5.2.3 and 5.2.6. False if @pkt is owed nothing. */
+/* Makes the HRNR for a packet whose QP does not exist. False if @pkt is not data. */
 bool mrt_reply_not_ready(const struct mrt_config *cfg, const struct mrt_pkt *pkt,
 			 struct mrt_pkt *reply)
 {

@@ -24,7 +24,7 @@ static struct mrt_msg *oldest_request(struct mrt_tag *tag)
 	return list_first_entry_or_null(&tag->requests, struct mrt_msg, link);
 }
 
-/* An empty Write needs none of the read depth that the application chose. */
+/* An empty Write travels as a Read, but does not count against the program's max_rd_atomic. */
 static bool has_read_slot(const struct mrt_conn *conn, const struct mrt_msg *msg)
 {
 	if (conn->reads >= MRT_MAX_RD_ATOMIC)
@@ -171,7 +171,7 @@ void mrt_request_fail(struct mrt_msg *msg, enum mrt_status status)
 	}
 	tag->halted = true;
 	tag->current_request = NULL;
-	/* An earlier request may need its refused packets sent, but no probe. */
+	/* The probe may be abandoned now, so let an earlier refused packet be the next. */
 	if (tag->rnr_state == MRT_RNR_PROBING)
 		tag->rnr_state = MRT_RNR_PROBE;
 	mrt_tag_wake(tag);
@@ -202,7 +202,7 @@ void mrt_requests_complete(struct mrt_tag *tag)
 			break;
 		return_request(tag, msg);
 	}
-	/* They would keep a place in the windows that earlier requests may need. */
+	/* Drop the packets of doomed requests: earlier ones may need their room in the windows. */
 	if (unlikely(tag->abandoning)) {
 		tag->abandoning = false;
 		mrt_flows_abandon(tag);
@@ -221,7 +221,7 @@ bool mrt_requests_blame(struct mrt_tag *tag, enum mrt_status status)
 	return msg;
 }
 
-/* Only the first error is reported as such. */
+/* Completes all requests of a failed tag. The first error is reported; the rest are flushed. */
 void mrt_requests_flush(struct mrt_tag *tag)
 {
 	struct mrt_msg *msg, *next;
@@ -320,8 +320,9 @@ enum mrt_verdict mrt_handle_response(struct mrt_tag *tag, const struct mrt_pkt *
 	status = msg->status ?: take_response(msg, pkt, payload);
 	if (status) {
 		/*
-		 * Earlier responses may need the packet's place in the window. An
-		 * ack frees it, unless that would complete a receive at the peer.
+		 * Ack the bad packet, because earlier responses may need its room in the peer's
+		 * window. Not for a Read with immediate: the ack would complete the peer's
+		 * receive.
 		 */
 		mrt_request_fail(msg, status);
 		if (msg->flags & MRT_MSG_IMM)

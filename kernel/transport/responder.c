@@ -34,6 +34,7 @@
  */
 #include "internal.h"
 
+/* In units of rto_min_us: the wait of a doubtful Send, and how long counts as stuck. */
 #define DOUBT_RTOS 8
 #define STUCK_RTOS 64
 
@@ -77,7 +78,7 @@ static bool is_first_in_line(struct mrt_tag *tag, const struct mrt_pkt *pkt)
 	const struct mrt_inbound *in;
 	u16 msn;
 
-	/* Of a Write in its turn, that packet would need no room. */
+	/* The oldest unacked packet of a Write in its turn is placed, and never postponed. */
 	if (pkt->data.msn == tag->rx_msn)
 		return !pkt->data.posn || mrt_is_draining(tag);
 	for (msn = tag->rx_msn; msn != pkt->data.msn; msn++) {
@@ -158,7 +159,7 @@ static enum mrt_status describe_inbound(struct mrt_tag *tag, struct mrt_inbound 
 
 	in->kind = kind_of(pkt->opcode);
 	in->consumes = consumes_recv(pkt->opcode);
-	/* No more receives can come before it than messages do. */
+	/* Each earlier message consumes one receive at most, which bounds the CSN. */
 	if (in->consumes && (u16)(data->csn - tag->rx_csn) > (u16)(data->msn - tag->rx_msn))
 		return MRT_INVALID_REQUEST;
 	if (in->kind == MRT_SEND)
@@ -225,8 +226,8 @@ void mrt_recv_posted(struct mrt_tag *tag, u32 available)
 }
 
 /*
- * An earlier message that we have not seen, or have refused, may take long. A
- * Write behind it starts only if the store could hold all of it.
+ * Can the store take a new ordered Write? Behind a message that we have not seen, or have
+ * refused, the wait may be long. The Write then starts only if all of it fits.
  */
 static enum mrt_verdict find_room(struct mrt_tag *tag, const struct mrt_inbound *in)
 {
@@ -241,7 +242,10 @@ static enum mrt_verdict find_room(struct mrt_tag *tag, const struct mrt_inbound 
 	return mrt_store_could_hold(tag->conn, in->len) ? MRT_FULL : MRT_DROP;
 }
 
-/* Those that wait for their turn must not keep out the one whose turn it is. */
+/*
+ * Is there a slot for the response to @in? Reads that wait for their turn do not count against
+ * the one whose turn it is, or they would deadlock it.
+ */
 static bool has_response_slot(const struct mrt_tag *tag, const struct mrt_inbound *in)
 {
 	const struct mrt_conn *conn = tag->conn;
@@ -251,9 +255,9 @@ static bool has_response_slot(const struct mrt_tag *tag, const struct mrt_inboun
 }
 
 /*
- * An HRNR leaves the request in its sender's window, where it can keep out what
- * our slots are waiting for: an earlier request, or a response to one of ours.
- * So it is repeated only while our responses are draining.
+ * With no slot for a response: is an HRNR the right answer, rather than a BRNR? It leaves the
+ * request in its sender's window, where that can block the very packets that would free a slot.
+ * So a retransmission gets another HRNR only while our responses are being acked.
  */
 static bool hrnr_will_pass(const struct mrt_conn *conn, const struct mrt_pkt *pkt)
 {
@@ -332,7 +336,7 @@ static enum mrt_status take_send(struct mrt_tag *tag, struct mrt_inbound *in,
 	if (offset > capacity || pkt->len > conn->mtu)
 		return bad_length(conn);
 	len = min(pkt->len, capacity - offset);
-	/* Nothing but the buffer says how long a Send is, so an excess can be its own bytes. */
+	/* A Send has no length field, so bytes beyond the buffer may be data, not padding. */
 	if (conn->cfg.undeclared_padding ? !mrt_length_fits(conn, pkt, len) : pkt->len != len)
 		return bad_length(conn);
 
@@ -430,7 +434,7 @@ static u64 doubt_limit(const struct mrt_conn *conn)
 	       0 : DOUBT_RTOS * mrt_us(conn->cfg.rto_min_us);
 }
 
-/* Starts the wait of the first message in line, or ends it. */
+/* Starts or ends the wait of a doubtful Send whose turn has come. */
 void mrt_responder_expire(struct mrt_tag *tag)
 {
 	struct mrt_conn *conn = tag->conn;
@@ -440,7 +444,7 @@ void mrt_responder_expire(struct mrt_tag *tag)
 		if (tag->turn != MRT_TURN_IN_DOUBT)
 			tag->doubt_since = mrt_running_time(conn);
 		tag->turn = MRT_TURN_IN_DOUBT;
-		/* A Write or an invalidation that its sender may complete cannot wait. */
+		/* Do not hold back an acked Write or invalidation: its sender completes it. */
 		if ((conn->peer_style == MRT_STYLE_MARKS_LAST || !holds_acked_work(tag)) &&
 		    !mrt_waited(conn, tag->doubt_since, doubt_limit(conn)))
 			break;
@@ -448,7 +452,10 @@ void mrt_responder_expire(struct mrt_tag *tag)
 	}
 }
 
-/* Earlier reads must be answered in full before the tag can fail. */
+/*
+ * Fails the tag for a faulty message, once it is that message's turn and all earlier responses
+ * are acked. Until then the packet is dropped, and will come again.
+ */
 static enum mrt_verdict reject_inbound(struct mrt_tag *tag, struct mrt_inbound *in,
 				       enum mrt_status status)
 {
@@ -560,8 +567,9 @@ enum mrt_verdict mrt_handle_request(struct mrt_tag *tag, const struct mrt_pkt *p
 	    pkt->data.fsn == tag->gate_fsn)
 		return MRT_DROP;
 	/*
-	 * It may be from a peer that has yet to be reset, and then must leave its
-	 * flow as it is. Only behind a refusal can its sender need the window freed.
+	 * An MSN outside the window may be from a peer that has yet to be reset. An HRNR leaves
+	 * the flow's state alone. A refusal is needed only behind an earlier one, to free room
+	 * in the sender's window.
 	 */
 	if ((u16)(msn - tag->rx_msn) >= MRT_MSN_WINDOW) {
 		mrt_count(tag->conn, MRT_C_RX_BAD_MSN);

@@ -2,9 +2,18 @@
 /*
  * A sender whose receiver is not ready (section 4.10).
  *
- * A BRNR halts all requests of its tag. When the backoff ends, one packet goes
- * as a probe, and an ack of it opens the tag again. An HRNR halts the requests
- * of every tag. Responses flow through both.
+ * A BRNR says that the peer has no buffer for a message. The refused packet gives up its FSN,
+ * and all requests of its tag halt. When the backoff ends, one packet goes as a probe, and an
+ * ack of it opens the tag again. The peer can end the backoff early with an RNR-Cancel:
+ *
+ *	OPEN --BRNR--> HELD --backoff ends--> PROBE --a packet leaves--> PROBING --ack--> OPEN
+ *	                |                       |                          ^
+ *	                +------RNR-Cancel-------+--> CANCELLED --a message beyond
+ *	                                                         the posted receives
+ *
+ * A BRNR leads to HELD from any state. An HRNR says that the peer has no QP, or no room for a
+ * response. It halts the requests of every tag, whose packets keep their FSNs. Responses flow
+ * through both.
  */
 #include "internal.h"
 
@@ -36,9 +45,9 @@ void mrt_rnr_requeue(struct mrt_packet *packet)
 }
 
 /*
- * The peer also refuses for want of room, which is no fault of the application's:
- * a packet behind others, or the repeat of a Read or atomic when it has too many
- * to answer. So one refusal a round counts, of the tag's oldest unacked packet.
+ * Does this refusal use up one of rnr_retry? Only a missing receive should. But the peer also
+ * refuses for lack of room: a packet that is behind others, or a repeated Read or atomic. So
+ * only the tag's oldest unacked packet counts, and only once for each round of probing.
  */
 static bool counts_against_retries(const struct mrt_packet *packet)
 {
@@ -81,7 +90,7 @@ void mrt_rnr_acked(struct mrt_packet *packet)
 	if (likely(tag->rnr_state == MRT_RNR_OPEN))
 		return;
 
-	/* The probe's message, or (section 4.10.2) the one that holds the tag. */
+	/* An ack opens the tag if it is of the probe's message, or of the first refused one. */
 	refused = list_first_entry_or_null(&tag->refused, struct mrt_packet, link);
 	if ((tag->rnr_state == MRT_RNR_PROBING && msg->msn == tag->probe_msn) ||
 	    (refused && refused->msg == msg)) {
@@ -112,7 +121,7 @@ void mrt_rnr_sent(struct mrt_tag *tag, struct mrt_packet *packet)
 	packet->first_in_line = oldest && list_is_first(&packet->msg->link, &tag->requests);
 	if (likely(!is_probe(tag, packet->msg)))
 		return;
-	/* Earlier reads may still await their responses. */
+	/* A probe is first in line even while earlier Reads await their responses. */
 	packet->first_in_line = oldest;
 	if (tag->rnr_state == MRT_RNR_PROBE)
 		mrt_count(tag->conn, MRT_C_TX_BRNR_PROBES);
@@ -128,6 +137,7 @@ void mrt_rnr_expire(struct mrt_tag *tag)
 	mrt_tag_wake(tag);
 }
 
+/* Holds the requests of all tags for @backoff ns. */
 void mrt_hrnr_hold(struct mrt_conn *conn, u32 backoff)
 {
 	bool held = conn->hrnr_until;
@@ -153,7 +163,7 @@ void mrt_hrnr_release(struct mrt_conn *conn)
 	mrt_wake_all(conn);
 }
 
-/* Section 4.10.1 */
+/* An RNR-Cancel ends the backoff of an HRNR, and of its tag's BRNR (section 4.10.1). */
 void mrt_handle_cancel(struct mrt_conn *conn, const struct mrt_pkt *pkt)
 {
 	struct mrt_tag *tag = mrt_tag_find(conn, pkt->tag);

@@ -16,7 +16,7 @@ u32 mrt_full_burst(const struct mrt_conn *conn)
 	return min(MAX_BURST_BYTES / (conn->mtu + MRT_MAX_HEADER), conn->cfg.burst);
 }
 
-/* Has it anything to send besides the rest of its current messages? */
+/* Has @tag anything to send besides the rest of its current messages? */
 bool mrt_tag_has_more(struct mrt_tag *tag)
 {
 	const struct mrt_msg *response = tag->current_response;
@@ -31,7 +31,7 @@ void mrt_tag_wake(struct mrt_tag *tag)
 		list_add_tail(&tag->ready, &tag->conn->ready_tags);
 }
 
-/* The bytes that its next request will send. Its host must have woken it. */
+/* The payload of @tag's next request, in bytes. The host must have woken the tag. */
 u32 mrt_tag_next_payload(struct mrt_tag *tag)
 {
 	const struct mrt_msg *msg = mrt_request_peek(tag);
@@ -316,7 +316,7 @@ static struct mrt_packet *fill_burst(struct mrt_tag *tag, struct mrt_tx_flow *fl
 		mrt_window_sent(conn, flow);
 	}
 
-	/* Stay ready only with more to send: rate hints and fast start ask. */
+	/* Stay ready only with more to send: the desired rate and fast start go by that list. */
 	if (tag->current_response || !list_empty(&tag->moved) || !list_empty(&tag->refused) ||
 	    mrt_request_next(tag))
 		mrt_tag_wake(tag);
@@ -332,7 +332,7 @@ static u32 new_burst(struct mrt_conn *conn, u32 budget)
 	u32 room, sent = 0;
 	bool ask, always;
 
-	/* Many connections are woken with nothing to send, and those must not queue up. */
+	/* A connection that was woken with nothing to send must not wait as a newcomer. */
 	if (unlikely(conn->newcomer.active) && !conn->outstanding &&
 	    (tag->current_response || mrt_tag_has_more(tag)) && !mrt_newcomer_admit(conn))
 		return 0;
@@ -362,7 +362,7 @@ static u32 new_burst(struct mrt_conn *conn, u32 budget)
 		burst_end(conn, &burst);
 	}
 
-	/* It has started a request that sends nothing. */
+	/* The tag has started a request that sends nothing, and which can complete now. */
 	if (unlikely(tag->owes_settling)) {
 		mrt_tag_wake(tag);
 		mrt_requests_complete(tag);

@@ -62,7 +62,7 @@ bool mrt_store_could_hold(const struct mrt_conn *conn, u32 len)
 	return fits_in_half(conn, 0, len);
 }
 
-/* And beside what is there now? */
+/* Would a message of @len > 0 bytes leave half of the allowance free, beside what is kept? */
 bool mrt_store_has_room(const struct mrt_conn *conn, u32 len)
 {
 	return fits_in_half(conn, conn->kept_bytes, len);
@@ -188,7 +188,7 @@ bool mrt_store_has_next(const struct mrt_inbound *in)
 	return shelf->first_posn <= in->placed && shelf->data[in->placed % SHELF_SLOTS];
 }
 
-/* Places that packet. It is @in's turn. */
+/* Places the packet that mrt_store_has_next() has found. It is @in's turn. */
 enum mrt_status mrt_store_place_next(struct mrt_tag *tag, struct mrt_inbound *in)
 {
 	struct mrt_shelf *shelf = to_shelf(in->shelves.next);
@@ -201,7 +201,7 @@ enum mrt_status mrt_store_place_next(struct mrt_tag *tag, struct mrt_inbound *in
 	return status;
 }
 
-/* Lists that packet and those of its shelf that follow it without a gap. There must be one. */
+/* Lists the next packet, which must exist, and those that follow it on its shelf. */
 u32 mrt_store_peek(const struct mrt_conn *conn, const struct mrt_inbound *in,
 		   struct mrt_piece *pieces, u32 most)
 {

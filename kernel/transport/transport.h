@@ -12,6 +12,16 @@
  *
  * The host embeds struct mrt_conn, mrt_tag, mrt_msg and mrt_recv in its own
  * objects. It writes only the fields marked as its own.
+ *
+ * Sections, tables and figures are those of the Meta-RoCE specification 1.0. The glossary in
+ * Documentation/architecture.md has its terms. The files, along a packet's way:
+ *
+ *	requester.c, send.c	start requests, and put their packets on flows
+ *	receive.c		accepts each FSN once, and makes the acks
+ *	responder.c, deliver.c	place messages, and deliver them in order
+ *	ack.c, flow.c		retire acked packets, and find the lost ones
+ *	window.c, cc.c		move the windows, and call the algorithm
+ *	conn.c			opens and resets connections, and runs the timer
  */
 #ifndef MRT_TRANSPORT_H
 #define MRT_TRANSPORT_H
@@ -136,7 +146,7 @@ enum mrt_event {
 	MRT_EVENT_FAILOVER,	/* the flow has left the pair */
 	MRT_EVENT_SILENCE,	/* the pair stays silent while others work; no flow */
 	MRT_EVENT_DEGRADED,	/* it has proved much worse than the others; no flow */
-	MRT_EVENT_RESTORED,	/* and now as good again; no flow */
+	MRT_EVENT_RESTORED,	/* a degraded pair is as good as the others again; no flow */
 };
 
 struct mrt_conn;
@@ -236,21 +246,22 @@ struct mrt_device {
 	/* The host's */
 	const struct mrt_ops *ops;
 	u32 link_gbps;		/* of all ready ports; 0 if unknown */
-	u32 seed;		/* section 7.5.3 */
+	u32 seed;		/* random; spreads connections over the ports */
 	u16 present_ports;	/* both can change at any time; 0 stands for one port */
 	u16 ready_ports;
 
-	atomic_t entropy;	/* section 7.1 */
-	atomic_t senders;	/* section 6.3.1 */
+	atomic_t entropy;	/* the last source port that a flow was given */
+	atomic_t senders;	/* peers that share the link, for the rate hint */
 	atomic_t kept_bytes;
 	struct mrt_peer peers[MRT_PEERS]; /* by conn->peer_key */
 };
 
+/* rnr.c has the diagram. */
 enum mrt_rnr_state {
 	MRT_RNR_OPEN,
 	MRT_RNR_HELD,		/* until @rnr_until */
 	MRT_RNR_PROBE,		/* one packet may go */
-	MRT_RNR_PROBING,	/* and has gone */
+	MRT_RNR_PROBING,	/* that packet has gone, and awaits its ack */
 	MRT_RNR_CANCELLED,	/* open up to @posted_csn, and then a probe */
 };
 
@@ -261,12 +272,12 @@ struct mrt_reach {
 	u64 cut_at;		/* when @limit was last cut anew */
 	u32 next_place;
 	u32 limit;		/* in packets; 0 for none */
-	u32 floor;		/* of that cut */
+	u32 floor;		/* the least that @limit can be cut to in this round trip */
 	u32 credit;		/* packets acked since @limit last grew */
 	bool blocked;		/* a new packet waits for @limit */
 };
 
-/* responder.c has the diagrams of these three. */
+/* responder.c has the diagrams of mrt_turn, mrt_refusal and mrt_send_style. */
 enum mrt_turn {
 	MRT_TURN_ARRIVING,
 	MRT_TURN_IN_DOUBT,
@@ -341,7 +352,7 @@ struct mrt_tag {
 		u64 heard_at;		/* when one last came, in running time */
 		u64 doubt_since;	/* in running time */
 		u32 kept;		/* its packets in the store */
-		u16 gate_flow;		/* the packet whose ack waits for a drain */
+		u16 gate_flow;		/* with @gate_fsn: the packet whose ack waits for a drain */
 		u16 gate_fsn;
 		u16 inbound_size;
 		u16 inbound_count;
@@ -357,14 +368,14 @@ struct mrt_tag {
 	);
 };
 
-/* Section 4.5.1, in nanoseconds. @srtt is 0 before the first sample. */
+/* A smoothed round trip (section 4.5.1), in ns. @srtt is 0 before the first sample. */
 struct mrt_rtt {
 	u32 srtt;
 	u32 mdev;
 	u32 last;
 };
 
-/* flow.c has the diagrams of these two. */
+/* flow.c has the diagrams of mrt_flow_repair and mrt_flow_path. */
 enum mrt_flow_repair {
 	MRT_FLOW_OPEN,
 	MRT_FLOW_STALLED,
@@ -396,11 +407,11 @@ struct mrt_tx_flow {
 	u16 peer_nxt;		/* one past the peer's CumulativeFSN */
 	u16 fwnd;
 	u16 outstanding;
-	u16 responses;		/* those of them that belong to one */
+	u16 responses;		/* those of them that are Read or atomic responses */
 	u16 num_lost;
 	u16 num_deferred;
 	u16 travelling;		/* its part of conn->travelling */
-	u16 timeouts;		/* in a row */
+	u16 timeouts;		/* in a row, without an ack */
 	u8 pair;		/* of ports: see ports.c */
 	u8 sent_pair;		/* that its last packet took */
 	u8 failures;		/* timeouts in a row on @pair */
@@ -417,11 +428,14 @@ struct mrt_pair {
 	u8 remote;
 };
 
-/* Section 7.5.2. A u64 is a set of pairs, and a u16 one of ports. */
+/*
+ * The pairs of ports that a connection can use: see ports.c. Each u64 set has a bit for each
+ * pair, and each u16 set one for each port.
+ */
 struct mrt_ports {
 	u64 usable;
 	u64 silent;
-	u64 suspect;		/* a timeout was the last news of them */
+	u64 suspect;		/* a flow has timed out on them, and no ack has come since */
 	u64 unproven;		/* a probe has tested them, and has had no answer */
 	u64 shunned;		/* see grade.c */
 	struct mrt_grade *grades; /* of each pair, from the first ack on; or NULL */
@@ -435,7 +449,7 @@ struct mrt_ports {
 	u8 count;		/* of pairs */
 	u8 refuge;		/* where the last flow that failed over went */
 	u8 probes;
-	u8 trials;		/* that shunned pairs have failed in a row */
+	u8 trials;		/* failed in a row; each doubles the wait for the next */
 	u8 trial_step;
 };
 
@@ -459,7 +473,7 @@ struct mrt_pace {
 	u64 next_at;
 	u64 retry_at;
 	bool unanswered;	/* nothing has been acked since the last packet left */
-	bool silent;		/* nor for several timeouts */
+	bool silent;		/* nothing has been acked for several timeouts */
 };
 
 /*
@@ -481,18 +495,18 @@ struct mrt_former {
 	u32 peer_qpn;
 	u32 stamp_flip;		/* added to our clock in timestamps */
 	bool exists;
-	bool any_peer;		/* they had several, or we do not know which */
+	bool any_peer;		/* they had several peers, or an unknown one */
 	bool peer_confirmed;	/* an ack has shown that the peer is in its new life too */
 };
 
 /* One reliable connection: the specification's QP. */
 struct mrt_conn {
-	/* The host's. The first four are fixed from mrt_conn_open() on. */
+	/* The host's fields. The first four are fixed from mrt_conn_open() on. */
 	struct mrt_config cfg;
 	const struct mrt_pair *pairs; /* NULL for planes, where pair n is port n at both ends */
 	u32 num_pairs;
 	u32 peer_key;		/* a hash of the peer's address */
-	u64 timeout;		/* section 10.4; MRT_NEVER for none */
+	u64 timeout;		/* the longest wait without progress, or MRT_NEVER */
 	u64 first_rto;		/* an upper bound, before any round trip is known */
 	u32 max_rd_atomic;
 	bool host_drains;	/* it answers mrt_must_drain() */
@@ -541,7 +555,7 @@ struct mrt_conn {
 		u32 outstanding;	/* packets, on all flows */
 		u32 travelling;		/* those of them that are not lost, deferred or timed out */
 		u16 num_flows;		/* that the peer accepts */
-		u16 reads;		/* and atomics, that await a response */
+		u16 reads;		/* Reads and atomics that await a response */
 		u16 empty_reads;	/* those of them that stand for a Write */
 		u16 parked_flows;
 		u16 unsettled_tags;
@@ -562,7 +576,7 @@ struct mrt_conn {
 		u16 missed_entropy;
 		u16 num_rx_flows;
 		u16 responses;		/* not fully acked */
-		u16 waiting_reads;	/* and atomics, that await their turn */
+		u16 waiting_reads;	/* the peer's Reads and atomics that await their turn */
 		u16 hrnr_entropy;	/* 0 unless we owe an RNR-Cancel for an HRNR */
 		bool peer_sending;	/* counted in dev->senders */
 		bool mtu_confirmed;	/* the peer has sent a packet of our full MTU */
@@ -595,7 +609,7 @@ static inline bool mrt_must_drain(const struct mrt_conn *conn)
 	return !list_empty(&conn->drains);
 }
 
-/* Section 8.5.7: a single port has nothing to report. */
+/* The ready ports, as acks report them. 0 for a device with a single port (section 8.5.7). */
 static inline u16 mrt_active_ports(const struct mrt_device *dev)
 {
 	return READ_ONCE(dev->present_ports) > 1 ? READ_ONCE(dev->ready_ports) : 0;

@@ -17,7 +17,7 @@
  */
 #include "internal.h"
 
-/* In packets. More would overflow the fraction. */
+/* The most packets of growth that can be saved up. More would overflow win->fraction. */
 #define MOST_SAVED_GROWTH 16384
 
 static u32 estimated_rtt(const struct mrt_conn *conn)
@@ -89,7 +89,7 @@ void mrt_window_close_flow(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 		fill_to_min(conn);
 }
 
-/* Figure 6.3: small enough for every usable pair of ports to get one. */
+/* The burst of one flow in fast start: small enough for every usable pair to get one. */
 static u32 fast_start_burst(const struct mrt_conn *conn)
 {
 	u32 pairs = hweight64(conn->ports.usable);
@@ -99,7 +99,7 @@ static u32 fast_start_burst(const struct mrt_conn *conn)
 	return clamp_t(u32, conn->cfg.fast_start_qwnd / pairs, 1, conn->cfg.fast_start_burst);
 }
 
-/* Figure 6.2, but in bursts throughout. NULL when fast start must end. */
+/* Picks flows in turn, for a burst each (Figure 6.2). NULL when fast start must end. */
 static struct mrt_tx_flow *fast_start_pick(struct mrt_conn *conn, u32 *room)
 {
 	u32 limit = min(conn->window.qwnd_max, conn->cfg.fast_start_qwnd);
@@ -162,7 +162,7 @@ void mrt_window_sent(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 		conn->window.fast_start_flow++;
 }
 
-/* Section 6.3.3 */
+/* The rate hint leaves the lowest flows a window of fwnd_floor each (section 6.3.3). */
 static bool is_protected(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
 {
 	const struct mrt_window *win = &conn->window;
@@ -172,7 +172,7 @@ static bool is_protected(const struct mrt_conn *conn, const struct mrt_tx_flow *
 	       flow->id < win->protected_flows;
 }
 
-/* A closed flow resends on the windows of others. The largest answers for it. */
+/* A closed flow resends within the windows of others, so its acks move the largest of those. */
 static struct mrt_tx_flow *largest_flow(struct mrt_conn *conn)
 {
 	struct mrt_tx_flow *largest = conn->flows;
@@ -184,7 +184,10 @@ static struct mrt_tx_flow *largest_flow(struct mrt_conn *conn)
 	return largest;
 }
 
-/* Takes @amount, in MRT_ONE, from QWND, and its whole packets from @flow. */
+/*
+ * Takes @amount, in MRT_ONE, from QWND, and its whole packets from @flow. @by_rcn says that the
+ * cause is the rate hint, and not a mark or a loss.
+ */
 static void reduce_window(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 amount, bool by_rcn)
 {
 	struct mrt_window *win = &conn->window;
@@ -208,7 +211,7 @@ static void reduce_window(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 a
 	win->fraction = max(win->fraction, 0);
 }
 
-/* Section 7.4.2: the lowest idle flow, if the window has outgrown the others. */
+/* Opens the lowest idle flow, if QWND is enough for one more (section 7.4.2). Or NULL. */
 static struct mrt_tx_flow *activate_flow(struct mrt_conn *conn)
 {
 	const struct mrt_window *win = &conn->window;
@@ -298,7 +301,7 @@ static void grow_to(struct mrt_conn *conn, u32 qwnd)
 	}
 }
 
-/* For the algorithm, which may ask for any @qwnd. */
+/* Sets QWND for the algorithm. @qwnd can be any value, and is clamped here. */
 void mrt_window_resize(struct mrt_conn *conn, u32 qwnd)
 {
 	struct mrt_window *win = &conn->window;
@@ -310,7 +313,7 @@ void mrt_window_resize(struct mrt_conn *conn, u32 qwnd)
 		grow_to(conn, min(qwnd, win->qwnd_max));
 }
 
-/* Likewise for any @fwnd. */
+/* Sets one flow's window for the algorithm. @fwnd is clamped too. */
 void mrt_window_resize_flow(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 fwnd)
 {
 	struct mrt_window *win = &conn->window;
@@ -413,7 +416,7 @@ static u32 rtt_for_hint(const struct mrt_conn *conn)
 						 estimated_rtt(conn);
 }
 
-/* Closes the highest flows first. */
+/* Cuts QWND to qwnd_max at once, and closes the highest flows first. */
 static void cut_to_hint(struct mrt_conn *conn)
 {
 	struct mrt_window *win = &conn->window;
@@ -430,7 +433,10 @@ static void cut_to_hint(struct mrt_conn *conn)
 	}
 }
 
-/* Section 6.3.2. A @target_gbps of 0 leaves the last hint in force. */
+/*
+ * Turns the receiver's rate hint into qwnd_max (section 6.3.2), and ends the round if that is
+ * due. A @target_gbps of 0 leaves the last hint in force.
+ */
 void mrt_window_update(struct mrt_conn *conn, u32 target_gbps)
 {
 	struct mrt_window *win = &conn->window;
@@ -450,6 +456,7 @@ void mrt_window_update(struct mrt_conn *conn, u32 target_gbps)
 	mrt_cc_round(conn);
 }
 
+/* Is less than a window left to send? */
 static bool near_the_end(struct mrt_conn *conn)
 {
 	u32 qwnd = conn->window.qwnd;
@@ -465,7 +472,10 @@ static bool near_the_end(struct mrt_conn *conn)
 	return true;
 }
 
-/* Section 8.2.1 */
+/*
+ * The rate in Gbit/s that our data packets ask for (section 8.2.1). 0 tells the receiver that we
+ * are about to finish, so that it can give our share to others.
+ */
 u32 mrt_desired_rate(struct mrt_conn *conn)
 {
 	u32 link = conn->dev->link_gbps ?: U16_MAX;

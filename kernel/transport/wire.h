@@ -21,7 +21,7 @@
 #define MRT_ECHO_LEN		28
 #define MRT_MAX_HEADER		96	/* a BRNR-NAK */
 #define MRT_MAX_DATA_HEADER	52	/* of a packet with payload */
-#define MRT_MAX_PAD		3	/* that we add */
+#define MRT_MAX_PAD		3	/* to reach a whole word */
 
 #define MRT_MIN_MTU		256
 #define MRT_MAX_MTU		8192
@@ -194,7 +194,7 @@ static inline bool mrt_is_hrnr(u8 status)
 	return (status & MRT_ACK_CLASS) == MRT_ACK_HRNR;
 }
 
-/* Table 8.4. The reserved values count as the longest. */
+/* The backoff that an RNR's @status asks for (Table 8.4). Reserved codes count as the longest. */
 static inline u32 mrt_backoff_ns(u8 status)
 {
 	u32 code = min_t(u32, status & ~MRT_ACK_CLASS, MRT_MAX_BACKOFF);
