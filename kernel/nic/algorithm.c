@@ -26,7 +26,7 @@ u32 mrn_algorithm_find(const char *name)
 	return MRN_NO_ALGORITHM;
 }
 
-/* As mrt_config_set(), which of the algorithms knows only the built-in ones. */
+/* As mrt_config_set(), but also accepts the number of an algorithm that the host has loaded. */
 int mrn_config_set(struct mrt_config *cfg, const struct mrt_setting *setting, u32 value)
 {
 	if (!mrn_is_algorithm(setting) || value >= MRT_MAX_ALGORITHMS)
@@ -35,7 +35,7 @@ int mrn_config_set(struct mrt_config *cfg, const struct mrt_setting *setting, u3
 	return 0;
 }
 
-/* The name of the one that @conn runs, or would run if it opened now. */
+/* The name of the algorithm that @conn runs, or would run if it opened now. */
 const char *mrn_algorithm_of(const struct mrt_conn *conn)
 {
 	const struct metaroce_cc_ops *ops = READ_ONCE(conn->algorithm);

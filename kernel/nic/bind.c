@@ -88,7 +88,7 @@ enum mrt_status mrn_bind_window(const struct mrn_qp *qp, const struct metaroce_s
 	return bound ? MRT_OK : MRT_LOCAL_BIND;
 }
 
-/* The address is whatever the consumer has chosen, and no pointer. */
+/* The region's address is the consumer's choice, and must not be used as a pointer. */
 enum mrt_status mrn_fast_register(const struct mrn_qp *qp, const struct metaroce_sqe *sqe)
 {
 	enum mrt_status status = MRT_LOCAL_BIND;

@@ -98,7 +98,7 @@ static u32 aim_transfer(struct transfer *transfer, const struct mrt_forecast *to
 	}
 }
 
-/* What the pause has held up leaves first. */
+/* Drops the lock, and sends pending control packets so that the copy does not delay them. */
 static void pause_conn(struct mrn_conn *conn)
 {
 	conn->back = NULL;
@@ -106,7 +106,7 @@ static void pause_conn(struct mrn_conn *conn)
 	mrn_outbox_send_control(conn->engine.dev);
 }
 
-/* Makes the transfer in a pause. Unless @claim is recalled, false means nothing was written. */
+/* Copies with the lock dropped. After false, nothing was written unless @claim is recalled. */
 static bool run_claim(struct mrn_conn *conn, struct mrn_claim *claim, struct transfer *transfer)
 {
 	bool placed;
@@ -154,7 +154,7 @@ static void claim_run(struct mrn_conn *conn, struct mrn_run *run, const struct m
 		run->progress = claim->recalled ? MRN_RUN_RECALLED : MRN_RUN_UNTOUCHED;
 }
 
-/* The copies are the CPU's own, so they need no claim. */
+/* Copies early packets for the store. Nobody else has the buffers, so they need no claim. */
 static void copy_run(struct mrn_conn *conn, struct mrn_run *run)
 {
 	u32 i, mtu = conn->transport.mtu;
@@ -265,7 +265,7 @@ static u32 drain_once(struct mrn_conn *conn)
 	claim->first = NULL;
 
 	placed = run_claim(conn, claim, &transfer);
-	/* A recalled tag has failed, and may be gone. */
+	/* A recall means that the tag has failed, and it may have been freed. */
 	if (!claim->recalled)
 		mrt_drain_return(to.tag, placed ? count : 0, conn->engine.now);
 	return count;

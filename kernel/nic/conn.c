@@ -16,7 +16,10 @@
 #define LONG_BURST	SZ_16K
 #define LONG_STREAK	8
 
-/* Between two bursts a busy CPU takes acks, and with both ends on one host the data too. */
+/*
+ * A gap of up to so many times a burst's duration does not end a streak: a saturated CPU spends
+ * it on acks, and with both ends on one host on receiving the data too.
+ */
 #define PAUSE_IN_BURSTS	4
 
 static void conn_sends_posted(struct mrn_qp *qp)
@@ -39,7 +42,7 @@ static void conn_fail(struct mrn_qp *qp)
 	mrt_tag_abort(&qp->tag, qp->engine->now);
 }
 
-/* Those that only return a connection to idle are distant, and can share an interrupt. */
+/* A distant deadline with nothing in flight only frees memory, so it gets much slack. */
 static void start_timer(struct mrn_conn *conn)
 {
 	u64 deadline = conn->transport.deadline;
@@ -100,7 +103,7 @@ static u32 choose_burst(struct mrn_conn *conn, u64 *bytes)
 	mrn_plane_count(plane, MRN_P_TX_BYTES, *bytes);
 	mrn_plane_count(plane, MRN_P_TX_RETRANSMITS,
 			transport->counters[MRT_C_TX_RETRANSMITS] - resent);
-	/* A peer that is gone is not the plane's fault. */
+	/* Count losses against the plane only while the peer answers: it may be dead. */
 	if (packets && mrn_conn_is_confirmed(conn, conn->burst_plane))
 		mrn_plane_judge(dev, conn->burst_plane, packets, losses_of(transport) - lost,
 				conn->engine.now);
@@ -120,7 +123,7 @@ static bool conn_work(struct mrn_engine *engine)
 	while (spent < MRN_BUDGET && mrt_can_transmit(transport)) {
 		u64 began, sent;
 
-		/* Round trips are measured from this. */
+		/* Packets carry this time, so a stale one would inflate the round trip. */
 		if (!fresh)
 			engine->now = mrn_host_now();
 		began = engine->now;
@@ -128,7 +131,7 @@ static bool conn_work(struct mrn_engine *engine)
 		fresh = mrn_outbox_send_burst(conn);
 		if (sent >= LONG_BURST)
 			note_long_burst(conn, began);
-		/* Another CPU may have wanted that flow during the pause. */
+		/* may_send() may have parked this flow for another CPU during the pause. */
 		if (fresh)
 			mrt_unpark(transport);
 	}
@@ -139,7 +142,7 @@ static bool conn_work(struct mrn_engine *engine)
 	return mrt_can_transmit(transport) || mrt_must_drain(transport);
 }
 
-/* The transport does not mind a call of mrt_expire() before its deadline. */
+/* Brings the timer forward. An early call of mrt_expire() is harmless. */
 static void conn_revisit(struct mrn_engine *engine, u32 ms)
 {
 	u64 at = engine->now + (u64)ms * NSEC_PER_MSEC;
@@ -302,7 +305,7 @@ static void destroy_conn(struct mrn_conn *conn)
 	kfree_rcu(conn, engine.rcu);
 }
 
-/* Its last QP has left. */
+/* @conn's last QP has left. It lingers if it has received requests, and is freed otherwise. */
 void mrn_conn_release(struct mrn_conn *conn)
 {
 	struct mrn_device *dev = conn->engine.dev;
@@ -318,7 +321,7 @@ void mrn_conn_release(struct mrn_conn *conn)
 	mutex_unlock(&dev->mutex);
 }
 
-/* Those that have lingered for long enough, or @all that linger. Under the device's mutex. */
+/* Frees the connections that have lingered long enough, or @all. Under the device's mutex. */
 void mrn_conns_destroy_lingering(struct mrn_device *dev, bool all)
 {
 	struct mrn_conn *conn, *next;
@@ -333,7 +336,7 @@ void mrn_conns_destroy_lingering(struct mrn_device *dev, bool all)
 	}
 }
 
-/* The same without the mutex, and for sessions that have ended too. May sleep. */
+/* Frees lingering connections as above, and PSP's ended sessions. May sleep. */
 void mrn_conns_reap(struct mrn_device *dev, bool all)
 {
 	mutex_lock(&dev->mutex);
@@ -342,7 +345,7 @@ void mrn_conns_reap(struct mrn_device *dev, bool all)
 	mrn_sessions_reap(dev);
 }
 
-/* Has it a connection with a QP? */
+/* Does any connection of @dev have a QP? */
 bool mrn_device_is_connected(struct mrn_device *dev)
 {
 	struct mrn_conn *conn;

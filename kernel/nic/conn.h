@@ -17,14 +17,14 @@ struct mrn_conn {
 	struct mrn_engine engine;
 	struct mrn_paths *paths;
 	struct mrn_route *routes; /* while open: one for each pair of ports, or one for all */
-	const struct mrn_route *last_route; /* of them, for what is not data */
+	const struct mrn_route *last_route; /* for acks, when @back is NULL */
 	const struct mrn_route *back; /* for answers to what is being received, or NULL */
 	struct mrn_tuning tuning;
 	u64 timer_at;
 	u32 confirmed_at[MRT_MAX_PORTS]; /* when the peer last showed that it hears us there */
 	u8 data_tos;
 	u8 burst_plane;		/* that the last burst has taken */
-	u8 last_plane;		/* that data came by */
+	u8 last_plane;		/* by which the peer's data last arrived */
 	bool established;	/* a request has arrived since the last reset */
 
 	/* Bytes that move outside the lock */
@@ -32,7 +32,7 @@ struct mrn_conn {
 	struct list_head claims;
 	const void *receiver;	/* the batch whose ack may be due; it is only compared */
 	u8 **copy;		/* while a packet is handed over: its copy for the store */
-	bool placed;		/* likewise: its payload is where it belongs */
+	bool placed;		/* meanwhile: claim.c has placed its payload */
 
 	struct mrn_handshake handshake;
 	struct mrn_streak streak;
@@ -80,7 +80,7 @@ static inline struct mrn_route *mrn_conn_route(const struct mrn_conn *conn, u8 p
 	return &conn->routes[conn->transport.pairs ? pair : 0];
 }
 
-/* Its own route that has the ends of @back, or NULL. */
+/* The connection's route that has the same addresses as @back, or NULL. */
 static inline const struct mrn_route *mrn_conn_route_back(const struct mrn_conn *conn,
 							  const struct mrn_route *back)
 {
@@ -92,7 +92,7 @@ static inline const struct mrn_route *mrn_conn_route_back(const struct mrn_conn 
 	return NULL;
 }
 
-/* About milliseconds, and never 0. */
+/* The time in units of about a millisecond. Never 0, which stands for "not yet". */
 static inline u32 mrn_conn_ticks(const struct mrn_conn *conn)
 {
 	return conn->engine.now >> 20 | 1;
@@ -104,7 +104,7 @@ static inline bool mrn_conn_is_confirmed(const struct mrn_conn *conn, u8 plane)
 	return conn->confirmed_at[plane] && mrn_conn_ticks(conn) - conn->confirmed_at[plane] < 100;
 }
 
-/* With ECT(0): we react to ECN marks. */
+/* The TOS byte for @dscp. It has ECT(0), so that switches mark rather than drop. */
 static inline u8 mrn_tos(u32 dscp)
 {
 	return dscp << 2 | 2;

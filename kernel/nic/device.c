@@ -23,7 +23,7 @@ void mrn_uncharge(struct mrn_device *dev, enum mrn_resource resource)
 	atomic_dec(&dev->resources[resource]);
 }
 
-/* The highest that does not exceed @gbps. */
+/* The highest rate that verbs can express, and that does not exceed @gbps. */
 const struct mrn_rate *mrn_rate_below(u32 gbps)
 {
 	static const struct mrn_rate rates[] = {
@@ -65,10 +65,10 @@ void mrn_device_init(struct mrn_device *dev, const char *name)
 	xa_init_flags(&dev->engines, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&dev->keys, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&dev->ahs, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT | XA_FLAGS_LOCK_IRQ);
-	/* The three would share a class, and only this lock is taken in softirqs. */
+	/* The three xarrays would share a lockdep class, but only this one's lock is IRQ-safe. */
 	lockdep_set_class(&dev->ahs.xa_lock, &ahs_class);
 	dev->qpns = XA_LIMIT(MRN_MIN_QPN, MRN_MAX_QPN);
-	/* A device that is added again does not meet its predecessor's packets. */
+	/* Start at random, so that packets for an earlier device match no new QP or key. */
 	dev->next_qpn = get_random_u32() % (MRN_MAX_QPN / 2);
 	dev->next_key = get_random_u32() % (MRN_MAX_KEY_INDEX / 2);
 

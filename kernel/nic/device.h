@@ -8,7 +8,7 @@
  *	device->mutex
  *	device->psp.mutex
  *	  mrn_host_enter(), device->groups_lock and engine->lock, in this order
- *	    the lock of a claim or of an outbox
+ *	    the lock of a claim or of an outbox, or engine->ack_lock
  *	      srq->lock, key->lock, profiles_lock, psp.held_lock, or a cipher's
  *	        cq->lock
  *
@@ -37,7 +37,7 @@
 #define MRN_MAX_KEY_INDEX 0xffffff
 #define MRN_PING_QPN	0		/* the source of an operator's echo requests */
 
-/* Those of datagrams and framings follow the transport's. */
+/* The NIC's own counters. They are numbered on from the transport's. */
 #define MRN_COUNTERS(X)					\
 	X(UD_TX_PACKETS, ud_tx_packets)			\
 	X(UD_RX_PACKETS, ud_rx_packets)			\
@@ -80,10 +80,10 @@ enum mrn_resource {
 struct mrn_psp {
 	struct mutex mutex;		/* all down to @visitor_version */
 	u8 masters[MRN_KEY_SLOTS][MRN_MASTER_LEN];
-	u8 present;			/* a bit for each slot; this and the next are read unlocked */
-	u8 sending;			/* a slot */
+	u8 present;			/* a bit for each filled slot; also read unlocked */
+	u8 sending;			/* the slot to send under; also read unlocked */
 	struct list_head sessions;
-	struct mrn_session *alone[MRN_PSP_VERSIONS]; /* of them, for packets of no connection */
+	struct mrn_session *alone[MRN_PSP_VERSIONS]; /* for packets of no connection */
 	struct mrn_host_cipher *visitor; /* the last that a held packet has needed */
 	u32 visitor_spi;
 	u8 visitor_version;
@@ -104,7 +104,7 @@ struct mrn_device {
 	atomic_t spare_bytes;		/* of packet buffers, in all pools */
 	atomic64_t counters[MRN_NUM_COUNTERS]; /* of what no connection counts */
 	atomic64_t strangers_until;	/* see may_answer_stranger() */
-	unsigned long silent_planes;	/* to some connection, with no answer by them since */
+	unsigned long silent_planes;	/* a connection found them dead; no answer since */
 	unsigned long degraded_planes;
 	struct mrn_plane planes[MRT_MAX_PORTS];
 
@@ -112,7 +112,7 @@ struct mrn_device {
 	struct xarray engines;		/* by QP number, under RCU */
 	struct xarray keys;		/* by the index in a key, under RCU */
 	struct xarray ahs;		/* under its own lock */
-	struct xa_limit qpns;		/* a host that shares its port narrows these */
+	struct xa_limit qpns;		/* a host that shares its UDP port narrows the range */
 	u32 next_qpn;
 	u32 next_key;
 	u32 next_ah;
@@ -131,7 +131,7 @@ struct mrn_device {
 	struct list_head profiles;
 };
 
-/* Objects work together only if they point to the same one. */
+/* A protection domain. Only its address matters: it is compared, to permit an access. */
 struct mrn_pd {
 	struct mrn_device *dev;
 };

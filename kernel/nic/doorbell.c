@@ -52,9 +52,9 @@ static void look_at_recvs(struct mrn_qp *qp)
 }
 
 /*
- * A process that answers each message with one of its own is not in a streak.
- * Nor is one that sends datagrams: it may await no completion before it destroys
- * their address handle, memory or QP.
+ * Has the process rung often enough for a poller to take its ring over? Ping-pong does not
+ * count, because a handover would add latency. Nor do datagrams, which must leave before the
+ * doorbell returns: a program may destroy their address handle, memory or QP at once.
  */
 static bool in_streak(struct mrn_qp *qp)
 {
@@ -109,7 +109,7 @@ void mrn_send_doorbell(struct mrn_qp *qp)
 		mrn_engine_unlock(engine);
 	}
 
-	/* Unlocking can run the receiver too, and that is no pause of the process's. */
+	/* Read the clock anew: time spent sending is no pause between the process's posts. */
 	now = mrn_host_now();
 	atomic64_set(&qp->sq.rung_at, now);
 	if (is_long) {
@@ -127,7 +127,10 @@ void mrn_recv_doorbell(struct mrn_qp *qp)
 	mrn_engine_unlock(qp->engine);
 }
 
-/* A ring with a backlog counts as idle: acks drive the engine then. */
+/*
+ * Looks at a watched send ring, and stops watching after MRN_POLL_NS without new work. A ring
+ * with a backlog counts as idle, because acks then drive the engine.
+ */
 static void poll_sends(struct mrn_qp *qp)
 {
 	u64 now = qp->engine->now;

@@ -13,7 +13,7 @@
 #include "qp.h"
 #include "scratch.h"
 
-/* The number leads nowhere, until mrn_engine_publish(). xa_erase() frees it. */
+/* Reserves a QP number. Packets find nothing there until mrn_engine_publish(). */
 int mrn_qpn_alloc(struct mrn_device *dev, u32 *qpn)
 {
 	int err = xa_alloc_cyclic(&dev->engines, qpn, NULL, dev->qpns, &dev->next_qpn, GFP_KERNEL);
@@ -46,7 +46,7 @@ void mrn_engine_publish(struct mrn_engine *engine)
 	xa_store(&engine->dev->engines, engine->qpn, engine, GFP_KERNEL);
 }
 
-/* It has no QP left. The caller may free it after an RCU grace period. */
+/* Unpublishes an engine without QPs. The caller may free it after an RCU grace period. */
 void mrn_engine_retire(struct mrn_engine *engine)
 {
 	xa_erase(&engine->dev->engines, engine->qpn);
@@ -79,12 +79,12 @@ void mrn_engine_resume(struct mrn_engine *engine)
 	engine->flush_budget = MRN_FLUSH_BUDGET;
 }
 
-/* Leaves what has become ready to somebody else. */
+/* Unlocks without sending data. If any is ready, the caller must schedule the engine. */
 void mrn_engine_unlock_idle(struct mrn_engine *engine) __releases(&engine->lock)
 {
 	struct mrn_device *dev = engine->dev;
 
-	/* No data is left. Whoever answers the message need not wait for its ack to leave. */
+	/* Acks leave after the unlock, so that a reply to the message does not wait for them. */
 	mrn_outbox_unlock(engine);
 	mrn_outbox_send_control(dev);
 	mrn_host_leave();
@@ -144,7 +144,10 @@ static bool fail_user_qps_once(struct mrn_device *dev)
 	return behind;
 }
 
-/* Waits for their flushes too, but not for ever: a process can keep posting. */
+/*
+ * Fails the QPs of all processes, for a device that is being removed. Waits for their flushes,
+ * but only for a time, because a process can keep posting.
+ */
 void mrn_fail_user_qps(struct mrn_device *dev)
 {
 	u64 end = mrn_host_now() + 2ULL * MRN_LOAN_LIMIT_MS * NSEC_PER_MSEC;

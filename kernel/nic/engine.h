@@ -17,7 +17,7 @@
 /* A packet that some queue has kept for this long is stuck, and holds up no completion. */
 #define MRN_LOAN_LIMIT_MS 5000
 
-/* How often we look whether a loan is over. */
+/* How often an engine checks whether the network has released borrowed memory. */
 #define MRN_LOAN_POLL_MS 1
 
 /* What the QPs of an engine share, and what a program can ask to change. */
@@ -39,7 +39,7 @@ struct mrn_qp_attr {
 	u8 max_dest_rd_atomic;
 };
 
-/* Those that have the same name and meaning in a host's own structure. */
+/* Copies the attributes that have the same name and meaning in a host's own structure. */
 #define MRN_COPY_QP_ATTR(to, from) do {					\
 	(to)->qp_state = (u32)(from)->qp_state;				\
 	(to)->cur_qp_state = (u32)(from)->cur_qp_state;			\
@@ -137,7 +137,7 @@ struct mrn_loan *mrn_pool_get_loan(struct mrn_engine *engine);
 void mrn_pool_put_loan(struct mrn_engine *engine, struct mrn_loan *loan);
 void mrn_pool_empty(struct mrn_engine *engine);
 
-/* loan.c: under the engine's lock. mrn_loans_collect() also takes NULL, for loans of none. */
+/* loan.c: under the engine's lock. mrn_loans_collect() takes a NULL engine after a detach. */
 struct mrn_loan *mrn_loans_extend(struct mrn_engine *engine, struct list_head *loans, u32 len);
 bool mrn_loans_collect(struct mrn_engine *engine, struct list_head *loans);
 void mrn_loans_forget(struct mrn_engine *engine, struct list_head *loans);

@@ -36,7 +36,7 @@ static inline u8 *mrn_frame_begin(struct mrn_frame *frame, u32 len)
 	return likely(frame->header) ? frame->header + frame->framing->header_len : NULL;
 }
 
-/* @tail is the frame's padding of @pad bytes, and its trailer. On false, it has been dropped. */
+/* Zeroes @pad bytes at @tail, which the trailer follows. False if the frame has been dropped. */
 static inline bool mrn_frame_close(struct mrn_frame *frame, u8 *tail, u32 pad)
 {
 	if (unlikely(frame->failed)) {

@@ -32,7 +32,7 @@ static bool check_crc(struct mrn_device *dev, const struct mrn_arrival *arrival,
 	return computed == sent;
 }
 
-/* The class is the high half of the DSCP. */
+/* ESUN's traffic class is the upper three bits of the DSCP. */
 static bool close_esun(struct mrn_frame *frame)
 {
 	put_unaligned_be32(ESUN_HAS_LABEL | FIELD_PREP(ESUN_CLASS, frame->tos >> 5) |
@@ -57,9 +57,10 @@ static bool open_esun(struct mrn_device *dev, const struct mrn_arrival *arrival,
 }
 
 /*
- * libsoftmetaroce pads a packet to whole words, and then fills it to ESUN_LEAST without
- * saying so. We declare our fill, and go on to a whole word, so that length is only ever
- * theirs. They send no payload and one of four zero bytes alike, and we take it for the latter.
+ * libsoftmetaroce pads a packet to whole words, and then fills it up to ESUN_LEAST without
+ * declaring that fill. Our own short packets are rounded up to a whole word, so a packet of
+ * exactly ESUN_LEAST bytes is always theirs, and loses its last two here. Their empty payload
+ * looks the same as one of four zero bytes, and is taken for that.
  */
 static void trim_esun(struct mrt_pkt *pkt, u32 header_len, u32 len)
 {

@@ -30,7 +30,7 @@ enum mrn_encapsulation {
 /* The number of the QP that a packet is for lies this far into it. No framing hides it. */
 #define MRN_QPN_OFFSET		4
 
-/* A received packet, while its framing is taken off. */
+/* A received packet, while its framing is being taken off. */
 struct mrn_opening {
 	struct mrt_payload packet; /* at first with the framing's header and trailer */
 	u32 len;
@@ -53,7 +53,7 @@ struct mrn_framing {
 	/* Optional: checks a packet. False if it has been counted as bad, or kept for later. */
 	bool (*open)(struct mrn_device *dev, const struct mrn_arrival *arrival,
 		     struct mrn_opening *opening);
-	/* Optional: takes fill that its padding field does not declare off a data packet. */
+	/* Optional: shortens a data packet by fill that its padding field does not declare. */
 	void (*trim)(struct mrt_pkt *pkt, u32 header_len, u32 len);
 };
 
@@ -71,7 +71,7 @@ static inline const char *mrn_framing_name(const struct mrn_framing *framing)
 	return mrn_encapsulation_name(framing - mrn_framings);
 }
 
-/* This and the next return an enum mrn_encapsulation, or -EINVAL. */
+/* Looks a name up. Returns an enum mrn_encapsulation, or -EINVAL. */
 static inline int mrn_encapsulation_named(const char *name)
 {
 	int i;
@@ -82,19 +82,26 @@ static inline int mrn_encapsulation_named(const char *name)
 	return -EINVAL;
 }
 
+/* Looks an EtherType up. Returns an enum mrn_encapsulation, or -EINVAL. */
 static inline int mrn_encapsulation_of(u16 ethertype)
 {
 	return ethertype == MRN_ETH_P_RAW ? MRN_ETHERNET :
 	       ethertype == MRN_ETH_P_ESUN ? MRN_ESUN : -EINVAL;
 }
 
-/* The port that it uses on a device with that @udp_port. One that an operator has chosen wins. */
+/*
+ * The UDP port of @framing, on a device whose setting is @udp_port. The framing's own port
+ * applies only while that setting has its default.
+ */
 static inline u16 mrn_framing_port(const struct mrn_framing *framing, u16 udp_port)
 {
 	return udp_port == MRT_UDP_PORT && framing->udp_port ? framing->udp_port : udp_port;
 }
 
-/* What comes to UDP port @port of such a device: an enum mrn_encapsulation, or -EINVAL. */
+/*
+ * The encapsulation of packets that arrive at UDP port @port, on a device with @framing and the
+ * setting @udp_port. Returns an enum mrn_encapsulation, or -EINVAL.
+ */
 static inline int mrn_encapsulation_at(const struct mrn_framing *framing, u16 udp_port, u16 port)
 {
 	if (!framing->ethertype && port == mrn_framing_port(framing, udp_port))
@@ -102,19 +109,22 @@ static inline int mrn_encapsulation_at(const struct mrn_framing *framing, u16 ud
 	return port == udp_port ? MRN_UDP : -EINVAL;
 }
 
-/* Of the host's headers that count towards a link's MTU. */
+/* The length of those of the host's headers that count towards a link's MTU. */
 static inline u32 mrn_outer_len(const struct mrn_framing *framing, const struct mrn_route *route)
 {
 	return framing->ethertype ? 0 : mrn_route_overhead(route);
 }
 
-/* Of a frame whose packet has @len bytes, and needs no padding. */
+/* The length of a frame around a packet of @len bytes that needs no padding. */
 static inline u32 mrn_framed_len(const struct mrn_framing *framing, u32 len)
 {
 	return framing->header_len + len + framing->trailer_len;
 }
 
-/* What a port's MTU must have besides a payload. Datagrams are UDP under any framing. */
+/*
+ * The bytes of a port's MTU that payload cannot use. IP and UDP count under every framing,
+ * because UD datagrams always have them.
+ */
 static inline u32 mrn_port_overhead(const struct mrn_framing *framing)
 {
 	u32 framed = mrn_framed_len(framing, MRT_MAX_DATA_HEADER);

@@ -2,17 +2,20 @@
 /*
  * How the two ends of a connection under PSP agree on a session.
  *
- * Programs exchange only QP numbers and PSNs, and may use the same ones again. So each life
- * of a connection draws a token, and takes only packets that have it in their SPI. What was
- * recorded in an earlier life is then useless. The ends learn each other's tokens from
- * greetings, and believe one only if it repeats their own:
+ * Programs exchange only QP numbers and PSNs, and may use the same ones again. So each life of a
+ * connection draws a token, and takes only packets that have it in their SPI. What was recorded
+ * in an earlier life is then useless. The ends learn each other's tokens from greetings, and
+ * believe one only if it repeats their own:
  *
- *	A: my token is a
+ *	A: my token is a; please answer
  *	B: my token is b, yours is a; please answer	A takes b
  *	A: my token is a, yours is b			B takes a
  *
- * Within one life the transport drops a repeated packet, until FSNs wrap. By then its IV
- * is too old.
+ * The peer may have been reset since it answered. So a later greeting can replace a session
+ * until that is settled, by the first packet that arrives under it.
+ *
+ * Within one life, the transport drops a replayed packet as a duplicate until its flow's FSNs
+ * wrap. By then the packet's IV is too far behind, and it is dropped here.
  */
 #include "conn.h"
 
@@ -28,7 +31,7 @@ struct greeting {
 #define MAGIC		"PSP1"
 #define PLEASE_ANSWER	1
 
-/* Half of the FSNs of a flow */
+/* How far an IV may be from the peer's highest. Behind, that is half of a flow's FSNs. */
 #define MOST_BEHIND	SZ_32K
 #define MOST_AHEAD	BIT_ULL(32)
 
@@ -80,7 +83,10 @@ static void send_greeting(struct mrn_conn *conn, u8 plane, const struct mrn_rout
 	mrn_send_alone(dev, plane, route, &pkt, &(struct mrt_payload){ &piece });
 }
 
-/* Greets again unless we just have, each time by another pair of ports. */
+/*
+ * Sends a greeting, at most once in REPEAT_NS. Each takes the next pair of ports, so that one
+ * dead plane cannot block the handshake.
+ */
 void mrn_handshake_retry(struct mrn_conn *conn)
 {
 	struct mrn_handshake *handshake = &conn->handshake;
@@ -129,8 +135,8 @@ void mrn_handshake_end(struct mrn_conn *conn)
 }
 
 /*
- * Data waits a while for the session. After that it is sent into the void, so that the
- * transport's timeouts decide when to greet again, and when to give up.
+ * May the transport send data? Without a session it waits for WAIT_NS. After that it may, and
+ * its frames are dropped, so that its timeouts run and fail a connection to a dead peer.
  */
 bool mrn_handshake_lets_send(struct mrn_conn *conn)
 {
@@ -144,7 +150,10 @@ bool mrn_handshake_lets_send(struct mrn_conn *conn)
 	return conn->engine.now >= handshake->wait_until;
 }
 
-/* Without a session, the frame of an open connection is dropped when its framing closes it. */
+/*
+ * Chooses @frame's key and IV. A closed connection sends its NAKs alone. An open one without a
+ * session leaves the frame with no key, and mrn_psp_encrypt() then has it dropped.
+ */
 void mrn_handshake_stamp(struct mrn_conn *conn, struct mrn_frame *frame)
 {
 	struct mrn_handshake *handshake = &conn->handshake;
@@ -157,7 +166,10 @@ void mrn_handshake_stamp(struct mrn_conn *conn, struct mrn_frame *frame)
 	}
 }
 
-/* For an authentic packet, before it is delivered: a session, if that may need one. May sleep. */
+/*
+ * If the authentic @packet is a greeting that would give its connection a session, creates that
+ * session. This may sleep, so it cannot wait until the connection is locked.
+ */
 struct mrn_session *mrn_greeting_prepare(struct mrn_device *dev, const u8 *packet, u32 len,
 					 u8 version)
 {
@@ -180,7 +192,7 @@ struct mrn_session *mrn_greeting_prepare(struct mrn_device *dev, const u8 *packe
 					   be32_to_cpu(greeting.own_token)) : NULL;
 }
 
-/* Only a QP that is connected to itself has its own token for its peer's. */
+/* Is this our own greeting, played back to us? That is right only for a QP in loopback. */
 static bool is_reflection(const struct mrn_conn *conn, u32 token)
 {
 	return token == conn->handshake.token &&
@@ -192,7 +204,7 @@ static void take_greeting(struct mrn_conn *conn, const struct mrn_arrival *arriv
 {
 	struct mrn_handshake *handshake = &conn->handshake;
 	u32 token = be32_to_cpu(greeting->own_token);
-	/* Not to the packet's source, which may be forged. */
+	/* Answer by one of the connection's own routes: the source address may be forged. */
 	const struct mrn_route *route = mrn_conn_route_back(conn, &arrival->back) ?: conn->routes;
 	struct mrn_held *held = arrival->held;
 
@@ -220,6 +232,7 @@ static s64 iv_distance(u64 from, u64 to)
 	return (s64)((to - from) << 1) / 2;
 }
 
+/* Is a packet of this life of the connection, and too recent to be a harmful replay? */
 bool mrn_handshake_is_fresh(const struct mrn_conn *conn, const struct mrn_seal *seal)
 {
 	const struct mrn_handshake *handshake = &conn->handshake;
@@ -229,14 +242,17 @@ bool mrn_handshake_is_fresh(const struct mrn_conn *conn, const struct mrn_seal *
 	       ahead >= -MOST_BEHIND && ahead <= (s64)MOST_AHEAD;
 }
 
-/* These come from a peer that may have no connection. They place nothing, and complete nothing. */
+/*
+ * Echoes and HRNRs can come from a peer that has no connection, and so no session. A replay of
+ * one places no data and completes no request.
+ */
 static bool needs_no_session(const struct mrt_pkt *pkt)
 {
 	return pkt->opcode == MRT_OP_CONTROL ||
 	       (pkt->opcode == MRT_OP_ACK && mrt_is_hrnr(pkt->ack.status));
 }
 
-/* Of an authentic packet for an open connection: is it for the transport? */
+/* Takes an authentic packet for an open connection. True if the transport should get it. */
 bool mrn_handshake_admits(struct mrn_conn *conn, const struct mrn_arrival *arrival,
 			  const struct mrt_pkt *pkt, struct mrt_payload payload,
 			  const struct mrn_seal *seal)

@@ -81,7 +81,7 @@ void mrn_host_reap_later(struct mrn_device *dev, u32 delay_ms);
 
 /* For kfree(). */
 void *mrn_host_alloc(struct mrn_engine *engine, size_t size);
-/* Around a stay in a pool, so that a checker can see misuse. After false, free it instead. */
+/* Memory enters and leaves a pool, so a sanitizer can poison it. After false, free it. */
 bool mrn_host_shelve(void *memory, size_t size);
 void mrn_host_unshelve(void *memory, size_t size);
 
@@ -97,13 +97,13 @@ void mrn_host_buffer_get(void *buffer);
 void mrn_host_buffer_put(void *buffer);
 bool mrn_host_buffer_is_shared(const void *buffer);
 
-/* Is shown registered memory, one contiguous piece after the other, in ascending order. */
+/* Called for each contiguous piece of a range of registered memory, in ascending order. */
 typedef void (*mrn_visitor)(void *context, void *memory, u32 len);
 
 /* For a region without blocks, which need not be pinned. False if a fault ended the visit. */
 bool mrn_host_visit(mrn_visitor visitor, void *context, void *memory, u32 len);
 
-/* A host may store the first of @count words faster than one by one, in order. It says how many. */
+/* Optional: stores leading words in ascending order, faster than singly. Returns how many. */
 #ifndef mrn_host_place_words
 #define mrn_host_place_words(to, from, count) 0
 #endif
@@ -147,8 +147,8 @@ void mrn_host_psp_work_soon(struct mrn_device *dev);
 /* The network */
 
 /*
- * Both take the frame's bytes. The first adds the mCRC if the framing has one, and may hold
- * them until a flush. The other adds an ICRC.
+ * Both consume the frame. mrn_host_send() adds the mCRC if the framing has one, and may hold the
+ * frame until mrn_host_flush(). mrn_host_send_datagram() adds RoCEv2's ICRC.
  */
 void mrn_host_send(struct mrn_device *dev, struct mrn_frame *frame);
 void mrn_host_send_datagram(struct mrn_device *dev, struct mrn_frame *frame);

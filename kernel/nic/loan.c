@@ -37,7 +37,7 @@ bool mrn_loans_collect(struct mrn_engine *engine, struct list_head *loans)
 	return true;
 }
 
-/* For loans whose packets are known to have arrived. */
+/* Pools @loans without waiting, for a request whose packets are all known to have arrived. */
 void mrn_loans_forget(struct mrn_engine *engine, struct list_head *loans)
 {
 	struct mrn_loan *loan, *next;

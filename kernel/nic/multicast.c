@@ -2,7 +2,7 @@
 /* Multicast groups of UD QPs. A group exists while it has members. */
 #include "engine.h"
 
-/* Verbs takes each LID for an attachment of its own, and undoes each. */
+/* ib_core attaches and detaches once for each LID, so a member counts its attachments. */
 struct member {
 	struct mrn_engine *engine;
 	u32 attachments;

@@ -144,7 +144,10 @@ static void send_entry(struct mrn_device *dev, struct mrn_outgoing *out)
 	out->state = MRN_OUT_SENT;
 }
 
-/* The last holder of the engine's lock may still be sending its acks. No other can start. */
+/*
+ * Waits for the acks that the last holder of the engine's lock may still be sending. We hold
+ * that lock, so nobody else can take ack_lock afterwards.
+ */
 static void await_older_acks(struct mrn_engine *engine)
 {
 	lockdep_assert_held(&engine->lock);
@@ -192,7 +195,7 @@ void mrn_outbox_unlock(struct mrn_engine *engine) __releases(&engine->lock)
 	spin_unlock(&engine->ack_lock);
 }
 
-/* With or without an engine's lock. The outbox has no burst. */
+/* Sends the outbox's control packets. It must hold no data. An engine may be locked. */
 void mrn_outbox_send_control(struct mrn_device *dev)
 {
 	struct mrn_outbox *outbox = &mrn_host_scratch()->outbox;
@@ -225,7 +228,7 @@ struct mrn_outgoing *mrn_outbox_add_control(struct mrn_device *dev)
 	return add_entry(outbox);
 }
 
-/* The same for a packet of a burst. mrn_outbox_send_burst() follows before the next burst. */
+/* Adds a data packet. An outbox holds one burst, of one flow, until mrn_outbox_send_burst(). */
 struct mrn_outgoing *mrn_outbox_add_data(struct mrn_conn *conn, u16 flow)
 {
 	struct mrn_outbox *outbox = &mrn_host_scratch()->outbox;
@@ -243,7 +246,10 @@ struct mrn_outgoing *mrn_outbox_add_data(struct mrn_conn *conn, u16 flow)
 	return add_entry(outbox);
 }
 
-/* Reports the first packet that could not be read. Any other is found when it is sent again. */
+/*
+ * Ends a burst, and reports the first packet whose payload could not be read. Any other such
+ * packet is reported when it is retransmitted.
+ */
 static void commit_burst(struct mrn_outbox *outbox)
 {
 	struct mrn_outgoing *out = outbox->entries, *end = out + outbox->count;
@@ -261,7 +267,10 @@ static void commit_burst(struct mrn_outbox *outbox)
 		mrt_send_failed(&out->qp->tag, NULL, MRT_REMOTE_ACCESS);
 }
 
-/* Sends what mrt_transmit() has left. True if it paused, which a lone short packet is not worth. */
+/*
+ * Sends the burst that mrt_transmit() has put into the outbox. Returns true if it dropped the
+ * engine's lock for that, as it does for all but a single packet that is already built.
+ */
 bool mrn_outbox_send_burst(struct mrn_conn *conn)
 {
 	struct mrn_outbox *outbox = &mrn_host_scratch()->outbox;

@@ -2,9 +2,9 @@
 /*
  * A connection with several addresses (section 10.8). All under its lock.
  *
- * Every address is the bond's, so a position stands for the port: the nth source
- * leaves by plane n, and the nth destination is the peer's port n. Where there
- * are more addresses than planes, they go round again.
+ * The addresses all belong to one bond, and do not name a port. So their order does: the nth
+ * source leaves by plane n, and the nth destination is the peer's port n. With more addresses
+ * than planes, the count wraps.
  */
 #include "conn.h"
 
@@ -13,7 +13,7 @@
 #define ROCE_MAX_MTU	4096
 
 struct mrn_paths {
-	/* Pair n is ends[n]. In pools, the sources and destinations have no tie. */
+	/* Pair n is ends[n]. With @pools, every source is paired with every destination. */
 	struct mrn_route ends[METAROCE_MAX_ADDRESSES];
 	u8 sources;
 	u8 destinations;
@@ -98,7 +98,10 @@ struct mrn_paths *mrn_paths_extend(const struct mrn_paths *old, const struct mrn
 	return ERR_PTR(err);
 }
 
-/* Neighbours in the list differ at both ends, because a connection may use only some. */
+/*
+ * Fills in pair @n. Consecutive pairs differ at both ends, so that a connection with fewer flows
+ * than pairs still uses every port.
+ */
 static void describe_pair(struct mrn_paths *paths, u32 n, u32 planes, struct mrn_route *route)
 {
 	u32 src = n % paths->sources;

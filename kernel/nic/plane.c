@@ -17,7 +17,7 @@
 #define STRIKES		3
 #define GOOD_ECHOES	48
 
-/* Its number is about to stand for another netdev. */
+/* Clears a plane's counters and health, before its number goes to another netdev. */
 void mrn_plane_renew(struct mrn_device *dev, u8 plane)
 {
 	struct mrn_plane *own = &dev->planes[plane];
@@ -87,7 +87,10 @@ void mrn_plane_judge(struct mrn_device *dev, u8 plane, u32 sent, u32 resent, u64
 		mrn_plane_set_degraded(dev, plane, strikes);
 }
 
-/* @rtt is 0 if there was no answer. That proves nothing, since anyone can ping any address. */
+/*
+ * Notes the result of an operator's echo, with an @rtt of 0 for no answer. That does not degrade
+ * the plane, because the address may not exist.
+ */
 void mrn_plane_echoed(struct mrn_device *dev, u8 plane, u64 rtt)
 {
 	struct mrn_plane *own = &dev->planes[plane];

@@ -76,7 +76,7 @@ void mrn_pool_put(struct mrn_engine *engine, void *object)
 		kfree(spare);
 }
 
-/* A buffer for a payload. It has no header, which would double the memory of a full one. */
+/* A buffer for a payload. It has no header, which would push it into the next size of slab. */
 u8 *mrn_pool_get_packet(struct mrn_engine *engine, u32 len)
 {
 	struct mrn_pool *pool = &engine->pool;
@@ -104,7 +104,7 @@ void mrn_pool_put_packet(struct mrn_engine *engine, u8 *packet, u32 len)
 	atomic_add(len, &engine->dev->spare_bytes);
 }
 
-/* A packet that has been acked may not have been freed yet, so the oldest buffer is tried. */
+/* A pooled buffer may still be held by an acked packet, so only the oldest is tried. */
 struct mrn_loan *mrn_pool_get_loan(struct mrn_engine *engine)
 {
 	struct mrn_loan *loan;

@@ -30,7 +30,7 @@
 
 #define MOST_HELD_BYTES	(4 * SZ_1M)
 
-/* Each device is one sender of such packets, under an SPI of its own. */
+/* Chooses the key and IV for a packet of no connection. The device has an SPI for those. */
 void mrn_psp_stamp_alone(struct mrn_frame *frame)
 {
 	u32 version = READ_ONCE(frame->dev->config.psp_version);
@@ -42,6 +42,7 @@ void mrn_psp_stamp_alone(struct mrn_frame *frame)
 	frame->iv = atomic64_inc_return(&psp->alone_iv) | MRN_IV_LONE;
 }
 
+/* Writes PSP's header and encrypts @frame in place. False without a key or a session. */
 bool mrn_psp_encrypt(struct mrn_frame *frame)
 {
 	const struct mrn_keyring *keyring = frame->keyring;
@@ -61,7 +62,7 @@ bool mrn_psp_encrypt(struct mrn_frame *frame)
 	return mrn_host_encrypt(cipher, header + NONCE_OFFSET, frame, CLEAR_LEN);
 }
 
-/* Returns the version, or -1 if the header is not as we need it. */
+/* Returns PSP's version, or -1 for a header that we do not support. */
 static int read_psp_header(const u8 *header, struct mrn_seal *seal)
 {
 	u32 word = get_unaligned_be32(header);
@@ -74,6 +75,7 @@ static int read_psp_header(const u8 *header, struct mrn_seal *seal)
 	return FIELD_GET(VERSION, word);
 }
 
+/* The ready cipher of the connection that @packet names, or NULL. Under RCU. */
 static struct mrn_host_cipher *find_cipher(struct mrn_device *dev, const u8 *packet, u32 spi,
 					   u8 version)
 {
@@ -89,6 +91,7 @@ static struct mrn_host_cipher *find_cipher(struct mrn_device *dev, const u8 *pac
 	return smp_load_acquire(&session->in.ciphers[spi >> MRN_SLOT_SHIFT]);
 }
 
+/* Queues a copy for mrn_psp_work(). It is not authenticated yet, so the queue is bounded. */
 static void hold_packet(struct mrn_device *dev, const struct mrn_arrival *arrival,
 			const u8 *packet, u32 len)
 {
@@ -127,7 +130,10 @@ static void strip_psp(struct mrn_opening *opening)
 	opening->len -= MRN_PSP_HEADER_LEN + MRN_ICV_LEN;
 }
 
-/* A packet is decrypted in a copy, because others may read or write it where it is. */
+/*
+ * Decrypts into the CPU's scratch area, because a capture or a sender on this host may share the
+ * packet's own pages. A held packet comes here a second time, already decrypted.
+ */
 bool mrn_psp_decrypt(struct mrn_device *dev, const struct mrn_arrival *arrival,
 		     struct mrn_opening *opening)
 {
@@ -169,6 +175,7 @@ bad:
 	return false;
 }
 
+/* Derives a held packet's cipher, and receives the packet if it is authentic. */
 static void open_held(struct mrn_device *dev, struct mrn_held *held)
 {
 	const struct mrt_piece piece = { held->bytes, held->len };
@@ -211,7 +218,7 @@ static struct mrn_held *take_held(struct mrn_psp *psp)
 	return held;
 }
 
-/* Receives some of the packets that are held, and has itself called for the rest. May sleep. */
+/* Receives up to MRN_BUDGET held packets, and asks to be called again for more. May sleep. */
 void mrn_psp_work(struct mrn_device *dev)
 {
 	struct mrn_held *held;

@@ -7,6 +7,12 @@
  *	greeting.c	has two ends agree on a session, and turns away what is not of it
  *
  * Documentation/psp.md has the formats, and the argument that no nonce repeats.
+ *
+ *	token		31 random bits that a receiver draws, and expects in the SPI
+ *	session		the ciphers for both directions of one life of a connection
+ *	alone		of a packet: sent by the device, and under no connection's session
+ *	held		of a packet: waiting for the worker, because no cipher is ready for it
+ *	visitor		the cipher that the worker has derived for a held packet
  */
 #ifndef MRN_PSP_H
 #define MRN_PSP_H
@@ -19,7 +25,7 @@
 #define MRN_TOKEN_MASK		0x7fffffffU
 #define MRN_SLOT_SHIFT		31
 
-/* Packets of no connection have this bit in their IV, and those of a connection start without. */
+/* Set in the IV of a packet that is sent alone, and clear in that of a connection's. */
 #define MRN_IV_LONE		BIT_ULL(63)
 
 struct mrn_conn;
@@ -27,7 +33,7 @@ struct mrn_conn;
 /* The ciphers for one SPI under each master key. */
 struct mrn_keyring {
 	struct mrn_host_cipher *ciphers[MRN_KEY_SLOTS]; /* under RCU; NULL without that key */
-	struct mrn_host_cipher *withdrawn; /* while its master key is dropped */
+	struct mrn_host_cipher *withdrawn; /* taken out by drop_key(), and not yet freed */
 	u32 token;		/* 0 if it is not used */
 	u8 version;		/* PSP's: 0 for AES-128, 1 for AES-256 */
 };
@@ -40,13 +46,13 @@ struct mrn_session {
 	bool ended;
 };
 
-/* A connection's part, under its lock. */
+/* A connection's state under PSP. The connection's lock protects it. */
 struct mrn_handshake {
 	struct mrn_session *session; /* also under RCU; NULL until the peer has answered */
 	u32 token;		/* ours; 0 while it is closed, and under other framings */
 	u64 next_iv;
-	u64 highest_iv;		/* of the peer's */
-	u64 wait_until;		/* for that answer, before data counts as lost; or 0 */
+	u64 highest_iv;		/* that the peer has used in this session */
+	u64 wait_until;		/* when data stops waiting for @session, or 0 */
 	u64 greeted_at;
 	u8 greetings;
 	bool settled;		/* a packet of @session has come, so no other replaces it */
@@ -73,7 +79,7 @@ bool mrn_psp_decrypt(struct mrn_device *dev, const struct mrn_arrival *arrival,
 void mrn_psp_stamp_alone(struct mrn_frame *frame);
 void mrn_psp_work(struct mrn_device *dev);
 
-/* session.c. All of these may sleep, but for the last. */
+/* session.c. All of these may sleep, except mrn_session_end(). */
 void mrn_psp_init(struct mrn_device *dev);
 void mrn_psp_exit(struct mrn_device *dev);
 int mrn_psp_set_key(struct mrn_device *dev, u32 slot, const u8 *key);

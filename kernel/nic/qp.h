@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* QPs and their queues. The host embeds each of the three in an object of its own. */
+/* QPs, CQs and SRQs. The host embeds each in an object of its own. */
 #ifndef MRN_QP_H
 #define MRN_QP_H
 
@@ -76,7 +76,7 @@ struct mrn_sq {
 
 	/* See flush.c */
 	struct list_head held;	/* requests that have ended, and have not been completed */
-	struct list_head abandoned; /* the loans of requests that will never be */
+	struct list_head abandoned; /* loans of requests that a reset has dropped */
 	bool flushing;
 
 	/* See doorbell.c */
@@ -127,8 +127,8 @@ struct mrn_qp {
 	bool broken;		/* to be failed before the engine is unlocked */
 	bool has_sq_psn;	/* the program has given it */
 	bool has_rq_psn;
-	bool fed;		/* its SRQ has a receive again; read and written once */
-	bool owes_last_wqe;	/* the event, which follows the flush */
+	bool fed;		/* its SRQ has a receive again; accessed without a lock */
+	bool owes_last_wqe;	/* LAST_WQE_REACHED is due after the flush */
 	bool silent;		/* being reset or destroyed: completes nothing */
 };
 
@@ -162,7 +162,7 @@ static inline struct mrn_recv *mrn_recv(struct mrt_recv *recv)
 	return container_of(recv, struct mrn_recv, recv);
 }
 
-/* For one who can find a QP while it is being destroyed, and then gets NULL. */
+/* The engine of @qp, or NULL if that is being destroyed. Under RCU. */
 static inline struct mrn_engine *mrn_qp_engine_rcu(const struct mrn_qp *qp)
 {
 	return READ_ONCE(qp->engine);

@@ -10,7 +10,7 @@
 #include "conn.h"
 #include "scratch.h"
 
-/* The ration of answers to packets that belong to no open connection */
+/* The rate limit on answers to strangers: packets that belong to no open connection. */
 #define STRANGER_NS	(500 * NSEC_PER_USEC)
 #define STRANGER_BURST	200
 
@@ -41,14 +41,17 @@ static void leave_conn(struct batch *batch)
 	batch->conn = NULL;
 }
 
-/* Has the connection's answers go back the way that this batch came. A pause undoes it. */
+/*
+ * Makes the connection's acks go back the way that this batch came. A pause clears conn->back,
+ * so this is called again after each.
+ */
 static void take_over_answers(struct batch *batch)
 {
 	struct mrn_conn *conn = batch->conn;
 
 	if (conn->back)
 		return;
-	/* A batch that has paused may have left an ack due, which goes by its plane. */
+	/* Another CPU's paused batch may have an ack due. Send that by its own plane first. */
 	if (conn->receiver != batch)
 		mrt_receive_done(&conn->transport);
 	conn->receiver = batch;
@@ -91,7 +94,7 @@ static bool may_answer_stranger(struct batch *batch)
 	return true;
 }
 
-/* Table 8.6, for an echo that has come by none of the connection's routes. */
+/* Which address of an echo is unknown to @conn? It has come by none of its routes. */
 static enum mrt_echo_error address_error(const struct mrn_conn *conn, const struct mrn_route *back)
 {
 	u32 i;
@@ -121,7 +124,7 @@ static noinline_for_stack void answer_echo(struct batch *batch, struct mrn_conn 
 	    !batch->framing->ethertype)
 		reply.echo.error = address_error(conn, &batch->arrival->back);
 	reply.echo.ports = mrt_active_ports(&dev->transport);
-	/* By the same plane even if it is drained, or the answer would vouch for another. */
+	/* Answer by the plane that it came on, even a drained one: the echo tests that plane. */
 	if (probe || may_answer_stranger(batch))
 		mrn_send_alone(dev, batch->arrival->plane, &batch->arrival->back, &reply, payload);
 }
@@ -156,7 +159,7 @@ static noinline_for_stack void answer_unknown(struct batch *batch, const struct 
 		       &reply, NULL);
 }
 
-/* A connection manager whose last message was lost waits for this event. */
+/* The first request has arrived. rdma_cm needs the event if its last message was lost. */
 static void establish_conn(struct mrn_conn *conn)
 {
 	struct mrn_qp *qp;
@@ -167,7 +170,7 @@ static void establish_conn(struct mrn_conn *conn)
 			mrn_qp_event(qp, MRN_EVENT_COMM_EST);
 }
 
-/* Only an answer shows that a plane works both ways. */
+/* An ack or an echo response shows that its plane works both ways, and ends its silence. */
 static void end_silence(struct batch *batch, const struct mrt_pkt *pkt)
 {
 	bool echo = pkt->opcode == MRT_OP_CONTROL && pkt->echo.type == MRT_ECHO_RESPONSE;
@@ -198,7 +201,7 @@ static void note_peer(struct batch *batch, struct mrn_conn *conn, const struct m
 		establish_conn(conn);
 }
 
-/* What an ack says is about its flow's plane, whichever it has come by. */
+/* An ack's round trip and marks count for the plane that its flow's data took. */
 static void deliver_ack(struct mrn_conn *conn, const struct mrt_pkt *pkt)
 {
 	struct mrt_conn *transport = &conn->transport;
@@ -217,7 +220,10 @@ static void deliver_ack(struct mrn_conn *conn, const struct mrt_pkt *pkt)
 		mrn_plane_count(plane, MRN_P_TX_MARKED, pkt->ack.cnp);
 }
 
-/* Under PSP. A connection that is not open only says so, which a greeting does not need. */
+/*
+ * PSP's filter. Without an open connection a packet can place nothing, so all pass but
+ * greetings, which must not be answered as echoes.
+ */
 static bool is_for_transport(struct batch *batch, struct mrn_conn *conn, u32 index)
 {
 	const struct mrn_inbox *inbox = batch->inbox;
@@ -284,7 +290,10 @@ static u32 deliver_run(struct batch *batch, struct mrn_conn *conn, u32 index)
 	return run.count;
 }
 
-/* A run is placed before its packets are looked at one by one. */
+/*
+ * May the packets from @index on be placed together? That happens before is_for_transport() sees
+ * them, so under PSP each must be known to be fresh.
+ */
 static bool may_run(const struct batch *batch, const struct mrn_conn *conn, u32 index)
 {
 	const struct mrn_inbox *inbox = batch->inbox;
@@ -309,7 +318,10 @@ static void deliver_inbox(struct batch *batch)
 			deliver_packet(batch, conn, index);
 			done = 1;
 		}
-		/* Until it ends an ack is withheld, and the batch would show a hole. */
+		/*
+		 * A drain withholds one packet's ack. Finish it now, or our next ack shows a
+		 * hole.
+		 */
 		if (conn && unlikely(mrt_must_drain(&conn->transport)))
 			mrn_drain(conn);
 	}
@@ -326,7 +338,7 @@ static bool may_follow_opcode(u8 opcode, u8 before)
 	return opcode == before && (opcode == MRT_OP_WRITE || opcode == MRT_OP_READ_RESPONSE);
 }
 
-/* Are these two what mrt_forecast() takes for a run? */
+/* Does @pkt continue @before, in the same message and flow, as mrt_forecast() requires? */
 static bool packet_follows(const struct mrt_pkt *pkt, const struct mrt_pkt *before)
 {
 	const struct mrt_data_hdr *data = &pkt->data, *last = &before->data;
@@ -382,7 +394,7 @@ static void admit_packet(struct batch *batch, struct mrt_payload *at, u32 len)
 	if (framing->open && !framing->open(batch->dev, batch->arrival, &opening))
 		return;
 
-	/* A sender on this host may still be able to write to the packet. */
+	/* Parse a copy of the headers: a sender on this host may still write to the packet. */
 	*payload = opening.packet;
 	mrt_payload_copy(&opening.packet, head, min_t(u32, opening.len, sizeof(head)));
 	offset = mrt_parse(pkt, head, opening.len);

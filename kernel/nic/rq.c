@@ -10,7 +10,7 @@ void mrn_rq_shape(struct mrn_rq *rq, u32 depth, u32 max_sge)
 		       sizeof(struct metaroce_rqe) + max_sge * sizeof(struct metaroce_sge));
 }
 
-/* The entries that have not been taken. @qp pays for an index that cannot be. */
+/* The entries that have not been taken. An impossible producer index fails @qp. */
 u32 mrn_rq_waiting(struct mrn_qp *qp, struct mrn_rq *rq)
 {
 	u32 waiting = mrn_ring_producer(&rq->ring) - rq->ring.index;
@@ -75,8 +75,8 @@ static struct mrn_recv *take_shared_recv(struct mrn_qp *qp, struct mrn_srq *srq)
 }
 
 /*
- * A fault in the buffer shows when a message is to be placed in it: one with an
- * immediate and no payload does not mind.
+ * Takes the next receive, or returns NULL. A bad buffer is only noted here, and fails when a
+ * payload is placed in it: a Write with immediate can still consume such a receive.
  */
 struct mrn_recv *mrn_recv_fetch(struct mrn_qp *qp)
 {
@@ -98,7 +98,7 @@ void mrn_recv_complete(struct mrn_qp *qp, struct mrn_recv *recv, enum mrt_status
 {
 	wc->cqe.wr_id = recv->wr_id;
 	mrn_wc_set_status(wc, status);
-	/* It was the peer that broke the rules. */
+	/* Verbs reports the peer's access violation as a local one on a receive. */
 	if (status == MRT_REMOTE_ACCESS)
 		wc->cqe.status = MRN_WC_LOC_ACCESS_ERR;
 	mrn_cq_push(qp, qp->recv_cq, wc, solicited);

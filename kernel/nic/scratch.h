@@ -8,7 +8,7 @@
 /* The packets that are checked and parsed before a lock is taken. */
 #define MRN_INBOX_SIZE	64
 
-/* Of them, the bytes that have had to be decrypted. */
+/* The room for those packets once they are decrypted. */
 #define MRN_PLAIN_SIZE	SZ_32K
 
 /* A burst, and the acks and probes that may come before it. */
@@ -53,7 +53,7 @@ struct mrn_outbox {
 /* The good packets of a batch. */
 struct mrn_inbox {
 	u32 count;
-	u8 run[MRN_INBOX_SIZE];	/* how many from here on mrt_forecast() may be asked about */
+	u8 run[MRN_INBOX_SIZE];	/* the length of the run that starts at each packet */
 	struct mrt_payload payloads[MRN_INBOX_SIZE];
 	struct mrt_pkt packets[MRN_INBOX_SIZE];
 	u8 *copies[MRN_INBOX_SIZE]; /* for the store */
@@ -61,7 +61,7 @@ struct mrn_inbox {
 	/* Under PSP */
 	struct mrn_seal seals[MRN_INBOX_SIZE];
 	struct mrt_piece plain[MRN_INBOX_SIZE];
-	u32 plain_len;		/* that is used of the scratch area's */
+	u32 plain_len;		/* the bytes of scratch->plain that are in use */
 };
 
 /* Memory that is being written without the engine's lock: see claim.c. */

@@ -31,7 +31,7 @@ static void address_as_data(struct mrn_conn *conn, struct mrn_frame *frame,
 		      pkt->entropy, conn->data_tos);
 }
 
-/* To a whole word, or to the least that the framing can carry. */
+/* The padding up to a whole word, or up to the shortest packet that the framing can carry. */
 static u32 pad_len(const struct mrn_frame *frame, const struct mrt_pkt *pkt, u32 header_len)
 {
 	return max_t(int, mrt_pad_len(pkt), frame->framing->least_len - header_len - pkt->len);
@@ -57,10 +57,12 @@ static void put_trailer(struct mrn_outgoing *out, u32 pad)
 }
 
 /*
- * Borrowed memory can change after its mCRC is computed, and the packet is then
- * lost. The owner of memory that a peer reads is free to do that, and so is a
- * careless sender, whose retransmission must get through. Neither lends. Nor does
- * anyone without an mCRC: a cipher would write to the memory, and raw Ethernet not notice.
+ * Lets a packet borrow its payload from the request's memory (loan.c), where that is safe.
+ *
+ * If borrowed memory changes after the mCRC is computed, the packet is lost. So Read responses
+ * are copied, because their memory's owner is free to write to it. Retransmissions are copied,
+ * so that they get through even if a program reuses its buffer too soon. Framings without an
+ * mCRC copy too: PSP would encrypt the memory in place, and raw Ethernet would miss a change.
  */
 static void arrange_loan(struct mrn_outgoing *out, const struct mrt_pkt *pkt)
 {
@@ -85,7 +87,10 @@ static void arrange_loan(struct mrn_outgoing *out, const struct mrt_pkt *pkt)
 	}
 }
 
-/* False if the payload is not one range of one key, or its failure needs an answer at once. */
+/*
+ * Notes the key and address of a payload, so that it can be read after the lock is dropped.
+ * False if it spans SGEs, or is a resent Read response, which has a fallback if its key is gone.
+ */
 static bool find_payload_source(struct mrn_outgoing *out, const struct mrt_pkt *pkt,
 				struct mrt_msg *msg, u32 offset)
 {
@@ -126,9 +131,9 @@ static enum mrt_status copy_payload(struct mrn_frame *frame, const struct mrt_pk
 }
 
 /*
- * A reader that has all its data tells the owner, who may then revoke the key
- * while we still wait for a lost ack. An empty copy draws that ack again. If the
- * reader does lack the packet, the wrong length fails its Read.
+ * Resends a Read response whose key is gone, without payload. The reader may have had all the
+ * data, and told the owner, who revoked the key while our ack was lost. The empty duplicate
+ * draws that ack again. If the reader does lack the packet, the wrong length fails its Read.
  */
 static noinline_for_stack void build_without_payload(struct mrn_outgoing *out,
 						     const struct mrt_pkt *pkt)
@@ -210,7 +215,7 @@ void mrn_send_control(struct mrt_conn *transport, const struct mrt_pkt *pkt)
 	if (unlikely(!out))
 		return;
 	if (unlikely(pkt->opcode == MRT_OP_CONTROL)) {
-		/* A probe must meet what data would. */
+		/* A probe takes the route and DSCP of data, because that is what it tests. */
 		address_as_data(conn, &out->frame, pkt);
 	} else {
 		address_frame(conn, &out->frame, conn->back ?: conn->last_route,
@@ -237,7 +242,7 @@ int mrn_echo_check(struct mrn_device *dev, u32 room, u32 len)
 	return 0;
 }
 
-/* An operator's, for mrn_send_alone(). @entropy is 0 for any. */
+/* An echo request from no connection, for mrn_send_alone(). @entropy is 0 for any. */
 struct mrt_pkt mrn_echo_request(struct mrn_device *dev, u32 qpn, u32 len, u16 entropy, u64 now)
 {
 	return (struct mrt_pkt){

@@ -59,7 +59,10 @@ static bool may_send(struct mrt_conn *transport, const struct mrt_tx_flow *flow)
 	return false;
 }
 
-/* True once, for a packet whose payload claim.c has placed. What it unblocks has not been. */
+/*
+ * Has claim.c already placed the current packet's payload? True only once, because the kept
+ * packets that this one unblocks still have to be placed.
+ */
 static bool was_placed(struct mrt_tag *tag)
 {
 	struct mrn_conn *conn = mrn_transport_conn(tag->conn);
@@ -106,7 +109,7 @@ static struct mrt_msg *next_request(struct mrt_tag *tag)
 	if (likely(req->msg.len <= longest) || req->msg.status)
 		return &req->msg;
 
-	/* A receive would report the length of one part. */
+	/* A message that consumes a receive cannot be split: that would report one part. */
 	if (req->msg.kind == MRT_SEND || (req->msg.flags & MRT_MSG_IMM)) {
 		req->msg.status = MRT_LOCAL_LENGTH;
 		return &req->msg;
@@ -172,7 +175,7 @@ static void complete_recv(struct mrt_tag *tag, struct mrt_recv *recv)
 		wc.cqe.invalidated_rkey = recv->imm;
 	}
 	wc.cqe.src_qp = tag->conn->peer_qpn;
-	/* The wire has no solicited bit, and a missing event is worse than a spare one. */
+	/* The wire has no solicited bit, so all count as solicited: a spare event is harmless. */
 	mrn_recv_complete(qp, mrn_recv(recv), recv->status, &wc, true);
 }
 

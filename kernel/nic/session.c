@@ -10,7 +10,7 @@
 /* Ended sessions gather for this long, and then share one RCU grace period. */
 #define REAP_MS 100
 
-/* PSP's derivation: AES-CMAC in counter mode, of a label, the SPI and the key's length. */
+/* PSP's key derivation: AES-CMAC over a counter, a label, the SPI and the key's length. */
 static struct mrn_host_cipher *derive_cipher(const u8 *master, u32 spi, u8 version)
 {
 	u32 i, len = version ? 32 : 16;
@@ -57,7 +57,7 @@ static void destroy_cipher(struct mrn_host_cipher **cipher)
 	*cipher = NULL;
 }
 
-/* No packet can be using it. */
+/* @session was never published, or an RCU grace period has passed since it ended. */
 static void destroy_session(struct mrn_session *session)
 {
 	u32 slot;
@@ -89,7 +89,10 @@ static struct mrn_session *add_session(struct mrn_psp *psp, const struct mrn_key
 	return session;
 }
 
-/* For a peer that sends by @own_token in @own_version. Returns NULL without memory. */
+/*
+ * Creates a session that receives under @own_token in @own_version, which the peer has chosen,
+ * and sends under @peer_token in the device's version. Returns NULL without memory.
+ */
 struct mrn_session *mrn_session_create(struct mrn_device *dev, u32 own_token, u8 own_version,
 				       u32 peer_token)
 {
@@ -106,7 +109,7 @@ struct mrn_session *mrn_session_create(struct mrn_device *dev, u32 own_token, u8
 	return session;
 }
 
-/* No connection leads to it any more. */
+/* Marks @session for freeing. No connection may point to it any more. */
 void mrn_session_end(struct mrn_device *dev, struct mrn_session *session)
 {
 	/* Pairs with mrn_sessions_reap(), which then frees it. */
@@ -136,7 +139,10 @@ void mrn_sessions_reap(struct mrn_device *dev)
 		destroy_session(session);
 }
 
-/* For a packet that no session has a cipher for. Under the mutex, until the next call. */
+/*
+ * Derives the cipher for a packet that no session has one for, or returns NULL. The caller holds
+ * psp->mutex, and may use the cipher until it unlocks or calls again.
+ */
 struct mrn_host_cipher *mrn_psp_visitor(struct mrn_device *dev, u32 spi, u8 version)
 {
 	struct mrn_psp *psp = &dev->psp;
@@ -167,7 +173,7 @@ static void drop_key(struct mrn_psp *psp, u32 slot)
 	WRITE_ONCE(psp->present, psp->present & ~BIT(slot));
 	if (psp->present && psp->sending == slot) {
 		WRITE_ONCE(psp->sending, !slot);
-		/* Lets those finish that have chosen the slot already. */
+		/* Senders that have already read the old slot must still find its cipher. */
 		synchronize_rcu();
 	}
 	list_for_each_entry(session, &psp->sessions, link) {
@@ -203,7 +209,7 @@ static int add_key(struct mrn_psp *psp, u32 slot, const u8 *key)
 	return 0;
 }
 
-/* Its own packets need an SPI for each version, from the first key on. */
+/* Gives the device a sending SPI in each version, for its packets of no connection. */
 static int prepare_alone(struct mrn_psp *psp)
 {
 	static const struct mrn_keyring none;

@@ -29,7 +29,7 @@ static const struct opcode {
 	[METAROCE_WR_READ_WITH_IMM]  = { USER, MRT_READ, MRT_MSG_IMM, MRN_WC_RDMA_READ },
 	[METAROCE_WR_CMP_SWAP]	     = { ANYONE, MRT_CMP_SWAP, 0, MRN_WC_COMP_SWAP },
 	[METAROCE_WR_FETCH_ADD]	     = { ANYONE, MRT_FETCH_ADD, 0, MRN_WC_FETCH_ADD },
-	/* Earlier requests may have to be sent again from the memory that it closes. */
+	/* Fenced: earlier requests may have to be resent from the memory that it closes. */
 	[METAROCE_WR_LOCAL_INV]	     = { ANYONE, MRT_LOCAL, MRT_MSG_FENCE, MRN_WC_LOCAL_INV },
 	[METAROCE_WR_BIND_MW]	     = { USER, MRT_LOCAL, 0, MRN_WC_BIND_MW },
 	[METAROCE_WR_REG_MR]	     = { KERNEL, MRT_LOCAL, 0, MRN_WC_REG_MR },
@@ -44,7 +44,7 @@ static const struct opcode *sqe_opcode(const struct metaroce_sqe *sqe)
 	return &opcodes[array_index_nospec(sqe->opcode, ARRAY_SIZE(opcodes))];
 }
 
-/* An entry has room for whichever is longer, so @sq may get more of the other than it asks. */
+/* SGEs and inline data share an entry's space, so @sq may get more of one than it asks for. */
 void mrn_sq_shape(struct mrn_sq *sq, u32 depth, u32 max_sge, u32 max_inline)
 {
 	sq->max_sge = max_t(u32, max_sge, DIV_ROUND_UP(max_inline, sizeof(struct metaroce_sge)));
@@ -200,7 +200,7 @@ struct mrn_request *mrn_sq_fetch(struct mrn_qp *qp)
 	return req;
 }
 
-/* Memory was short. Has a poller wake the engine again. */
+/* After a failed allocation: has a poller look at the ring again. */
 void mrn_sq_retry(struct mrn_qp *qp)
 {
 	mrn_count(qp->engine->dev, MRT_C_NO_MEMORY);

@@ -18,7 +18,7 @@ struct addresses {
 	u32 count;
 };
 
-/* @reason is NULL if the QP has been given one. */
+/* Moves @qp to the error state. @reason may be NULL after mrn_qp_blame(). */
 void mrn_qp_fail(struct mrn_qp *qp, const char *reason)
 {
 	lockdep_assert_held(&qp->engine->lock);
@@ -85,18 +85,24 @@ static void move_to_reset(struct mrn_qp *through)
 		clear_qp(qp);
 }
 
-/* Verbs counts in half powers of two from 10 us, with 0 the longest; Table 8.4 from 5 us. */
+/*
+ * Converts verbs' min_rnr_timer to a backoff code (Table 8.4). The timer doubles every two steps
+ * from 10 us, and 0 is its longest. The code doubles with each step from 5 us.
+ */
 static u8 rnr_backoff(const struct mrn_qp *qp, u8 min_rnr_timer)
 {
 	u8 code = min_rnr_timer ? DIV_ROUND_UP(min_rnr_timer, 2) + 1 : MRT_MAX_BACKOFF;
 
-	/* An RNR-Cancel ends the wait when a receive is posted. Older providers hide an SRQ's. */
+	/*
+	 * A longer backoff costs nothing if posting a receive ends it with an RNR-Cancel. Not so
+	 * with an SRQ, for which a provider need not ring the doorbell.
+	 */
 	if (!qp->srq)
 		code = max_t(u8, code, qp->tag.conn->cfg.brnr_backoff);
 	return min_t(u8, code, MRT_MAX_BACKOFF);
 }
 
-/* Section 10.4 */
+/* Verbs' timeout and retry_cnt together bound the time without progress (section 10.4). */
 static void set_timeouts(struct mrt_conn *transport, const struct mrn_qp_attr *attr)
 {
 	u64 each = 4096ULL << attr->timeout;
@@ -182,7 +188,7 @@ static int take_addresses(struct mrn_conn *conn, enum mrn_qp_state state,
 	return err;
 }
 
-/* Before the connection opens, because an RNR-Cancel then reports a CSN. */
+/* Sets each tag's first MSN and CSN. Opening can send an RNR-Cancel, which needs them. */
 static void expect_psns(struct mrn_qp *through, u32 own_psn)
 {
 	struct mrn_qp *qp;
@@ -259,7 +265,7 @@ static int transition_qp(struct mrn_qp *qp, const struct mrn_qp_attr *attr, u32 
 	}
 }
 
-/* Could a packet or an answer of the tag's past be taken for one of its future? */
+/* Is @psn so near @old_msn that packets from before a tag's reset could pass for new ones? */
 static bool psn_is_near(u32 psn, u16 old_msn)
 {
 	return (u16)(psn - old_msn + METAROCE_LEAST_MSN_JUMP) < 2 * METAROCE_LEAST_MSN_JUMP;
