@@ -262,8 +262,9 @@ struct metaroce_modify_qp {
 };
 
 /*
- * Resets this tag alone, and returns it to RTS. The mask has the two PSNs and nothing
- * else. Each MSN is at least so far from where the tag has got to, in either direction.
+ * Resets this tag alone, and returns it to RTS. The mask has the two PSNs and nothing else. The
+ * low 16 bits of each, its MSN, must be at least METAROCE_LEAST_MSN_JUMP away from the tag's
+ * present MSN, so that no packet from before the reset passes for a new one.
  */
 #define METAROCE_MODIFY_RESET_TAG	0x1
 #define METAROCE_LEAST_MSN_JUMP		8192

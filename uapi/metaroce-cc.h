@@ -158,11 +158,11 @@ struct metaroce_cc_controls {
 	__u32 lambda;		/* packets that a loss costs, up to 8 */
 	__u32 qwnd_floor;	/* marks and losses take QWND no lower; up to @qwnd_max */
 
-	/* @qwnd_max carries @gamma times the hinted rate for a round trip and @omega. */
+	/* @qwnd_max is @gamma x the hinted rate x (a round trip + @omega), in packets. */
 	__u32 gamma;		/* from 1/4 to 4 */
 	__u32 omega;		/* up to the setting or @srtt, whichever is more */
 	__u32 hint_rtt;		/* that round trip, but @base_rtt at most; 0 for @srtt */
-	__u32 protected_flows;	/* only so many keep @fwnd_floor against the hint */
+	__u32 protected_flows;	/* the hint leaves this many flows their @fwnd_floor */
 
 	/*
 	 * The shortest round trip so far, or ~0. After a change of route an algorithm may

@@ -14,22 +14,25 @@
 #define METAROCE_GENL_NAME	"metaroce"
 #define METAROCE_GENL_VERSION	1
 
-/* Every message names its device in METAROCE_A_DEVICE. In a dump request it is a filter. */
+/*
+ * Every message names its device in METAROCE_A_DEVICE. In a dump request it is a filter. The
+ * commands that set, add or delete something need CAP_NET_ADMIN, and so does KEY_USE.
+ */
 enum metaroce_command {
 	METAROCE_CMD_DEVICE_GET = 1,	/* dump */
 	METAROCE_CMD_CONN_GET,		/* dump: each connection, and then its flows */
 	METAROCE_CMD_FLOW,		/* in that dump: one that has a window or packets out */
 	METAROCE_CMD_PING,		/* answers when the peer has, or fails with ETIMEDOUT */
 	METAROCE_CMD_PROFILE_GET,	/* dump */
-	METAROCE_CMD_PROFILE_SET,	/* replaces it whole; needs CAP_NET_ADMIN */
-	METAROCE_CMD_PROFILE_DEL,	/* needs CAP_NET_ADMIN */
-	METAROCE_CMD_PLANE_ADD,		/* NETDEV, and maybe PLANE and PREFIXES; likewise */
-	METAROCE_CMD_PLANE_DEL,		/* NETDEV; likewise */
+	METAROCE_CMD_PROFILE_SET,	/* replaces it whole */
+	METAROCE_CMD_PROFILE_DEL,	/* PROFILE */
+	METAROCE_CMD_PLANE_ADD,		/* NETDEV, and maybe PLANE and PREFIXES */
+	METAROCE_CMD_PLANE_DEL,		/* NETDEV */
 	METAROCE_CMD_SETTINGS_GET,	/* dump: the SETTINGS that differ from their defaults */
-	METAROCE_CMD_SETTINGS_SET,	/* any of SETTINGS, UDP_PORT, ENCAPSULATION; CAP_NET_ADMIN */
+	METAROCE_CMD_SETTINGS_SET,	/* any of SETTINGS, UDP_PORT and ENCAPSULATION */
 	METAROCE_CMD_ALGORITHM_GET,	/* of the whole kernel, so it alone names no device */
-	METAROCE_CMD_KEY_SET,		/* KEY_SLOT, and KEY unless it is to be empty; CAP_NET_ADMIN */
-	METAROCE_CMD_KEY_USE,		/* KEY_SLOT: send under that key; likewise */
+	METAROCE_CMD_KEY_SET,		/* KEY_SLOT, and KEY unless the slot is to be emptied */
+	METAROCE_CMD_KEY_USE,		/* KEY_SLOT: send under that key */
 };
 
 enum metaroce_attribute {
