@@ -23,15 +23,16 @@ import wire
 
 OWN_MAC, PEER_MAC, OTHER_MAC = "02:00:00:00:00:01", "02:00:00:00:00:02", "02:00:00:00:00:03"
 OWN4, OWN6, GATEWAY4, GATEWAY6 = "10.9.0.1", "fd00:9::1", "10.9.0.254", "fe80::fe"
+RAW_ETHERNET = 0x88b6
 PATIENCE = 30
 
 
 class Device:
-    def __init__(self):
+    def __init__(self, *options):
         self.cable, far_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
         asan = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
         self.process = subprocess.Popen(
-            ["metaroce", "run", "--dpdk", str(far_end.fileno()), "--address",
+            ["metaroce", "run", *options, "--dpdk", str(far_end.fileno()), "--address",
              f"{OWN6}/64,{OWN4}/24", "--gateway", f"{GATEWAY4},{GATEWAY6}", "ibv_asyncwatch"],
             pass_fds=[far_end.fileno()], stdout=subprocess.DEVNULL,
             env=os.environ | {"LD_PRELOAD": asan, "ASAN_OPTIONS": "detect_leaks=0"})
@@ -175,6 +176,22 @@ def test_no_cut_or_changed_frame_does_harm(device):
                        *(model[:at] + bytes([value]) + model[at + 1:]
                          for at in range(len(model)) for value in (0, 1, 0x7f, 0xff)))
     assert device.process.poll() is None
+
+
+def test_raw_ethernet_to_a_group_is_dropped(_):
+    """The hub answers in order, so the first answer must be to the one unicast request."""
+    device = Device("--set", "encapsulation=ethernet")
+    request = bytes(wire.Base(opcode=wire.CONTROL, dest_qp=5, source_qp=7) /
+                    wire.Control(type=wire.ECHO_REQUEST) / wire.Echo()).ljust(46, b"\0")
+    try:
+        for dst, src in (("ff:ff:ff:ff:ff:ff", OTHER_MAC), ("01:00:5e:00:00:01", OTHER_MAC),
+                         (OWN_MAC, PEER_MAC)):
+            device.cable.send(bytes(Ether(src=src, dst=dst, type=RAW_ETHERNET) / request))
+        while (answer := device.receive()).type != RAW_ETHERNET:
+            pass
+        assert answer.dst == PEER_MAC
+    finally:
+        device.process.kill()
 
 
 def main():
