@@ -34,8 +34,8 @@ use_framing()
 		return
 	fi
 	for host in h0 h1; do
-		of_device "$host" key set 0 "$KEY" &&
-			of_device "$host" set "encapsulation=$1" "${@:2}" ||
+		of_device "$host" key set 0 "$KEY" || bail_out "cannot give $host a key"
+		of_device "$host" set "encapsulation=$1" "${@:2}" ||
 			bail_out "cannot give $host the encapsulation $1"
 	done
 }

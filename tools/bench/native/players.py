@@ -71,7 +71,8 @@ def on_sockets(hosts: Hosts, case: Case, setting: Setting) -> float:
 
 def under_psp(hosts: Hosts, case: Case, setting: Setting) -> float:
     """On another port than PSP's own, which needs privilege."""
-    options = ["--key", str(BUILD / "tools/bench/zero.key"), "--set", "encapsulation=psp,udp_port=2767"]
+    options = ["--key", str(BUILD / "tools/bench/zero.key"),
+               "--set", "encapsulation=psp,udp_port=2767"]
     return perftest(hosts, case,
                     [["--netdev", side.netdev, *options] for side in (hosts.client, hosts.server)])
 
