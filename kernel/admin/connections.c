@@ -49,7 +49,7 @@ static int fill_conn(struct mra_dump *dump, struct mrn_conn *conn)
 	       nla_put_u32(skb, METAROCE_A_MTU, transport->mtu) ||
 	       nla_put_u32(skb, METAROCE_A_TAGS, tags) ||
 	       nla_put_string(skb, METAROCE_A_ALGORITHM, mrn_algorithm_of(transport)) ||
-	       nla_put_string(skb, METAROCE_A_PROFILE, conn->tuning.profile) ||
+	       nla_put_string(skb, METAROCE_A_PROFILE, conn->tuning->profile) ||
 	       put_owner(skb, list_first_entry(&conn->engine.qps, struct mrn_qp, link)) ||
 	       put_window_state(skb, transport->window.qwnd, transport->outstanding,
 				&transport->rtt) ||

@@ -185,12 +185,16 @@ struct mrn_conn *mrn_conn_create(struct mrn_device *dev, struct mrn_tuning *tuni
 	if (err)
 		return ERR_PTR(err);
 	conn = kzalloc(sizeof(*conn), GFP_KERNEL_ACCOUNT);
-	if (!conn || mrn_qpn_alloc(dev, &conn->engine.qpn) ||
+	if (!conn)
+		return ERR_PTR(-ENOMEM);
+	conn->tuning = kzalloc(sizeof(*tuning), GFP_KERNEL_ACCOUNT);
+	if (!conn->tuning || mrn_qpn_alloc(dev, &conn->engine.qpn) ||
 	    mrn_engine_init(&conn->engine, dev, &conn_ops, for_process)) {
+		kfree(conn->tuning);
 		kfree(conn);
 		return ERR_PTR(-ENOMEM);
 	}
-	conn->tuning = *tuning;
+	*conn->tuning = *tuning;
 	mrt_conn_init(&conn->transport, &dev->transport, conn->engine.qpn, &cfg);
 	conn->transport.host_drains = true;
 	conn->timer_at = MRT_NEVER;
@@ -226,7 +230,7 @@ int mrn_conn_open(struct mrn_conn *conn, struct mrn_paths *paths, const struct m
 	err = mrn_paths_open(conn, paths, av->route.hop_limit);
 	if (err)
 		return err;
-	mrn_tune(conn->engine.dev, &conn->tuning, &conn->routes->dst, &transport->cfg);
+	mrn_tune(conn->engine.dev, conn->tuning, &conn->routes->dst, &transport->cfg);
 	conn->data_tos = mrn_tos(av->traffic_class >> 2 ?: transport->cfg.data_dscp);
 	transport->peer_key = ipv6_addr_hash(&conn->routes->dst);
 	transport->exact_lengths = framing->exact_lengths;
@@ -302,6 +306,7 @@ static void destroy_conn(struct mrn_conn *conn)
 	add_counters(&dev->retired, conn);
 	list_del(&conn->link);
 	list_del(&conn->lingering);
+	kfree(conn->tuning);
 	kfree_rcu(conn, engine.rcu);
 }
 

@@ -19,7 +19,7 @@ struct mrn_conn {
 	struct mrn_route *routes; /* while open: one for each pair of ports, or one for all */
 	const struct mrn_route *last_route; /* for acks, when @back is NULL */
 	const struct mrn_route *back; /* for answers to what is being received, or NULL */
-	struct mrn_tuning tuning;
+	struct mrn_tuning *tuning; /* apart, so that the rest fits a slab object of 4 KiB */
 	u64 timer_at;
 	u32 confirmed_at[MRT_MAX_PORTS]; /* when the peer last showed that it hears us there */
 	u8 data_tos;

@@ -238,7 +238,7 @@ static void put_connection(struct report *report, struct mru_device *dev, struct
 	put_number(report, "mtu", transport->mtu);
 	put_number(report, "tags", tags);
 	put_text(report, "algorithm", mrn_algorithm_of(transport));
-	put_text(report, "profile", conn->tuning.profile);
+	put_text(report, "profile", conn->tuning->profile);
 	put_state(report, conn->routes, transport->window.qwnd, transport->outstanding,
 		  &transport->rtt);
 	put_number(report, "rate_hint_gbps", transport->window.target_gbps);
