@@ -92,7 +92,8 @@ def has_right_checksum(frame, layer, name):
 
 
 def test_addresses_are_announced(device):
-    arp, global_address, link_local = device.announcements
+    arp, global_address, link_local = sorted(
+        device.announcements, key=lambda frame: "" if ARP in frame else frame.tgt)
     assert (arp.dst, arp[ARP].psrc, arp[ARP].pdst) == ("ff:ff:ff:ff:ff:ff", OWN4, OWN4)
     assert (global_address.tgt, link_local.tgt) == (OWN6, "fe80::ff:fe00:1")
     assert (global_address[IPv6].dst, global_address.S, global_address.O) == ("ff02::1", 0, 1)
@@ -203,7 +204,7 @@ def main():
             device.answers()
             test(device)
             print(f"ok {number} {name[5:]}")
-        except (AssertionError, ValueError, OSError):
+        except (AssertionError, IndexError, ValueError, OSError):
             print(*(f"# {line}" for line in traceback.format_exc().splitlines()), sep="\n")
             print(f"not ok {number} {name[5:]}")
             status = 1
