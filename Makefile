@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# Every providers/*/build.mk, selftests/*/build.mk and tools/*/build.mk is
-# included here, so its paths start at the top of the tree.  It may use
+# Every build.mk in providers/, selftests/ and tools/ is included here, so its
+# paths start at the top of the tree.  It may use
 #
 #   $(BUILD)             the directory that takes all output
 #   $(USER_CFLAGS)       flags for user-space C
@@ -14,7 +14,8 @@
 # and append to
 #
 #   USER_TARGETS   what "make all" builds
-#   NATIVE_TESTS   executables that print TAP, run on the host
+#   NATIVE_TESTS   executables that print TAP, and need no kernel module
+#   HOST_TESTS     the same, but they build the module or boot guests of their own
 #   GUEST_TESTS    executables that print TAP, run as root in one guest
 #   DSC_TESTS      the same, in a second guest that has modelled Pensando cards
 #   DEBUG_TESTS    guest tests that need the debug kernel
@@ -47,6 +48,7 @@ UNPACKED := $(BUILD)/unpacked
 
 USER_TARGETS :=
 NATIVE_TESTS :=
+HOST_TESTS :=
 GUEST_TESTS :=
 DSC_TESTS :=
 DEBUG_TESTS :=
@@ -55,12 +57,13 @@ TIDY_SOURCES :=
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all user module check check-apps check-debug demo demo-native demo-dsc bench clean help FORCE
+.PHONY: all user module check check-native check-apps check-debug demo demo-native demo-dsc bench \
+	clean help FORCE
 
-# The others use what this one defines.
-FIRST_FRAGMENT := tools/native/build.mk
-include $(FIRST_FRAGMENT) $(filter-out $(FIRST_FRAGMENT), \
-	$(sort $(wildcard providers/*/build.mk selftests/*/build.mk tools/*/build.mk)))
+# Later ones use what earlier ones define.
+include tools/native/build.mk $(sort $(wildcard providers/*/build.mk)) \
+	selftests/lib/build.mk $(sort $(wildcard selftests/*/*/build.mk)) \
+	$(filter-out tools/native/%,$(sort $(wildcard tools/*/build.mk)))
 
 ifeq ($(KERNEL),debug)
 GUEST_TESTS += $(DEBUG_TESTS)
@@ -89,25 +92,37 @@ selected = $(strip $(if $(TESTS),$(foreach test,$1,$(if $(strip \
 
 # Plain "make check" repeats a few guest tests on the newest kernel.
 ifeq ($(origin KERNEL)$(TESTS),file)
-LATEST_TESTS := $(addprefix selftests/,stock/rc.sh device/links.sh device/devlink.sh)
+LATEST_TESTS := $(addprefix selftests/guest/device/,traffic.sh links.sh devlink.sh)
 endif
 
+TEST_PACKAGES := build guest mpi apps wireshark conformance fuzz peers plots operator bpf
+
 check:
-	@tools/setup/packages build guest mpi apps wireshark conformance fuzz deb peers plots operator bpf
-	@$(MAKE) -s -j$$(nproc) user $(call selected,$(NATIVE_TESTS) $(GUEST_TESTS) $(DSC_TESTS))
+	@tools/setup/packages $(TEST_PACKAGES) deb
+	@$(MAKE) -s -j$$(nproc) user \
+		$(call selected,$(NATIVE_TESTS) $(HOST_TESTS) $(GUEST_TESTS) $(DSC_TESTS))
 	@tools/check/run --kernel $(KERNEL) $(CHECK_FLAGS) \
-		--native $(call selected,$(NATIVE_TESTS)) \
+		--native $(call selected,$(HOST_TESTS) $(NATIVE_TESTS)) \
 		--guest $(call selected,$(GUEST_TESTS)) \
 		--dsc $(call selected,$(DSC_TESTS)) \
 		--latest $(LATEST_TESTS)
 
+# Most of these wait for timers much of the time, so several share each CPU.
+check-native:
+	@tools/setup/packages $(TEST_PACKAGES)
+	@$(MAKE) -s -j$$(nproc) user $(call selected,$(NATIVE_TESTS))
+	@tools/check/run --jobs $$((2 * $$(nproc))) $(CHECK_FLAGS) \
+		--native $(call selected,$(NATIVE_TESTS))
+
 check-apps:
-	@$(MAKE) check TESTS="$(or $(TESTS),selftests/apps/ user/apps- user/interop)" CHECK_FLAGS="--full --timeout 1800"
+	@$(MAKE) check TESTS="$(or $(TESTS),/apps /storage/ /interop/)" \
+		CHECK_FLAGS="--full --timeout 1800"
 
 # The tests of the driver and of the kernel's own consumers.  Others add only user space.
-OF_THE_KERNEL := $(addprefix selftests/,verbs/ planes/ hardening/ device/links device/netdev \
-	device/devlink device/containers device/monitoring device/apply framing/ \
-	apps/rdmacm apps/nvme apps/nfs dsc/steering dsc/planes dsc/faults dsc/allocation)
+OF_THE_KERNEL := $(addprefix both/,verbs/ planes/ framing/ algorithms/ apps/rdmacm) \
+	$(addprefix guest/device/,links netdev devlink containers monitoring apply) \
+	$(addprefix guest/dsc/,steering planes faults framings allocation) \
+	guest/hardening/ guest/storage/
 
 check-debug:
 	@$(MAKE) check KERNEL=debug TESTS="$(or $(TESTS),$(OF_THE_KERNEL))" \
@@ -140,6 +155,7 @@ help:
 	@echo 'make uninstall   remove what that installed'
 	@echo 'make deb         build Debian packages into $(BUILD)/deb/'
 	@echo 'make check       run the tests; TESTS="WORD..." keeps paths that contain a WORD'
+	@echo 'make check-native run only the tests that need no guest'
 	@echo 'make check-debug run the guest tests under KASAN, UBSAN, lockdep and kmemleak'
 	@echo 'make check-stress  tear devices down under traffic 100 times, and reach every limit'
 	@echo 'make check-install install in fresh guests, and build inside an arm64 kernel tree'

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
  * The part of the Pensando DSC's host interface that we use. The ionic driver's
- * ionic_if.h and ionic_regs.h define it, and selftests/dsc/layout.c holds this
+ * ionic_if.h and ionic_regs.h define it, and selftests/native/dsc/layout.c holds this
  * file to them.
  */
 #ifndef MRD_HW_H

@@ -4,7 +4,7 @@ SIM_BUILD := $(BUILD)/sim
 SIM_INCLUDES := -Itools/include -Iuapi -Ikernel/transport -Itools/sim/core -Itools/sim/search
 SIM_CORE := $(wildcard kernel/transport/*.c tools/sim/core/*.c)
 SIM_RANDOM := $(SIM_CORE) $(wildcard tools/sim/search/*.c tools/sim/random/*.c) \
-	selftests/transport/algorithms/nonsense.c
+	selftests/native/transport/algorithms/nonsense.c
 SIM_FABRIC := $(SIM_CORE) $(wildcard tools/sim/fabric/*.c)
 
 $(SIM_BUILD)/plain/%.o: %.c
@@ -26,7 +26,7 @@ $(SIM_BUILD)/fabric: $(SIM_FABRIC:%.c=$(SIM_BUILD)/plain/%.o)
 	$(CC) $^ -lm -ldl -o $@
 
 -include $(wildcard $(SIM_BUILD)/*/kernel/transport/*.d $(SIM_BUILD)/*/tools/sim/*/*.d \
-	$(SIM_BUILD)/*/selftests/transport/algorithms/*.d)
+	$(SIM_BUILD)/*/selftests/native/transport/algorithms/*.d)
 
 SIM ?= --algorithm adaptive,baseline
 
@@ -36,11 +36,8 @@ sim:
 	@$(MAKE) -s $(SIM_BUILD)/fabric
 	@tools/sim/sim $(SIM)
 
-selftests/transport/sim.sh: | $(SIM_BUILD)/fabric
-selftests/transport/planted: | $(SIM_BUILD)/random-fast $(SIM_BUILD)/random-nic-fast
-
 USER_TARGETS += $(SIM_BUILD)/fabric
-NATIVE_TESTS += $(SIM_BUILD)/random selftests/transport/planted selftests/transport/sim.sh
+NATIVE_TESTS += $(SIM_BUILD)/random
 TIDY_SOURCES += $(filter-out tools/sim/nic/%,$(wildcard tools/sim/*/*.c))
 $(addprefix tidy/tools/sim/,core/% fabric/% random/% search/%): TIDY_FLAGS = $(SIM_INCLUDES)
 

@@ -226,7 +226,7 @@ void app_review(struct queue *queue);
 
 /* oracle.c */
 extern const struct mrt_ops oracle_ops;
-/* selftests/transport/algorithms/nonsense.c */
+/* selftests/native/transport/algorithms/nonsense.c */
 extern const struct metaroce_cc_ops metaroce_cc_algorithm;
 
 #endif /* SIM_WORLD_H */
