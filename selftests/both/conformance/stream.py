@@ -50,8 +50,12 @@ class Stream:
         self.peer.ack(self.out(flow)[count - 1], **{"rate": FREE_RATE} | fields)
 
     def ack_singly(self, count: int, flow: int = 0, **fields: Any) -> None:
-        """The window is full again before each ack, so it is what limits the flow."""
+        """The window is full again before each ack, so it is what limits the flow.
+
+        A window that has grown must be seen whole. Otherwise its late packet would pass for the
+        answer to the next ack, and the device could get two acks at once.
+        """
         for _ in range(count):
-            size = self.size(flow)
+            size = self.settled(flow)
             self.ack(1, flow, **fields)
             self.fills(size, flow)
