@@ -62,7 +62,7 @@ struct mrn_engine_ops {
 	void (*sends_posted)(struct mrn_qp *qp);
 	void (*recvs_posted)(struct mrn_qp *qp); /* optional */
 	void (*fail)(struct mrn_qp *qp);
-	/* Sends up to MRN_BUDGET packets, and may pause for that. True if there is more to do. */
+	/* Sends until MRN_BUDGET packets are passed, and may unlock. True if there is more. */
 	bool (*work)(struct mrn_engine *engine);
 	/* Has the engine locked and unlocked within @ms. Only for one that lends memory. */
 	void (*revisit)(struct mrn_engine *engine, u32 ms);
