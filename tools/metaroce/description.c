@@ -8,6 +8,7 @@
 #include "description.h"
 
 #define BYTE_ORDER_MARK	"\xef\xbb\xbf"
+#define NO_BREAK_SPACE	"\xc2\xa0"
 #define BLANKS		" \t"
 
 struct reader {
@@ -50,9 +51,13 @@ static size_t squeeze(char *line)
 
 		if (after_blank && strchr("#;", *from))
 			break;
-		if (!isspace((unsigned char)*from))
+		if (!strncmp(from, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE))) {
+			from++;
+		} else if (!isspace((unsigned char)*from)) {
 			*to++ = *from;
-		else if (!after_blank)
+			continue;
+		}
+		if (!after_blank)
 			*to++ = ' ';
 	}
 	*to = 0;
@@ -73,6 +78,9 @@ static char *next_line(char *to, int room, void *data)
 	start = line + (!reader->line++ && !strncmp(line, BYTE_ORDER_MARK, mark) ? mark : 0);
 	if (strlen(line) != len)
 		refuse(reader, "this is not text in UTF-8");
+	/* A comment would otherwise swallow all the lines behind it. */
+	if (line[strcspn(line, "\r") + strspn(line + strcspn(line, "\r"), "\r\n")])
+		refuse(reader, "a line must end with LF or CRLF, and not with CR alone");
 	if (squeeze(start) + 1 >= room)
 		refuse(reader, "the line has more than %d characters", room - 2);
 	if (*start == '[') {

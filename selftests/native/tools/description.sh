@@ -42,6 +42,8 @@ done <<-'EOF'
 	4|one length|LINKplane0 = e0 10.10.0.0/16\nplane1 = e1 10.11.0.0/24
 	4|a profile cannot hold store_kib|LINK[profile far]\nstore_kib = 8
 	6|the profile a has 10.9.0.0/16 too|LINK[profile a]\nprefix=10.9.0.0/16\n[profile b]\nprefix=10.9.0.0/16
+	1|not with CR alone|# why\r[link mr0]\rnetdev = e0\r
+	4|line 3 has tx_flows too|LINKtx_flows = 8\ntx_flows\xc2\xa0=\xc2\xa09
 	1|not text in UTF-8|\xff\xfe[\0l\0
 EOF
 check "a long line is refused, not cut" names 3 "more than" "${LINK}plane0 = e0$(printf ' ::/%d' {1..60})"
