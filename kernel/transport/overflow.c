@@ -9,9 +9,10 @@
  * the top is an overflow if it is much more frequent than that. A connection that is wrong about
  * it backs off until the queue has gone, and so measures the calm rate anew.
  *
- * Where the queue is longer than the path, an overflow halves the window, at most once a round
- * trip, as in TCP. The link stays busy, and a TCP stream can live beside us. At the baseline's
- * price of one packet for each loss, that stream would get next to nothing.
+ * Where the queue is longer than the path, an overflow cuts the window to two fifths, at most once
+ * a round trip, so that a TCP stream can live beside us. At the baseline's price of one packet for
+ * each loss, that stream would get next to nothing. TCP's own half would leave it under a quarter
+ * of a link whose queue is short.
  *
  * A connection that joins such a stream never sees the queue empty, and takes most of it for the
  * path. So whenever a lossy connection has grown further than before, it sounds the path: it
@@ -27,7 +28,7 @@
 #define CALM_HORIZON	1024U
 #define FIRST_CALM_HORIZON 64U
 
-/* Behind a long queue that average fades more slowly: a false overflow halves the window. */
+/* Behind a long queue that average fades more slowly: a false overflow is costly there. */
 #define SLOW_FADE	4096U
 
 /* Loss behind a queue is an overflow if it is so many times as frequent as without one. */
@@ -39,7 +40,7 @@
 #define TOP_STEP	8	/* the longest queue moves by one part in so many */
 #define TOPPLING_LOSS	(ONE / 5)
 
-#define KEPT_ON_OVERFLOW (ONE / 2)
+#define KEPT_ON_OVERFLOW (ONE * 2 / 5)
 #define SLOW_ROUNDS	32	/* of growth by one packet, after such a cut */
 
 #define LEAST_SOUNDED_QWND 8U
@@ -126,8 +127,9 @@ static bool must_cut(struct metaroce_cc *cc)
 	/* A timeout on a path that loses nothing is more likely a host that has stalled. */
 	if (overflow->timed_out && state->loss < SOME_LOSS)
 		return false;
-	/* Heavy loss, a gap and an overshot hint each have their own reaction. */
-	if (state->loss > HEAVY_LOSS || cc->out.gap || cc->in.in_flight > cc->in.qwnd_max)
+	/* Marks, heavy loss, a gap and an overshot hint each have their own reaction. */
+	if (state->marked || state->loss > HEAVY_LOSS || cc->out.gap ||
+	    cc->in.in_flight > cc->in.qwnd_max)
 		return false;
 	return is_long_and_full(cc, overflow->last_rtt) &&
 	       mrt_crowd_time(cc->in.now) - overflow->cut_at >= mrt_crowd_time(cc->in.srtt);
