@@ -104,6 +104,14 @@ expect_match()
 	matches "$1" "$2" || fail "no line matches '$2' in:"$'\n'"$1"
 }
 
+# exits_with STATUS REGEX COMMAND...: what it has printed is left in $output.
+exits_with()
+{
+	output=$("${@:3}" 2>&1)
+	expect $? -eq "$1" "the status of ${*:3}, which printed '$output'"
+	expect_match "$output" "$2"
+}
+
 lab()
 {
 	"$TOP/tools/lab/lab" "$@"

@@ -18,14 +18,6 @@ prints()
 	expect_match "$output" "$1"
 }
 
-# refused STATUS REGEX COMMAND...: what it has printed is left in $output.
-refused()
-{
-	output=$("${@:3}" 2>&1)
-	expect $? -eq "$1" "the status, after '$output'"
-	expect_match "$output" "$2"
-}
-
 # h0_shows REGEX ARGUMENT...: of metaroce.
 h0_shows()
 {

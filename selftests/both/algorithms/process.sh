@@ -22,13 +22,13 @@ mistakes_are_refused()
 {
 	echo "int broken = ;" >"$SCRATCH/broken.c"
 	echo "int empty;" >"$SCRATCH/empty.c"
-	refused 125 "broken.c:1:14: error: " our run --algorithm "$SCRATCH/broken.c" true
-	refused 125 "No such file" our run --algorithm "$SCRATCH/none.c" true
-	refused 2 "has no METAROCE_CC_ALGORITHM" our run --algorithm "$SCRATCH/empty.c" true
-	refused 2 "is no name for" our run --algorithm "$(stray 'NAME "a,b"')" true
-	refused 2 "'adaptive' already" our run --algorithm "$(stray 'NAME "adaptive"')" true
-	refused 2 "another release" our run --algorithm "$(stray OTHER_ABI)" true
-	refused 2 "given twice" our run --algorithm "$EXAMPLE" --algorithm "$EXAMPLE" true
+	exits_with 125 "broken.c:1:14: error: " our run --algorithm "$SCRATCH/broken.c" true
+	exits_with 125 "No such file" our run --algorithm "$SCRATCH/none.c" true
+	exits_with 2 "has no METAROCE_CC_ALGORITHM" our run --algorithm "$SCRATCH/empty.c" true
+	exits_with 2 "is no name for" our run --algorithm "$(stray 'NAME "a,b"')" true
+	exits_with 2 "'adaptive' already" our run --algorithm "$(stray 'NAME "adaptive"')" true
+	exits_with 2 "another release" our run --algorithm "$(stray OTHER_ABI)" true
+	exits_with 2 "given twice" our run --algorithm "$EXAMPLE" --algorithm "$EXAMPLE" true
 }
 
 shared_directory_is_refused()
@@ -36,7 +36,7 @@ shared_directory_is_refused()
 	local user=${SELFTEST_USER-$EUID}
 
 	install -d -o "$user" -m 777 "$SCRATCH/metaroce-algorithms-$user" || exit
-	TMPDIR=$SCRATCH refused 125 "not a directory of yours alone" our run --algorithm "$EXAMPLE" true
+	TMPDIR=$SCRATCH exits_with 125 "not a directory of yours alone" our run --algorithm "$EXAMPLE" true
 }
 
 # runs NAME COUNTER: Writes arrive, and the algorithm's count outlasts their process.
@@ -51,7 +51,7 @@ can_be_set_by_name()
 {
 	our set algorithm=baseline && prints "algorithm baseline " our stats
 	our set algorithm=swift && prints "algorithm swift " our stats
-	refused 1 "must be baseline or adaptive or swift" our set algorithm=cubic
+	exits_with 1 "must be baseline or adaptive or swift" our set algorithm=cubic
 }
 
 lab_up --paths 1

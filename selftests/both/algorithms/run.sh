@@ -41,14 +41,14 @@ example_loads()
 mistakes_are_refused()
 {
 	echo "int broken = ;" >"$SCRATCH/broken.c"
-	refused 1 "broken.c:1:14: error: " metaroce algorithm load "$SCRATCH/broken.c"
-	refused 1 "No such file" metaroce algorithm load "$SCRATCH/none.c"
-	refused 1 "is no name for" metaroce algorithm load "$BUILT/stray-name.bpf.o"
-	refused 1 "'adaptive' already" metaroce algorithm load "$BUILT/stray-built-in.bpf.o"
-	refused 1 "another release" metaroce algorithm load "$BUILT/stray-abi.bpf.o"
-	refused 1 "is built in" metaroce algorithm unload adaptive
-	refused 1 "no algorithm 'cubic'" metaroce algorithm unload cubic
-	refused 1 "needs CAP_SYS_ADMIN" setpriv --bounding-set -all metaroce algorithm unload swift
+	exits_with 1 "broken.c:1:14: error: " metaroce algorithm load "$SCRATCH/broken.c"
+	exits_with 1 "No such file" metaroce algorithm load "$SCRATCH/none.c"
+	exits_with 1 "is no name for" metaroce algorithm load "$BUILT/stray-name.bpf.o"
+	exits_with 1 "'adaptive' already" metaroce algorithm load "$BUILT/stray-built-in.bpf.o"
+	exits_with 1 "another release" metaroce algorithm load "$BUILT/stray-abi.bpf.o"
+	exits_with 1 "is built in" metaroce algorithm unload adaptive
+	exits_with 1 "no algorithm 'cubic'" metaroce algorithm unload cubic
+	exits_with 1 "needs CAP_SYS_ADMIN" setpriv --bounding-set -all metaroce algorithm unload swift
 }
 
 stray_writes_are_refused()
@@ -56,7 +56,7 @@ stray_writes_are_refused()
 	local where
 
 	for where in before behind; do
-		refused 1 "may write only to" metaroce algorithm load "$BUILT/stray-$where.bpf.o"
+		exits_with 1 "may write only to" metaroce algorithm load "$BUILT/stray-$where.bpf.o"
 		expect_match "$output" "^; .*OFFSET\) = 1;"
 	done
 }
@@ -78,14 +78,14 @@ both_builds_agree()
 	for name in init ack loss timeout round "changes of the window"; do
 		expect_match "$output" "^$name [1-9]"
 	done
-	refused 1 "they differ" "$BUILT/replay" 100000000
+	exits_with 1 "they differ" "$BUILT/replay" 100000000
 	metaroce algorithm unload recorder
 }
 
 nonsense_is_survived()
 {
 	metaroce algorithm load "$BUILT/nonsense.bpf.o" || exit
-	refused 1 "'nonsense' already" metaroce algorithm load "$BUILT/nonsense.bpf.o"
+	exits_with 1 "'nonsense' already" metaroce algorithm load "$BUILT/nonsense.bpf.o"
 	choose adaptive && on h0 metaroce profile set odd "$H1_IP4" algorithm=nonsense || exit
 	start_writes
 	await "100 calls of its hooks" h0_shows "^ +cc_63 +[0-9]{3,}$" stats
@@ -100,7 +100,7 @@ nonsense_is_survived()
 # The profile still names the algorithm that has been unloaded.
 choice_outlasts_unloading()
 {
-	refused 1 "or one that is loaded" choose nonsense
+	exits_with 1 "or one that is loaded" choose nonsense
 	start_writes
 	sends_more
 	h0_shows " adaptive +profile odd" paths || fail "the default does not stand in"
@@ -129,7 +129,7 @@ module_is_let_go()
 # Before Linux 6.11 a module can have no struct_ops, and the debug kernel has no BTF.
 if [[ ${DEBUG_KERNEL-} || $(uname -r) == 6.1.* ]]; then
 	check "the kernel says what it lacks" \
-		refused 1 "this kernel lacks (BPF struct_ops|CONFIG_)" metaroce algorithm load "$EXAMPLE"
+		exits_with 1 "this kernel lacks (BPF struct_ops|CONFIG_)" metaroce algorithm load "$EXAMPLE"
 	skip "algorithms in the kernel" "this one cannot load them"
 	finish
 fi

@@ -8,16 +8,6 @@
 
 OTHER_KEY=$SCRATCH/other-key
 
-# refuses STATUS REGEX COMMAND...
-refuses()
-{
-	local output
-
-	output=$("${@:3}" 2>&1)
-	expect $? -eq "$1" "exit status of ${*:3}, which printed '$output'"
-	expect_match "$output" "$2"
-}
-
 echoes()
 {
 	of_device h0 ping --count 1 --timeout 300 "${1-$H1_IP4}"
@@ -64,8 +54,8 @@ leaves_as()
 no_router_forwards_it()
 {
 	ip -n h0 route replace "$H1_IP4" via 10.0.0.1 || exit
-	refuses 1 "behind the router 10.0.0.1" of_device h0 doctor "$H1_IP4"
-	refuses 1 "unreachable" echoes
+	exits_with 1 "behind the router 10.0.0.1" of_device h0 doctor "$H1_IP4"
+	exits_with 1 "unreachable" echoes
 	ip -n h0 route replace "$H1_IP4" dev eth0
 }
 
@@ -75,18 +65,18 @@ makes_keys()
 	expect "$(stat -c '%a %s' "$OTHER_KEY")" = "600 32" "the key's mode and size"
 	! cmp -s "$KEY" "$OTHER_KEY" || fail "two keys are the same"
 	expect "$(metaroce key new | wc -c)" -eq 32 "bytes on standard output"
-	refuses 1 "File exists" metaroce key new "$OTHER_KEY"
+	exits_with 1 "File exists" metaroce key new "$OTHER_KEY"
 }
 
 refuses_bad_input()
 {
 	{ cat "$KEY" && echo; } >"$SCRATCH/long"
-	refuses 1 "exactly 32 bytes" of_device h0 key set 0 "$SCRATCH/long"
-	refuses 1 "exactly 32 bytes" of_device h0 key set 0 /dev/null
-	refuses 1 "No such file" of_device h0 key set 0 "$SCRATCH/none"
-	refuses 2 "0 or 1" of_device h0 key set 2 "$KEY"
-	refuses 1 "no key" of_device h0 key use 1
-	refuses 1 "udp, ethernet, esun or psp" of_device h0 set encapsulation=vxlan
+	exits_with 1 "exactly 32 bytes" of_device h0 key set 0 "$SCRATCH/long"
+	exits_with 1 "exactly 32 bytes" of_device h0 key set 0 /dev/null
+	exits_with 1 "No such file" of_device h0 key set 0 "$SCRATCH/none"
+	exits_with 2 "0 or 1" of_device h0 key set 2 "$KEY"
+	exits_with 1 "no key" of_device h0 key use 1
+	exits_with 1 "udp, ethernet, esun or psp" of_device h0 set encapsulation=vxlan
 	echoes
 }
 
@@ -111,7 +101,7 @@ rotates_under_traffic()
 	expect_match "$output" "key 1  empty"
 	expect "$(counter h0 retry_exceeded)" -eq 0 "connections that failed"
 	expect "$(($(counter h0 rx_psp_bad) + $(counter h1 rx_psp_bad)))" -eq 0 "packets dropped"
-	in_process || refuses 1 "while there are connections" of_device h0 set encapsulation=udp
+	in_process || exits_with 1 "while there are connections" of_device h0 set encapsulation=udp
 }
 
 shows_no_key()
@@ -133,9 +123,9 @@ another_key_gets_nowhere()
 	of_device h0 key set 0 "$OTHER_KEY" || exit
 	! echoes || fail "the peer has answered"
 	await "the peer to count it" has_counted h1 rx_psp_bad 1
-	refuses 1 "encapsulation psp and our key" of_device h0 doctor "$H1_IP4"
+	exits_with 1 "encapsulation psp and our key" of_device h0 doctor "$H1_IP4"
 	of_device h0 key del 0 || exit
-	refuses 1 "psp has no key" of_device h0 doctor
+	exits_with 1 "psp has no key" of_device h0 doctor
 	of_device h0 key set 0 "$KEY" && echoes
 }
 
@@ -164,7 +154,7 @@ comes_from_the_file()
 	printf '[link mr0]\nnetdev = eth0\n' >"$file" && on h0 metaroce apply "$file" || exit
 	of_device h0 key del 0 || exit
 	printf 'encapsulation = psp\nkey0 = %s\n' "$SCRATCH/none" >>"$file"
-	refuses 1 "metaroce.conf:4: .*No such file" on h0 metaroce apply "$file"
+	exits_with 1 "metaroce.conf:4: .*No such file" on h0 metaroce apply "$file"
 	[[ $(on h0 metaroce save) != *psp* ]] || fail "a file with a mistake has changed something"
 	cp "$KEY" "$SCRATCH/none" && on h0 metaroce apply "$file" && echoes
 }

@@ -19,11 +19,7 @@ shows()
 # refuses STATUS REGEX COMMAND...: in h0.
 refuses()
 {
-	local output
-
-	output=$(on h0 "${@:3}" 2>&1)
-	expect $? -eq "$1" "exit status of ${*:3}"
-	expect_match "$output" "$2"
+	exits_with "$1" "$2" on h0 "${@:3}"
 }
 
 # One QP from h0 to h1, until the check ends.  Its number is left in $qpn.

@@ -62,11 +62,7 @@ connects_both_ways()
 # refuses STATUS REGEX HOST COMMAND...
 refuses()
 {
-	local output
-
-	output=$(on "${@:3}" 2>&1)
-	expect $? -eq "$1" "exit status of ${*:4}, which printed '$output'"
-	expect_match "$output" "$2"
+	exits_with "$1" "$2" on "${@:3}"
 }
 
 shared_device()

@@ -56,11 +56,7 @@ notices_wrong_bytes()
 # refuses REGEX ARGUMENT...
 refuses()
 {
-	local output
-
-	output=$("$WRITES" "${@:2}" 2>&1)
-	expect $? -eq 2 "exit status"
-	expect_match "$output" "$1"
+	exits_with 2 "$1" "$WRITES" "${@:2}"
 }
 
 lab_up --driver none --paths 1

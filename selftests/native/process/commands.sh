@@ -23,34 +23,24 @@ prints()
 	expect_match "$output" "$1"
 }
 
-# refused STATUS REGEX COMMAND...
-refused()
-{
-	local output
-
-	output=$("${@:3}" 2>&1)
-	expect $? -eq "$1" "the status, after '$output'"
-	expect_match "$output" "$2"
-}
-
 bad_command_lines()
 {
 	local run=(as_owner h0 metaroce run)
 
-	refused 2 "needs a program" "${run[@]}"
-	refused 2 "try 'metaroce run --help'" "${run[@]}" --bogus true
-	refused 2 "netdev is empty" "${run[@]}" --netdev '' true
-	refused 2 "given twice" "${run[@]}" --netdev eth0,eth0 true
-	refused 2 "no setting 'flows'" "${run[@]}" --set flows=1 true
-	refused 2 "tx_flows must be from" "${run[@]}" --set tx_flows=-1 true
-	refused 2 "algorithm must be" "${run[@]}" --set algorithm=other true
-	refused 2 "percentage" "${run[@]}" --impair loss=101 true
-	refused 2 "such as 500us" "${run[@]}" --impair delay=5 true
-	refused 125 "no netdev eth9" "${run[@]}" --netdev eth9 true
-	refused 127 "no-such-program" "${run[@]}" no-such-program
-	refused 7 "^its own$" "${run[@]}" sh -c 'echo its own; exit 7'
-	refused 1 "no setting 'flows'" as_owner h0 metaroce set flows=1
-	refused 1 "none of loss" as_owner h0 metaroce impair lose=1
+	exits_with 2 "needs a program" "${run[@]}"
+	exits_with 2 "try 'metaroce run --help'" "${run[@]}" --bogus true
+	exits_with 2 "netdev is empty" "${run[@]}" --netdev '' true
+	exits_with 2 "given twice" "${run[@]}" --netdev eth0,eth0 true
+	exits_with 2 "no setting 'flows'" "${run[@]}" --set flows=1 true
+	exits_with 2 "tx_flows must be from" "${run[@]}" --set tx_flows=-1 true
+	exits_with 2 "algorithm must be" "${run[@]}" --set algorithm=other true
+	exits_with 2 "percentage" "${run[@]}" --impair loss=101 true
+	exits_with 2 "such as 500us" "${run[@]}" --impair delay=5 true
+	exits_with 125 "no netdev eth9" "${run[@]}" --netdev eth9 true
+	exits_with 127 "no-such-program" "${run[@]}" no-such-program
+	exits_with 7 "^its own$" "${run[@]}" sh -c 'echo its own; exit 7'
+	exits_with 1 "no setting 'flows'" as_owner h0 metaroce set flows=1
+	exits_with 1 "none of loss" as_owner h0 metaroce impair lose=1
 }
 
 default_netdev()
@@ -120,7 +110,7 @@ ping_and_doctor()
 	as_owner h0 metaroce ping "$H1_IP4" && as_owner h0 metaroce ping --size 4096 "$H1_IP6" &&
 		as_owner h0 metaroce doctor "$H1_IP4" || exit
 	as_owner h1 metaroce impair loss=100 || exit
-	refused 1 "^problem" as_owner h0 metaroce doctor "$H1_IP4"
+	exits_with 1 "^problem" as_owner h0 metaroce doctor "$H1_IP4"
 	as_owner h1 metaroce impair && as_owner h0 metaroce ping "$H1_IP4"
 }
 
@@ -133,7 +123,7 @@ other_udp_port()
 	start watcher h0 ibv_asyncwatch
 	await "the watcher" says watcher "^mru0:"
 	prints ":2777 " on h0 ss -Hlun
-	refused 1 "only 'metaroce run --set'" as_owner h0 metaroce set udp_port=2766
+	exits_with 1 "only 'metaroce run --set'" as_owner h0 metaroce set udp_port=2766
 }
 
 batch_is_taken_apart()
@@ -163,11 +153,11 @@ other_user_is_kept_out()
 {
 	local directory
 
-	refused 125 "user $SELFTEST_USER holds the UDP ports" on h0 "${OTHER_USER[@]}" metaroce run true
-	refused 1 "only that user and root" on h0 "${OTHER_USER[@]}" metaroce set tx_flows=1
-	refused 1 "only that user and root" on h0 "${OTHER_USER[@]}" metaroce impair loss=100
+	exits_with 125 "user $SELFTEST_USER holds the UDP ports" on h0 "${OTHER_USER[@]}" metaroce run true
+	exits_with 1 "only that user and root" on h0 "${OTHER_USER[@]}" metaroce set tx_flows=1
+	exits_with 1 "only that user and root" on h0 "${OTHER_USER[@]}" metaroce impair loss=100
 	for directory in "$TMPDIR"/metaroce-*; do
-		refused 2 "Permission denied" "${OTHER_USER[@]}" ls "$directory"
+		exits_with 2 "Permission denied" "${OTHER_USER[@]}" ls "$directory"
 	done
 	# The hub does not rely on the program's good manners: it hangs up unasked.
 	prints "^b''$" on h0 "${OTHER_USER[@]}" python3 -c 'import socket
@@ -175,7 +165,7 @@ hub = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
 hub.settimeout(30)
 hub.connect("\0metaroce-hub")
 print(hub.recv(1))'
-	refused 1 "Address already in use" on h0 "${OTHER_USER[@]}" python3 -c 'import socket
+	exits_with 1 "Address already in use" on h0 "${OTHER_USER[@]}" python3 -c 'import socket
 port = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
 port.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
 port.bind(("", 2766))'
@@ -189,7 +179,7 @@ root_can_become_a_user()
 
 port_in_use_is_named()
 {
-	refused 125 "UDP port 2766 is in use" on switch python3 -c 'import socket, subprocess, sys
+	exits_with 125 "UDP port 2766 is in use" on switch python3 -c 'import socket, subprocess, sys
 port = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
 port.bind(("", 2766))
 sys.exit(subprocess.call(["metaroce", "run", "true"]))'
@@ -240,7 +230,7 @@ check "programs of one host connect while lo is down" without_loopback
 check "ping and doctor find a peer, and miss a silent one" ping_and_doctor
 check "data moves on another UDP port" other_udp_port
 check "a batch for two processes reaches both" batch_is_taken_apart
-check "a connection to nobody is refused" refused 255 "RDMA_CM_EVENT_REJECTED, error 8" \
+check "a connection to nobody is refused" exits_with 255 "RDMA_CM_EVENT_REJECTED, error 8" \
 	on h0 "${with_device[@]}" rping -c -C 1 -a "$H1_IP4"
 check "a stopped process holds up no other" stopped_process_holds_up_no_command
 check "a port that is in use is named" port_in_use_is_named

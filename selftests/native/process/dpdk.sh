@@ -179,11 +179,7 @@ outlives_its_peer()
 # refused STATUS REGEX ARGUMENT...: of "metaroce run".
 refused()
 {
-	local output
-
-	output=$(on h0 "${as_user[@]}" metaroce run "${@:3}" 2>&1)
-	expect $? -eq "$1" "the status, after '$output'"
-	expect_match "$output" "$2"
+	exits_with "$1" "$2" on h0 "${as_user[@]}" metaroce run "${@:3}"
 }
 
 bad_command_lines()
