@@ -259,6 +259,7 @@ struct metaroce_cc_ops {
 
 #else
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): @cc is the name of a parameter. */
 #define METAROCE_CC_HOOK(hook, cc) static void hook(struct metaroce_cc *cc)
 #define METAROCE_CC_LINKAGE __attribute__((visibility("default"))) const
 

@@ -90,6 +90,11 @@ bool mrn_host_encrypt(struct mrn_host_cipher *cipher, const u8 *nonce, struct mr
 bool mrn_host_decrypt(struct mrn_host_cipher *cipher, const u8 *nonce, u8 *packet, u32 clear_len,
 		      u32 len)
 {
-	return apply_cipher(cipher, false, nonce, &(struct mrt_piece){ packet, len }, clear_len, len,
-			    packet + len - MRN_ICV_LEN);
+	u8 *icv = packet + len - MRN_ICV_LEN;
+	const struct mrt_piece pieces[] = {
+		{ packet, clear_len },
+		{ packet + clear_len, len - clear_len - MRN_ICV_LEN },
+	};
+
+	return apply_cipher(cipher, false, nonce, pieces, clear_len, len, icv);
 }

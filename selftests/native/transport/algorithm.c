@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What a programmable algorithm can see and set (section 6.2). */
-#include "algorithms/nonsense.c"
+#include "algorithms/nonsense.c" /* NOLINT(bugprone-suspicious-include) */
 #include "internal.h"
 #include "lib/fixture.h"
 
