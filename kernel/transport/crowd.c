@@ -19,6 +19,10 @@
  * CALM_GAPS gaps without a loss, a mark or a queue, the gap narrows by large steps. It also does
  * after UNHARMED_PACKETS packets that met only a delay, which may be the length of the path.
  *
+ * So does a first burst into a queue that one TCP stream keeps full. That queue never drains, and
+ * a paced sender gets next to none of the link. So where the receiver has few senders, the first
+ * gap is shorter and fewer unharmed packets are enough.
+ *
  * The connections to one host share one gap, which all of their acks steer. They pass it on in
  * their note (peer.c).
  */
@@ -45,6 +49,7 @@
 #define CHANCE_LOSSES	5
 
 #define FIRST_GAP_RTTS	8
+#define FIRST_GAP_RTTS_AMONG_FEW 2
 #define FIRST_GAP_MS	1000
 #define MOST_GAP_RTTS	32
 #define MOST_GAP_MS	2000
@@ -62,6 +67,7 @@
 
 #define CALM_GAPS	16
 #define UNHARMED_PACKETS 64U
+#define UNHARMED_AMONG_FEW 12U
 #define EMPTY_SHARE	16
 
 /* It also narrows by a factor of e in about this time, and faster for each ms without a queue. */
@@ -156,7 +162,8 @@ static u64 first_gap(struct metaroce_cc *cc)
 {
 	const struct metaroce_cc_counts *counts = &cc->in.counts;
 	struct adaptive *state = mrt_adaptive_state(cc);
-	u64 most = min((u64)FIRST_GAP_RTTS * cc->in.srtt, (u64)FIRST_GAP_MS * NSEC_PER_MSEC);
+	u64 rtts = has_few_rivals(cc) ? FIRST_GAP_RTTS_AMONG_FEW : FIRST_GAP_RTTS;
+	u64 most = min(rtts * cc->in.srtt, (u64)FIRST_GAP_MS * NSEC_PER_MSEC);
 
 	if (2 * counts->marked < counts->delivered || cc->in.qwnd > cc->settings.qwnd_min)
 		state->marked_rounds = 0;
@@ -231,7 +238,7 @@ static u64 next_gap(struct metaroce_cc *cc)
 	if (state->marked && counts->delivered && !counts->marked && !state->paced_losses)
 		return gap - by_turns / NARROW_UNMARKED;
 
-	if (state->unharmed == UNHARMED_PACKETS ||
+	if (state->unharmed >= (has_few_rivals(cc) ? UNHARMED_AMONG_FEW : UNHARMED_PACKETS) ||
 	    (!counts->marked && (now - crowd->queued_at) / CALM_GAPS >= gap_us))
 		return gap - by_turns / NARROW_CALM;
 

@@ -358,6 +358,36 @@ TEST_F(unit, loss_widens_the_gap_only_behind_a_queue)
 	EXPECT_GT(80 * MS, gap_after_loss(2 * MS));
 }
 
+/* For how long a sender stays paced behind a queue that is always full, but drops none of its own. */
+static u64 time_paced(u32 target_gbps)
+{
+	struct metaroce_cc cc = {
+		.settings = { .rto_min = 5 * MS, .default_rtt = 5 * MS },
+		.in = { .now = 1000 * MS, .min_rtt = 100 * MS, .srtt = 100 * MS, .elapsed = 300 * MS,
+			.qwnd = 2, .qwnd_max = 1000, .target_gbps = target_gbps,
+			.counts = { .delivered = 1, .repaired = 1 } },
+		.out.base_rtt = 100 * MS,
+	};
+	u64 start = cc.in.now;
+
+	mrt_adaptive_state(&cc)->full_rtt = cc.in.srtt;
+	mrt_adaptive_state(&cc)->loss = ONE / 2;
+	mrt_crowd_set_gap(&cc);
+	cc.in.counts.repaired = 0;
+	while (cc.out.gap) {
+		cc.in.now += cc.out.gap;
+		mrt_crowd_set_gap(&cc);
+	}
+	return cc.in.now - start;
+}
+
+TEST_F(unit, pacing_beside_one_tcp_stream_ends_sooner_than_in_a_crowd)
+{
+	EXPECT_LT(0, time_paced(10));
+	EXPECT_GT(4000ULL * MS, time_paced(10));
+	EXPECT_LT(10000ULL * MS, time_paced(1));
+}
+
 /* A sounding has just left a quarter of the window, and easing wants a third of it. */
 TEST_F(unit, easing_after_a_sounding_does_not_raise_the_window)
 {
