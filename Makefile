@@ -60,9 +60,9 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .PHONY: all user module check check-native check-apps check-debug demo demo-native demo-dsc bench \
 	clean help FORCE
 
-# Later ones use what earlier ones define.
+# Later ones use what earlier ones define.  A package's source has no selftests/.
 include tools/native/build.mk $(sort $(wildcard providers/*/build.mk)) \
-	selftests/lib/build.mk $(sort $(wildcard selftests/*/*/build.mk)) \
+	$(wildcard selftests/lib/build.mk) $(sort $(wildcard selftests/*/*/build.mk)) \
 	$(filter-out tools/native/%,$(sort $(wildcard tools/*/build.mk)))
 
 ifeq ($(KERNEL),debug)
