@@ -55,6 +55,12 @@ int mru_hub_connect(uid_t *owner)
 	return err;
 }
 
+/* An end that closes with a message unread, or before it has accepted, resets the connection. */
+static int socket_error(void)
+{
+	return errno == ECONNRESET ? -EPIPE : -errno;
+}
+
 /* Sends the message with its descriptors, which the caller must still close. */
 int mru_message_send(int fd, struct mru_message *message, int flags)
 {
@@ -70,7 +76,9 @@ int mru_message_send(int fd, struct mru_message *message, int flags)
 		header.msg_control = &space;
 		header.msg_controllen = CMSG_SPACE(len);
 	}
-	return TEMP_FAILURE_RETRY(sendmsg(fd, &header, flags | MSG_NOSIGNAL)) < 0 ? -errno : 0;
+	if (TEMP_FAILURE_RETRY(sendmsg(fd, &header, flags | MSG_NOSIGNAL)) < 0)
+		return socket_error();
+	return 0;
 }
 
 void mru_message_close_fds(struct mru_message *message)
@@ -90,7 +98,7 @@ int mru_message_receive(int fd, struct mru_message *message, int flags)
 	message->num_fds = 0;
 	len = TEMP_FAILURE_RETRY(recvmsg(fd, &header, flags | MSG_CMSG_CLOEXEC));
 	if (len < 0)
-		return errno == ECONNRESET ? -EPIPE : -errno;
+		return socket_error();
 	if (header.msg_controllen && space.header.cmsg_type == SCM_RIGHTS) {
 		message->num_fds = (space.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
 		memcpy(message->fds, CMSG_DATA(&space.header), message->num_fds * sizeof(int));

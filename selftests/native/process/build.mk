@@ -20,6 +20,16 @@ $(CRC_TEST): selftests/native/process/crc/crc.c providers/user/crc.c | $(KSELFTE
 	@mkdir -p $(@D)
 	$(CC) $(USER_CFLAGS) $(SANITIZE) $(KSELFTEST_CFLAGS) $(LDFLAGS) -o $@ $^ -lisal
 
+MESSAGE_TEST := $(BUILD)/$(PROCESS)/message
+
+NATIVE_TESTS += $(MESSAGE_TEST)
+TIDY_SOURCES += $(PROCESS)/message/message.c
+tidy/$(PROCESS)/message/message.c: TIDY_FLAGS = $(KSELFTEST_CFLAGS) $(USER_DEVICE_INCLUDES)
+$(MESSAGE_TEST): $(PROCESS)/message/message.c providers/user/message.c | $(KSELFTEST_DEPS)
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) $(KSELFTEST_CFLAGS) $(USER_DEVICE_INCLUDES) -ffunction-sections \
+		$(LDFLAGS) -Wl,--gc-sections -o $@ $^
+
 # Under ASan, a driver that plays frames from a file stands in for DPDK's.
 REPLAY_DRIVER := $(BUILD)/asan/lib/metaroce/libmetaroce-dpdk.so
 
