@@ -232,6 +232,30 @@ static struct mrt_tx_flow *activate_flow(struct mrt_conn *conn)
 	return NULL;
 }
 
+/*
+ * Opens the lowest idle flow of a usable pair of ports on which no flow has a window. Or NULL.
+ * Waiting for activate_flow() is not enough: marks on the pairs in use can keep QWND too small
+ * for another flow, and the others would stay empty for good.
+ */
+static struct mrt_tx_flow *activate_unused_pair(struct mrt_conn *conn)
+{
+	u64 unused = conn->ports.usable;
+	u32 i;
+
+	for (i = 0; unused && i < conn->num_flows; i++)
+		if (conn->flows[i].fwnd)
+			unused &= ~BIT_ULL(conn->flows[i].pair);
+	for (i = 0; unused && i < conn->num_flows; i++) {
+		struct mrt_tx_flow *flow = &conn->flows[i];
+
+		if ((unused & BIT_ULL(flow->pair)) && !flow->outstanding) {
+			mrt_flow_new_entropy(conn, flow);
+			return flow;
+		}
+	}
+	return NULL;
+}
+
 /* Which flow takes a whole packet of growth that an ack on @flow has earned? */
 static struct mrt_tx_flow *flow_to_grow(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 rtt)
 {
@@ -241,6 +265,14 @@ static struct mrt_tx_flow *flow_to_grow(struct mrt_conn *conn, struct mrt_tx_flo
 		    rtt > (u64)conn->rtt.srtt + conn->rtt.mdev;
 	bool eligible = !slow && flow->fwnd && flow->fwnd < cfg->fwnd_max;
 
+	if (conn->ports.count > 1 && flow->fwnd >= MRT_SMALL_WINDOW) {
+		struct mrt_tx_flow *opened = activate_unused_pair(conn);
+
+		if (opened) {
+			win->bootstrap = opened;
+			return opened;
+		}
+	}
 	if (eligible && flow->fwnd < cfg->fast_start_burst)
 		return flow;
 	if (!win->bootstrap || win->bootstrap->fwnd >= cfg->fwnd_max)

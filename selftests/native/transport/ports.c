@@ -65,6 +65,38 @@ static void answer_probe(void)
 	peer_packet(&reply);
 }
 
+/*
+ * Fast start has one port, and opens one flow. Then the ports in @ready are there, and QWND grows
+ * from 4 packets to 12. By average_window no other flow would open.
+ */
+static void grow_from_one_flow(u16 ready)
+{
+	u32 i;
+
+	conn.cfg.tx_flows = FLOWS;
+	conn.cfg.average_window = 64;
+	device.present_ports = 0xf;
+	device.ready_ports = 0x1;
+	saturate(1, 4);
+	device.ready_ports = ready;
+	for (i = 0; i < 1000 && conn.window.qwnd < 12; i++)
+		peer_ack_next(0);
+}
+
+TEST_F(unit, growth_opens_a_flow_on_each_unused_port)
+{
+	grow_from_one_flow(0xf);
+	EXPECT_EQ(4, conn.window.active_flows);
+	EXPECT_TRUE(sent_on(1, 0) && sent_on(2, 0) && sent_on(3, 0));
+}
+
+TEST_F(unit, growth_opens_no_flow_for_a_port_that_is_down)
+{
+	grow_from_one_flow(0x5);
+	EXPECT_EQ(2, conn.window.active_flows);
+	EXPECT_EQ(0, sent_on(1, 0) + sent_on(3, 0));
+}
+
 TEST_F(unit, flows_take_consecutive_ports)
 {
 	u32 i;

@@ -61,6 +61,20 @@ loss()
 	within "$(figure resent_percent)" 4 7 "retransmissions"
 }
 
+# The first bursts are all marked, and most flows close.
+slow_planes()
+{
+	local run
+
+	sim --profile host --workload incast --nodes 2 --leaf-size 1 --spines 1 --planes 4 \
+		--rate 10G --downlink-rate 12M --rtt 1ms --buffer 4MiB --ecn-min 33KiB \
+		--ecn-max 100KiB --ack-priority off --message 64KiB --warmup 1s --time 8s \
+		--seed 5,8,11,12 || fail "no run"
+	for run in 1 2 3 4; do
+		within "$(figure goodput_gbps $run)" 0.0441 0.0465 "95% of four planes"
+	done
+}
+
 seeds()
 {
 	local first
@@ -350,6 +364,7 @@ check "a file that is no algorithm is refused, with the reason" bad_algorithm
 check "transfers complete under an algorithm that returns nonsense" nonsense
 check "the driver's defaults meet their targets on a busy host" figures host 4
 check "planes meet their targets" figures planes 5
+check "a small window finds its way back to every plane" slow_planes
 check "the default algorithm shares a link with the baseline" figures sharing 6
 check "a ping beside a bulk QP meets a short queue" figures latency 7
 finish
