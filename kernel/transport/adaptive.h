@@ -69,6 +69,7 @@ enum mrt_ease_phase {
 };
 
 struct mrt_ease {
+	u32 rate;		/* before the cut */
 	u32 rtt;		/* before the cut */
 	u16 cut;		/* packets */
 	u8 rounds;		/* left until the next phase */

@@ -11,7 +11,7 @@
  *	           marks, behind a long queue              the cut has taken effect
  *	COMPETING ----------------------------> DRAINING ----------------------------> EASED
  *	    ^                                                                            |
- *	    +------------- a mark, a longer queue, or next to no queue ------------------+
+ *	    +------ a mark, a longer queue, a lower rate, or next to no queue -----------+
  */
 #include "adaptive.h"
 
@@ -29,6 +29,9 @@
 
 #define LEAST_CUT	4
 
+/* Losing 1/8 of the rate ends it: one plane can have emptied while the others keep a queue. */
+#define LOST_RATE_SHARE	8
+
 static void consider_easing(struct metaroce_cc *cc, struct mrt_ease *ease, u64 backlog)
 {
 	u32 queue = cc->in.min_rtt - cc->out.base_rtt;
@@ -39,6 +42,7 @@ static void consider_easing(struct metaroce_cc *cc, struct mrt_ease *ease, u64 b
 		ease->phase = MRT_EASE_DRAINING;
 		ease->rounds = DRAIN_ROUNDS;
 		ease->rtt = cc->in.min_rtt;
+		ease->rate = mrt_adaptive_state(cc)->rate;
 		ease->cut = min_t(u64, backlog, cc->in.qwnd) / EASED_SHARE;
 		/* overflow.c may have cut the window in this round already. */
 		ease->cut = min_t(u32, ease->cut, cc->out.qwnd);
@@ -49,7 +53,8 @@ static void consider_easing(struct metaroce_cc *cc, struct mrt_ease *ease, u64 b
 
 static void stay_eased(struct metaroce_cc *cc, struct mrt_ease *ease)
 {
-	if (cc->in.counts.marked || cc->in.min_rtt >= ease->rtt) {
+	if (cc->in.counts.marked || cc->in.min_rtt >= ease->rtt ||
+	    mrt_adaptive_state(cc)->rate < ease->rate - ease->rate / LOST_RATE_SHARE) {
 		ease->phase = MRT_EASE_COMPETING;
 		ease->rounds = REST_ROUNDS;
 		cc->out.qwnd += ease->cut;

@@ -401,6 +401,28 @@ TEST_F(unit, easing_after_a_sounding_does_not_raise_the_window)
 	EXPECT_GE(30, cc.out.qwnd);
 }
 
+/* The queue stays shorter than it was, and unmarked, as when one of several planes has emptied. */
+TEST_F(unit, easing_ends_if_it_costs_rate)
+{
+	struct metaroce_cc cc = {
+		.in = { .qwnd = 120, .min_rtt = 19 * MS, .counts.marked = 1 },
+		.out = { .qwnd = 120, .base_rtt = 10 * MS },
+	};
+	u32 i;
+
+	mrt_adaptive_state(&cc)->rate = 1000;
+	mrt_ease_round(&cc, 60);
+	cc.in.counts.marked = 0;
+	cc.in.min_rtt = 15 * MS;
+	mrt_adaptive_state(&cc)->rate = 950;
+	for (i = 0; i < 20; i++)
+		mrt_ease_round(&cc, 30);
+	EXPECT_EQ(100, cc.out.qwnd);
+	mrt_adaptive_state(&cc)->rate = 750;
+	mrt_ease_round(&cc, 30);
+	EXPECT_EQ(120, cc.out.qwnd);
+}
+
 TEST_F(unit, paced_packets_do_not_keep_a_flow_on_a_dead_path)
 {
 	u32 first, changes;

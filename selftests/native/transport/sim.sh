@@ -71,7 +71,7 @@ slow_planes()
 		--ecn-max 100KiB --ack-priority off --message 64KiB --warmup 1s --time 8s \
 		--seed 5,8,11,12 || fail "no run"
 	for run in 1 2 3 4; do
-		within "$(figure goodput_gbps $run)" 0.0441 0.0465 "95% of four planes"
+		within "$(figure goodput_gbps "$run")" 0.0441 0.0465 "95% of four planes"
 	done
 }
 
