@@ -61,8 +61,19 @@ struct standard {
 	u32 srtt;
 };
 
+static bool is_far_lossier(u32 loss, u32 than)
+{
+	return loss >= BAD_LOSS && loss > LOSS_FACTOR * than;
+}
+
+static u32 loss_in_spell(const struct mrt_grade *grade)
+{
+	return div_u64((u64)grade->resent * ALL, grade->packets ?: 1);
+}
+
 static struct standard standard_for(const struct mrt_conn *conn, u32 pair)
 {
+	u32 own_loss = conn->ports.grades[pair].loss;
 	struct standard best = { ALL, U32_MAX };
 	u32 i;
 
@@ -72,7 +83,9 @@ static struct standard standard_for(const struct mrt_conn *conn, u32 pair)
 		if (i == pair || !(conn->ports.usable & BIT_ULL(i)))
 			continue;
 		best.loss = min_t(u32, best.loss, other->loss);
-		best.srtt = min(best.srtt, other->srtt ?: U32_MAX);
+		/* Loss keeps a pair's window small, so it lacks the queue that good pairs have. */
+		if (!is_far_lossier(max_t(u32, other->loss, loss_in_spell(other)), own_loss))
+			best.srtt = min(best.srtt, other->srtt ?: U32_MAX);
 	}
 	return best;
 }
@@ -125,9 +138,9 @@ static void shun_pair(struct mrt_conn *conn, u32 pair)
 static void end_spell(struct mrt_conn *conn, u32 pair)
 {
 	struct mrt_grade *grade = &conn->ports.grades[pair];
-	u32 loss = div_u64((u64)grade->resent * ALL, grade->packets);
+	u32 loss = loss_in_spell(grade);
 	struct standard best = standard_for(conn, pair);
-	bool bad = (loss >= BAD_LOSS && loss > LOSS_FACTOR * best.loss) ||
+	bool bad = is_far_lossier(loss, best.loss) ||
 		   grade->least_rtt / BAD_RTT_FACTOR > best.srtt;
 
 	grade->loss = (3 * grade->loss + loss) / 4;

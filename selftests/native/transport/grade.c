@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Shunning a pair of ports that is much worse than the others. */
+#include "internal.h"
 #include "lib/fixture.h"
 
 #define FLOWS	16
@@ -131,6 +132,20 @@ TEST_F(unit, twice_the_delay_is_tolerated)
 	start();
 	pairs[BAD].rtt = 2 * RTT;
 	EXPECT_EQ(0, run_for(1000));
+}
+
+/* The lossy pair carries too little to be judged, or to have a queue as the others do. */
+TEST_F(unit, good_pair_is_not_judged_by_the_delay_of_a_lossy_one)
+{
+	start();
+	mrt_grade_acked(&conn, BAD, 8, 2, RTT);
+	for (u32 i = 0; i < 100; i++) {
+		conn.now += 10 * RTT;
+		for (u32 pair = 0; pair < PAIRS; pair++)
+			if (pair != BAD)
+				mrt_grade_acked(&conn, pair, 8, 0, 10 * RTT);
+	}
+	EXPECT_EQ(0, conn.ports.shunned);
 }
 
 TEST_F(unit, loss_on_all_pairs_shuns_none)
