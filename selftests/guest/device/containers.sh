@@ -150,6 +150,7 @@ process_in_a_vrf()
 {
 	local command=(ibv_rc_pingpong -c -n 5 -p $((20000 + tap_count)))
 
+	[[ $(ip -n h0 link show master red) == *eth0* ]] || fail "eth0 is in no VRF"
 	on h0 rdma link delete mr0 || exit
 	serve h1 "${command[-1]}" "${command[@]}" -d mr1 -g "$H1_GID4"
 	connect h0 metaroce run --netdev eth0 -- "${command[@]}" -d mru0 -g 0 "$H1_CONTROL"
