@@ -211,20 +211,15 @@ static void reduce_window(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 a
 	win->fraction = max(win->fraction, 0);
 }
 
-/* Opens the lowest idle flow, if QWND is enough for one more (section 7.4.2). Or NULL. */
-static struct mrt_tx_flow *activate_flow(struct mrt_conn *conn)
+/* Opens the lowest idle flow on one of these @pairs of ports. Or NULL. */
+static struct mrt_tx_flow *open_idle_flow(struct mrt_conn *conn, u64 pairs)
 {
-	const struct mrt_window *win = &conn->window;
 	u32 i;
 
-	if (win->active_flows >= conn->num_flows ||
-	    (conn->cfg.average_window * (win->active_flows + 1) >= win->qwnd &&
-	     win->qwnd < win->active_flows * conn->cfg.fwnd_max))
-		return NULL;
 	for (i = 0; i < conn->num_flows; i++) {
 		struct mrt_tx_flow *flow = &conn->flows[i];
 
-		if (!flow->fwnd && !flow->outstanding) {
+		if (!flow->fwnd && !flow->outstanding && (pairs & BIT_ULL(flow->pair))) {
 			mrt_flow_new_entropy(conn, flow);
 			return flow;
 		}
@@ -232,8 +227,20 @@ static struct mrt_tx_flow *activate_flow(struct mrt_conn *conn)
 	return NULL;
 }
 
+/* Opens a flow, if QWND is enough for one more (section 7.4.2). Or NULL. */
+static struct mrt_tx_flow *activate_flow(struct mrt_conn *conn)
+{
+	const struct mrt_window *win = &conn->window;
+
+	if (win->active_flows >= conn->num_flows ||
+	    (conn->cfg.average_window * (win->active_flows + 1) >= win->qwnd &&
+	     win->qwnd < win->active_flows * conn->cfg.fwnd_max))
+		return NULL;
+	return open_idle_flow(conn, U64_MAX);
+}
+
 /*
- * Opens the lowest idle flow of a usable pair of ports on which no flow has a window. Or NULL.
+ * Opens a flow on a usable pair of ports on which no flow has a window. Or NULL.
  * Waiting for activate_flow() is not enough: marks on the pairs in use can keep QWND too small
  * for another flow, and the others would stay empty for good.
  */
@@ -245,15 +252,7 @@ static struct mrt_tx_flow *activate_unused_pair(struct mrt_conn *conn)
 	for (i = 0; unused && i < conn->num_flows; i++)
 		if (conn->flows[i].fwnd)
 			unused &= ~BIT_ULL(conn->flows[i].pair);
-	for (i = 0; unused && i < conn->num_flows; i++) {
-		struct mrt_tx_flow *flow = &conn->flows[i];
-
-		if ((unused & BIT_ULL(flow->pair)) && !flow->outstanding) {
-			mrt_flow_new_entropy(conn, flow);
-			return flow;
-		}
-	}
-	return NULL;
+	return unused ? open_idle_flow(conn, unused) : NULL;
 }
 
 /* Which flow takes a whole packet of growth that an ack on @flow has earned? */
