@@ -28,7 +28,7 @@ USER_TARGETS += $(USER_DEVICE)
 
 TIDY_SOURCES += $(USER_DEVICE_OWN)
 tidy/providers/user/%: TIDY_FLAGS = $(USER_DEVICE_CFLAGS)
-$(USER_DEVICE_OWN:%=tidy/%): | $(PROVIDER_ABI)
+$(USER_DEVICE_OWN:%=$(BUILD)/tidy/%): | $(PROVIDER_ABI)
 
 # A packet passes many small functions in many files. Only preload/ must stay as it is written.
 $(call user_objects,plain,$(USER_DEVICE_CORE)): USER_DEVICE_CODE += -flto=auto
@@ -59,7 +59,7 @@ DPDK_LIBS = $$(pkg-config --libs libdpdk)
 
 TIDY_SOURCES += $(DPDK_SOURCES)
 tidy/providers/user/dpdk/%: TIDY_FLAGS = $(DPDK_CFLAGS)
-$(DPDK_SOURCES:%=tidy/%): | dpdk-packages
+$(DPDK_SOURCES:%=$(BUILD)/tidy/%): | dpdk-packages
 
 $(DPDK_DRIVER): $(DPDK_SOURCES) providers/user/dpdk/dpdk.h providers/user/ether/driver.h \
 		| dpdk-packages

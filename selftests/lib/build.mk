@@ -9,7 +9,7 @@ HARNESS_CFLAGS = $(KSELFTEST_CFLAGS) $(METAROCEDV_CFLAGS) -Iuapi -Iselftests
 define verbs_objects
 TIDY_SOURCES += $1
 $(1:%=tidy/%): TIDY_FLAGS = $$(HARNESS_CFLAGS)
-$(1:%=tidy/%): | $(METAROCEDV_HEADER)
+$(1:%=$(BUILD)/tidy/%): | $(METAROCEDV_HEADER)
 
 $(1:%.c=$(BUILD)/%.o): $(BUILD)/%.o: %.c | $(KSELFTEST_DEPS) $(METAROCEDV_HEADER)
 	@mkdir -p $$(@D)

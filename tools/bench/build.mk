@@ -5,7 +5,7 @@ MPI_CFLAGS := -isystem $(UNPACKED)/usr/lib/x86_64-linux-gnu/openmpi/include
 
 TIDY_SOURCES += tools/bench/collectives.c
 tidy/tools/bench/collectives.c: TIDY_FLAGS = $(MPI_CFLAGS)
-tidy/tools/bench/collectives.c: | $(UNPACKED)
+$(BUILD)/tidy/tools/bench/collectives.c: | $(UNPACKED)
 
 $(COLLECTIVES): tools/bench/collectives.c | $(UNPACKED)
 	@mkdir -p $(@D)

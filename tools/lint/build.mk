@@ -16,7 +16,15 @@ lint-tidy:
 	@echo "lint: clang-tidy on $(words $(sort $(TIDY_SOURCES))) files"
 	@$(if $(TIDY_SOURCES),$(MAKE) $(addprefix tidy/,$(sort $(TIDY_SOURCES))))
 
+tidy/%: $(BUILD)/tidy/% ;
+
+# A file that has passed is checked again once it, a header or a makefile changes.
 # Even when quiet, clang-tidy counts what it found in system headers.
-tidy/%: FORCE | $(KSELFTEST_DEPS)
-	@output=$$(clang-tidy --quiet $* -- $(USER_CFLAGS) $(TIDY_FLAGS) 2>&1) || \
-		{ printf '%s\n' "$$output"; exit 1; }
+.PRECIOUS: $(BUILD)/tidy/%
+$(BUILD)/tidy/%: % .clang-tidy Makefile $(wildcard */*/build.mk */*/*/build.mk) | $(KSELFTEST_DEPS)
+	@mkdir -p $(@D)
+	@output=$$(clang-tidy --quiet $* -- $(USER_CFLAGS) $(TIDY_FLAGS) \
+		-Wp,-MD,$@.d -Wp,-MT,$@,-MP 2>&1) || { printf '%s\n' "$$output"; exit 1; }
+	@touch $@
+
+-include $(shell find $(BUILD)/tidy -name '*.d' 2>/dev/null)

@@ -18,7 +18,7 @@ $(CLI_OBJECTS): $(BUILD)/%.o: %.c
 	$(CC) $(USER_CFLAGS) $(CLI_CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/tools/metaroce/main.o: Makefile
-$(BUILD)/tools/metaroce/bpf.o tidy/tools/metaroce/bpf.c: | $(LIBBPF)
+$(BUILD)/tools/metaroce/bpf.o $(BUILD)/tidy/tools/metaroce/bpf.c: | $(LIBBPF)
 
 $(LIBBPF):
 	@mkdir -p $(@D)

@@ -33,7 +33,7 @@ selftests/both/algorithms/run.sh: | $(ALGORITHM_TESTS)/replay $(BUILD)/tools/ben
 
 TIDY_SOURCES += selftests/both/algorithms/replay/replay.c
 tidy/selftests/both/algorithms/replay/replay.c: TIDY_FLAGS = -Iuapi $(LIBBPF_CFLAGS)
-tidy/selftests/both/algorithms/replay/replay.c: | $(BUILD)/libbpf
+$(BUILD)/tidy/selftests/both/algorithms/replay/replay.c: | $(BUILD)/libbpf
 
 $(eval $(call verbs_programs,selftests/both/algorithms/choose.c))
 selftests/both/algorithms/run.sh selftests/both/algorithms/process.sh: | $(ALGORITHM_TESTS)/choose

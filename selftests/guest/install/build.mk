@@ -10,7 +10,7 @@ selftests/guest/install/rdma-core.sh: | $(BUILD)/$(EXAMPLE) current-rdma-core \
 
 TIDY_SOURCES += $(EXAMPLE).c
 tidy/$(EXAMPLE).c: TIDY_FLAGS = $(METAROCEDV_CFLAGS)
-tidy/$(EXAMPLE).c: | $(METAROCEDV_HEADER)
+$(BUILD)/tidy/$(EXAMPLE).c: | $(METAROCEDV_HEADER)
 
 $(BUILD)/$(EXAMPLE): $(EXAMPLE).c $(METAROCEDV)
 	@mkdir -p $(@D)

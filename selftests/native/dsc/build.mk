@@ -13,4 +13,4 @@ $(DSC_NATIVE): $(BUILD)/%: %.c | $(IONIC)
 
 TIDY_SOURCES += $(DSC_SOURCES)
 $(DSC_SOURCES:%=tidy/%): TIDY_FLAGS = $(IONIC_CFLAGS)
-$(DSC_SOURCES:%=tidy/%): | $(IONIC)
+$(DSC_SOURCES:%=$(BUILD)/tidy/%): | $(IONIC)

@@ -10,7 +10,7 @@ $(NIC_TESTS)/threads-asan $(NIC_TESTS)/threads-tsan: $(NIC_TESTS)/threads-%:
 	$(CC) $(NATIVE_FLAGS_$*) $^ $(NATIVE_LIBS) -o $@
 
 $(NATIVE_BUILD)/asan/selftests/native/nic/framing.o: NATIVE_CFLAGS += $(KSELFTEST_CFLAGS)
-$(NATIVE_BUILD)/asan/selftests/native/nic/framing.o tidy/selftests/native/nic/framing.c: | $(KSELFTEST_DEPS)
+$(NATIVE_BUILD)/asan/selftests/native/nic/framing.o $(BUILD)/tidy/selftests/native/nic/framing.c: | $(KSELFTEST_DEPS)
 $(NIC_TESTS)/allocation: $(call native,asan,selftests/native/nic/allocation.c $(NATIVE_PAIR))
 $(NIC_TESTS)/framing: $(call native,asan,selftests/native/nic/framing.c $(NATIVE_PAIR))
 $(NIC_TESTS)/allocation $(NIC_TESTS)/framing:
