@@ -12,8 +12,8 @@ measures()
 {
 	local output player
 
-	output=$(on h0 "$TOP/tools/bench/native/bench" --runs 1 --output "$SCRATCH" --players "$1" \
-		"${@:2}" 2>&1) || fail "$output"
+	output=$(on h0 "$TOP/tools/bench/native/bench" --runs 1 --shorten 30 --output "$SCRATCH" \
+		--players "$1" "${@:2}" 2>&1) || fail "$output"
 	for player in ${1//,/ }; do
 		expect_match "$output" "^  $player +[0-9.]*[1-9][0-9.]* (Gbit/s|us) "
 		grep -q "\"$player\"" "$SCRATCH/results.json" || fail "$player's figure was not kept"
