@@ -301,6 +301,26 @@ static inline u16 mrt_flow_una(const struct mrt_tx_flow *flow)
 	return list_first_entry(&flow->packets, struct mrt_packet, link)->fsn;
 }
 
+static inline bool mrt_flow_is_probing(const struct mrt_tx_flow *flow)
+{
+	return flow->repair == MRT_FLOW_PROBING;
+}
+
+/* The packets for which an ack can be expected. */
+static inline u32 mrt_flow_in_network(const struct mrt_tx_flow *flow)
+{
+	return flow->outstanding - flow->num_lost - flow->num_deferred;
+}
+
+/*
+ * Does the flow resend within QWND, for want of a window of its own? Never during an HRNR: the
+ * held packets count as travelling, and would leave it no room.
+ */
+static inline bool mrt_flow_borrows(const struct mrt_conn *conn, const struct mrt_tx_flow *flow)
+{
+	return flow->num_lost && !flow->fwnd && !mrt_flow_is_probing(flow) && !conn->hrnr_until;
+}
+
 static inline bool mrt_is_paced(const struct mrt_conn *conn)
 {
 	return conn->window.gap || conn->pace.silent;
@@ -330,6 +350,7 @@ void mrt_wake_all(struct mrt_conn *conn);
 /* flow.c */
 void mrt_flow_init(struct mrt_conn *conn, struct mrt_tx_flow *flow, u16 id);
 void mrt_flow_new_entropy(struct mrt_conn *conn, struct mrt_tx_flow *flow);
+void mrt_flow_change_path(struct mrt_conn *conn, struct mrt_tx_flow *flow);
 bool mrt_flow_limited(const struct mrt_conn *conn, const struct mrt_tx_flow *flow);
 u32 mrt_flow_room(const struct mrt_conn *conn, const struct mrt_tx_flow *flow);
 u32 mrt_flow_span_room(const struct mrt_conn *conn, const struct mrt_tx_flow *flow);
@@ -341,18 +362,20 @@ void mrt_flow_unbind(struct mrt_conn *conn, struct mrt_tx_flow *flow, struct mrt
 void mrt_flow_lose(struct mrt_tx_flow *flow, struct mrt_packet *packet, enum mrt_loss loss);
 void mrt_flow_set_state(struct mrt_tx_flow *flow, struct mrt_packet *packet,
 			enum mrt_packet_state state);
-void mrt_flow_undefer(struct mrt_conn *conn, struct mrt_packet *packet);
-void mrt_flow_sent(struct mrt_conn *conn, struct mrt_tx_flow *flow);
-void mrt_flow_measure(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 sample);
-u64 mrt_flow_max_ack_age(const struct mrt_conn *conn, const struct mrt_tx_flow *flow);
-u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow, enum mrt_loss cause);
-void mrt_flow_expire(struct mrt_conn *conn, struct mrt_tx_flow *flow);
-void mrt_flow_resume(struct mrt_conn *conn, struct mrt_tx_flow *flow);
-void mrt_flows_hurry(struct mrt_conn *conn);
 void mrt_flows_abandon(struct mrt_tag *tag);
 struct mrt_packet *mrt_packet_get(struct mrt_conn *conn);
 void mrt_packet_put(struct mrt_conn *conn, struct mrt_packet *packet);
 void mrt_packets_free(struct mrt_conn *conn, struct list_head *list);
+
+/* timeout.c */
+void mrt_flow_sent(struct mrt_conn *conn, struct mrt_tx_flow *flow);
+void mrt_flow_undefer(struct mrt_conn *conn, struct mrt_packet *packet);
+void mrt_flows_hurry(struct mrt_conn *conn);
+void mrt_flow_measure(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 sample);
+u64 mrt_flow_max_ack_age(const struct mrt_conn *conn, const struct mrt_tx_flow *flow);
+u32 mrt_flow_probe(struct mrt_conn *conn, struct mrt_tx_flow *flow, enum mrt_loss cause);
+void mrt_flow_resume(struct mrt_conn *conn, struct mrt_tx_flow *flow);
+void mrt_flow_expire(struct mrt_conn *conn, struct mrt_tx_flow *flow);
 
 /* former.c */
 void mrt_former_close(struct mrt_conn *conn);

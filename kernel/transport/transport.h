@@ -20,6 +20,7 @@
  *	receive.c		accepts each FSN once, and makes the acks
  *	responder.c, deliver.c	place messages, and deliver them in order
  *	ack.c, flow.c		retire acked packets, and find the lost ones
+ *	timeout.c		measures round trips, and resends what gets no ack
  *	window.c, cc.c		move the windows, and call the algorithm
  *	conn.c			opens and resets connections, and runs the timer
  */
