@@ -321,6 +321,12 @@ static inline bool mrt_flow_borrows(const struct mrt_conn *conn, const struct mr
 	return flow->num_lost && !flow->fwnd && !mrt_flow_is_probing(flow) && !conn->hrnr_until;
 }
 
+/* The smoothed round trip, or the configured guess before there is a sample. */
+static inline u32 mrt_estimated_rtt(const struct mrt_conn *conn)
+{
+	return conn->rtt.srtt ?: mrt_us(conn->cfg.default_rtt_us);
+}
+
 static inline bool mrt_is_paced(const struct mrt_conn *conn)
 {
 	return conn->window.gap || conn->pace.silent;
@@ -388,6 +394,11 @@ bool mrt_former_ack(struct mrt_conn *conn, const struct mrt_tx_flow *flow,
 void mrt_grade_acked(struct mrt_conn *conn, u32 pair, u32 acked, u32 resent, u32 rtt);
 void mrt_grade_answered(struct mrt_conn *conn, u32 pair, u32 rtt);
 void mrt_grade_try_shunned(struct mrt_conn *conn, u64 interval);
+
+/* hint.c */
+u32 mrt_packets_remaining(const struct mrt_conn *conn, u32 enough);
+void mrt_window_update(struct mrt_conn *conn, u32 target_gbps);
+u32 mrt_desired_rate(struct mrt_conn *conn);
 
 /* pace.c */
 u64 mrt_vary(const struct mrt_conn *conn, u64 time);
@@ -516,12 +527,9 @@ void mrt_window_sent(struct mrt_conn *conn, struct mrt_tx_flow *flow);
 void mrt_window_acked(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 acked,
 		      u32 marked, bool limited, u32 rtt);
 void mrt_window_lost(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 lost);
-void mrt_window_update(struct mrt_conn *conn, u32 target_gbps);
 void mrt_window_set(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 fwnd);
 void mrt_window_close_flow(struct mrt_conn *conn, struct mrt_tx_flow *flow);
 void mrt_window_resize(struct mrt_conn *conn, u32 qwnd);
 void mrt_window_resize_flow(struct mrt_conn *conn, struct mrt_tx_flow *flow, u32 fwnd);
-u32 mrt_packets_remaining(const struct mrt_conn *conn, u32 enough);
-u32 mrt_desired_rate(struct mrt_conn *conn);
 
 #endif /* MRT_INTERNAL_H */

@@ -22,6 +22,7 @@
  *	ack.c, flow.c		retire acked packets, and find the lost ones
  *	timeout.c		measures round trips, and resends what gets no ack
  *	window.c, cc.c		move the windows, and call the algorithm
+ *	hint.c			limits the windows to the receiver's rate
  *	conn.c			opens and resets connections, and runs the timer
  */
 #ifndef MRT_TRANSPORT_H
