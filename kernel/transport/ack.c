@@ -87,7 +87,7 @@ static void settle_tag(struct mrt_tag *tag)
 		return;
 	mrt_requests_complete(tag);
 	mrt_deliver(tag);
-	mrt_responder_expire(tag);
+	mrt_doubt_expire(tag);
 }
 
 /* Was a retransmission needed? Not after a timeout, if the ack answers an earlier copy. */

@@ -357,7 +357,7 @@ void mrt_expire(struct mrt_conn *conn, u64 now)
 		mrt_rnr_expire(tag);
 		mrt_requests_expire(tag);
 		mrt_drain_expire(tag);
-		mrt_responder_expire(tag);
+		mrt_doubt_expire(tag);
 		mrt_store_expire(tag);
 	}
 	expire_idle(conn);

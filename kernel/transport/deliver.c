@@ -376,7 +376,7 @@ void mrt_drain_return(struct mrt_tag *tag, u32 placed, u64 now)
 		return;
 	}
 	resume_drain(tag);
-	mrt_responder_expire(tag);
+	mrt_doubt_expire(tag);
 }
 
 static void flush_recv(struct mrt_tag *tag, struct mrt_recv *recv)

@@ -489,7 +489,9 @@ enum mrt_verdict mrt_handle_request(struct mrt_tag *tag, const struct mrt_pkt *p
 				    struct mrt_payload *payload, u8 *backoff);
 u32 mrt_forecast_request(struct mrt_tag *tag, const struct mrt_pkt *pkt, u32 count,
 			 struct mrt_forecast *to);
-void mrt_responder_expire(struct mrt_tag *tag);
+
+/* doubt.c */
+void mrt_doubt_expire(struct mrt_tag *tag);
 
 /* deliver.c */
 struct mrt_inbound *mrt_inbound_find(struct mrt_tag *tag, u16 msn);

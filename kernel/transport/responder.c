@@ -11,16 +11,7 @@
  * Errors wait for their turn too, so that earlier messages still succeed. Until
  * then the faulty packet is postponed, as is one that finds no room.
  *
- * Doubt. Section 8.8.3 lets a plain Send packet end its message by filling the
- * buffer, or by being short. But the first is also what a Send that is too long
- * looks like, and the second what a peer with a smaller MTU sends. Such a
- * message waits a while for the packet that would prove it wrong, unless the
- * peer is known to omit Send Last:
- *
- *	UNKNOWN -- such a wait has ended --> OMITS_LAST -- a Send Last --> MARKS_LAST
- *	   +------------------------------------------------ a Send Last -----^
- *
- * The message whose turn it is (deliver.c has the draining):
+ * The message whose turn it is (doubt.c has the doubt, and deliver.c the draining):
  *
  *	IN_DOUBT <-- whole, if it ends here --- ARRIVING --- much to place --> DRAINING
  *	         --- proof, or the wait ends ->          <-- all is placed ---  |   ^
@@ -34,8 +25,7 @@
  */
 #include "internal.h"
 
-/* In units of rto_min_us: the wait of a doubtful Send, and how long counts as stuck. */
-#define DOUBT_RTOS 8
+/* How long a tag or a connection makes no progress before it counts as stuck, in rto_min_us. */
 #define STUCK_RTOS 64
 
 /* The backoff when we lack room: about the time that a loss takes to repair. */
@@ -396,62 +386,6 @@ static enum mrt_status take_rdma(struct mrt_tag *tag, struct mrt_inbound *in,
 	return status;
 }
 
-static void resolve_doubt(struct mrt_tag *tag, struct mrt_inbound *in)
-{
-	if (tag->conn->peer_style == MRT_STYLE_UNKNOWN)
-		tag->conn->peer_style = MRT_STYLE_OMITS_LAST;
-	tag->turn = MRT_TURN_ARRIVING;
-	in->doubtful = false;
-	in->packets = in->highest;
-	mrt_deliver(tag);
-}
-
-static struct mrt_inbound *in_doubt(struct mrt_tag *tag)
-{
-	struct mrt_inbound *in = mrt_inbound_find(tag, tag->rx_msn);
-
-	return in && in->doubtful && in->placed >= in->highest ? in : NULL;
-}
-
-static bool holds_acked_work(struct mrt_tag *tag)
-{
-	u32 i;
-
-	for (i = 0; i < tag->inbound_size; i++) {
-		const struct mrt_inbound *in = tag->inbound[i];
-
-		if (in && (in->ordered || (in->flags & MRT_MSG_INVALIDATE)))
-			return true;
-	}
-	return false;
-}
-
-static u64 doubt_limit(const struct mrt_conn *conn)
-{
-	if (conn->peer_style == MRT_STYLE_MARKS_LAST)
-		return max(2 * mrt_longest_backoff(conn), mrt_ms(conn->cfg.min_timeout_ms) / 4);
-	return conn->peer_style == MRT_STYLE_OMITS_LAST ?
-	       0 : DOUBT_RTOS * mrt_us(conn->cfg.rto_min_us);
-}
-
-/* Starts or ends the wait of a doubtful Send whose turn has come. */
-void mrt_responder_expire(struct mrt_tag *tag)
-{
-	struct mrt_conn *conn = tag->conn;
-	struct mrt_inbound *in;
-
-	while (!mrt_is_draining(tag) && (in = in_doubt(tag))) {
-		if (tag->turn != MRT_TURN_IN_DOUBT)
-			tag->doubt_since = mrt_running_time(conn);
-		tag->turn = MRT_TURN_IN_DOUBT;
-		/* Do not hold back an acked Write or invalidation: its sender completes it. */
-		if ((conn->peer_style == MRT_STYLE_MARKS_LAST || !holds_acked_work(tag)) &&
-		    !mrt_waited(conn, tag->doubt_since, doubt_limit(conn)))
-			break;
-		resolve_doubt(tag, in);
-	}
-}
-
 /*
  * Fails the tag for a faulty message, once it is that message's turn and all earlier responses
  * are acked. Until then the packet is dropped, and will come again.
@@ -601,7 +535,7 @@ enum mrt_verdict mrt_handle_request(struct mrt_tag *tag, const struct mrt_pkt *p
 		mrt_inbound_arrived(tag, in);
 	if (msn == tag->rx_msn && starts_drain(tag, pkt))
 		return MRT_WITHHOLD;
-	mrt_responder_expire(tag);
+	mrt_doubt_expire(tag);
 	if (tag->failed)
 		return MRT_NAK;
 	return whole || mrt_before(msn, tag->rx_msn) ? MRT_ACCEPT_LAST : MRT_ACCEPT;

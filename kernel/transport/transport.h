@@ -279,7 +279,7 @@ struct mrt_reach {
 	bool blocked;		/* a new packet waits for @limit */
 };
 
-/* responder.c has the diagrams of mrt_turn, mrt_refusal and mrt_send_style. */
+/* responder.c has the diagrams of mrt_turn and mrt_refusal, and doubt.c that of mrt_send_style. */
 enum mrt_turn {
 	MRT_TURN_ARRIVING,
 	MRT_TURN_IN_DOUBT,
