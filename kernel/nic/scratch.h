@@ -95,6 +95,10 @@ static inline void mrn_scratch_init(struct mrn_scratch *scratch, u8 *plain)
 	spin_lock_init(&scratch->claim.lock);
 }
 
+/* inbox.c */
+u32 mrn_inbox_fill(struct mrn_inbox *inbox, struct mrn_device *dev,
+		   const struct mrn_arrival *arrival, struct mrt_payload *at, u32 len, u32 size);
+
 /* outbox.c */
 struct mrn_outgoing *mrn_outbox_add_control(struct mrn_device *dev);
 struct mrn_outgoing *mrn_outbox_add_data(struct mrn_conn *conn, u16 flow);
