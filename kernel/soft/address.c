@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The addresses that links answer to, and which link a packet is for.
+ * The addresses that links answer to.
  *
  * Each GID and each joined multicast group is a struct mrs_address, in one hash table for all
- * links. Packets search it under RCU.
+ * links. addressee.c searches it for each arriving batch.
  *
  * ib_core gives a device the addresses of all netdevs above its own, and so those of containers
  * with a macvlan or an ipvlan. A link therefore has a "site" in each namespace where it has an
@@ -13,45 +13,15 @@
  * Each address keeps the link's UDP ports bound in its namespace and VRF. Nothing here keeps a
  * namespace alive: mrs_addresses_evict() clears one that ends.
  */
-#include <linux/hashtable.h>
 #include <net/l3mdev.h>
-#include <net/netns/hash.h>
 #include <net/sock.h>
 #include <rdma/ib_addr.h>
 
-#include "soft.h"
-
-#define GSI_QPN		1
-#define QPN_MASK	0xffffff
-
-struct mrs_address {
-	struct hlist_node node;
-	struct mrs_link *link;
-	struct mrs_site *site;	/* NULL once it is withdrawn */
-	const struct net *net;
-	struct in6_addr addr;
-	int ifindex;
-	int vrf;
-	u16 site_id;
-	u16 vlan_id;
-	bool remembered;	/* see mrs_address_del() */
-	struct mrs_port_sockets bound;
-	struct socket *member;	/* holds the membership of a multicast group */
-	struct rcu_head rcu;
-};
+#include "address.h"
 
 /* For writers, and for the links' sites and sockets. It nests inside RTNL and the NIC's mutex. */
 static DEFINE_MUTEX(addresses_lock);
-static DEFINE_HASHTABLE(addresses, 8);
-
-/*
- * Only the last byte is hashed. Planes with their own subnets change the prefix of an address
- * (see nic/subnet.c), and a packet must find it in the same bucket under any of them.
- */
-static u32 address_hash(const struct net *net, const struct in6_addr *addr)
-{
-	return net_hash_mix(net) + addr->s6_addr[15];
-}
+DEFINE_HASHTABLE(mrs_addresses, MRS_ADDRESS_HASH_BITS);
 
 static void unbind_ports(struct mrs_port_sockets *bound)
 {
@@ -169,7 +139,7 @@ static void forget_remembered(struct mrs_link *link, const struct in6_addr *addr
 	struct hlist_node *next;
 	unsigned int bucket;
 
-	hash_for_each_safe(addresses, bucket, next, address, node) {
+	hash_for_each_safe(mrs_addresses, bucket, next, address, node) {
 		if (address->link == link && address->remembered &&
 		    (!addr || ipv6_addr_equal(addr, &address->addr))) {
 			withdraw_address(address);
@@ -222,7 +192,7 @@ int mrs_listen(struct mrv_device *dev, u16 plain_port, u16 wire_port)
 	err = rebind_ports(&link->bound, dev->net, 0, ports);
 	if (!err) {
 		memcpy(link->ports, ports, sizeof(ports));
-		hash_for_each(addresses, bucket, address, node)
+		hash_for_each(mrs_addresses, bucket, address, node)
 			if (address->link == link)
 				bind_address_ports(address);
 	}
@@ -237,7 +207,7 @@ void mrs_addresses_follow_vrf(const struct net_device *netdev)
 	unsigned int bucket;
 
 	mutex_lock(&addresses_lock);
-	hash_for_each(addresses, bucket, address, node)
+	hash_for_each(mrs_addresses, bucket, address, node)
 		if (net_eq(address->net, dev_net(netdev)) && address->ifindex == netdev->ifindex)
 			bind_address_ports(address);
 	mutex_unlock(&addresses_lock);
@@ -254,7 +224,7 @@ void mrs_addresses_evict(const struct net *net)
 	unsigned int bucket;
 
 	mutex_lock(&addresses_lock);
-	hash_for_each_safe(addresses, bucket, next, address, node)
+	hash_for_each_safe(mrs_addresses, bucket, next, address, node)
 		if (net_eq(address->net, net) && address->site_id)
 			withdraw_address(address);
 	mutex_unlock(&addresses_lock);
@@ -292,7 +262,7 @@ static int publish_address(struct mrs_address *address, struct net *net)
 		address->net = net;
 		address->site_id = address->site->id;
 		err = bind_address_ports(address);
-		hash_add_rcu(addresses, &address->node, address_hash(net, &address->addr));
+		hash_add_rcu(mrs_addresses, &address->node, mrs_address_hash(net, &address->addr));
 		if (!address->site_id)
 			forget_remembered(address->link, &address->addr);
 	}
@@ -353,144 +323,15 @@ void mrs_address_del(void *handle)
 		kfree_rcu(address, rcu);
 }
 
-/* Did binding the UDP ports fail for @addr? Under RCU, as are all functions below. */
+/* Did binding the UDP ports fail for @addr? Under RCU. */
 bool mrs_address_lacks_ports(const struct mrv_device *dev, const struct net *net,
 			     const struct in6_addr *addr)
 {
 	const struct mrs_address *address;
 
-	hash_for_each_possible_rcu(addresses, address, node, address_hash(net, addr))
+	hash_for_each_possible_rcu(mrs_addresses, address, node, mrs_address_hash(net, addr))
 		if (&address->link->dev == dev && net_eq(address->net, net) &&
 		    ipv6_addr_equal(&address->addr, addr))
 			return !READ_ONCE(address->bound.sockets[0]);
 	return false;
-}
-
-/*
- * Is a packet that came by @plane for @address, or for what that address is in the plane's
- * subnet? If so, @arrival gets the addresses that programs use, and the netdev and site by which
- * to answer.
- */
-static bool claim_arrival(const struct mrs_address *address, u8 plane, struct mrn_arrival *arrival)
-{
-	const struct mrv_device *dev = &address->link->dev;
-
-	if (!ipv6_addr_equal(&address->addr, &arrival->back.src) &&
-	    (address->site_id ||
-	     !mrn_route_from_plane(&dev->subnets, plane, &address->addr, &arrival->back)))
-		return false;
-	arrival->back.ifindex = address->ifindex;
-	arrival->back.site = address->site_id;
-	arrival->vlan_id = address->vlan_id;
-	arrival->plane = plane;
-	return true;
-}
-
-/*
- * mrs_addressee() for a driver that has claimed @plane. It accepts only the addresses of the
- * device's own namespace, and leaves those of containers to the IP stack.
- */
-bool mrs_plane_accepts(struct mrv_plane *plane, struct mrn_arrival *arrival)
-{
-	const struct mrv_device *dev = plane->dev;
-	const struct mrs_address *address;
-
-	hash_for_each_possible_rcu(addresses, address, node,
-				   address_hash(dev->net, &arrival->back.src))
-		if (&address->link->dev == dev && !address->site_id &&
-		    address->vlan_id == arrival->vlan_id &&
-		    claim_arrival(address, plane->index, arrival))
-			return true;
-	return false;
-}
-EXPORT_SYMBOL_GPL(mrs_plane_accepts);
-
-/*
- * Ranks links that have the same address, as when a container has a link of its own on a macvlan
- * of ours. The highest gets the packet. What counts first is having the packet's QP, then having
- * the address on the netdev that it came by, and then being older. Every link has QP 1, and
- * rdma_cm uses the oldest device that its namespace may see.
- */
-static u64 rank_addressee(const struct mrs_address *address, const struct sk_buff *skb, int ifindex)
-{
-	struct mrv_device *dev = &address->link->dev;
-	bool datagram = mrn_encapsulation_of(ntohs(skb->protocol)) < 0 &&
-			udp_hdr(skb)->dest == htons(ROCE_V2_UDP_DPORT);
-	/* RoCEv2 and Meta-RoCE have the destination QP number at the same offset. */
-	u32 offset = MRN_QPN_OFFSET + (datagram ? 0 : READ_ONCE(dev->nic.framing)->header_len);
-	__be32 buffer, *field = skb_header_pointer(skb, offset, sizeof(buffer), &buffer);
-	u32 qpn = field ? get_unaligned_be32(field) & QPN_MASK : 0;
-	bool has_qp = qpn == GSI_QPN ? rdma_dev_access_netns(&dev->ibdev, address->net) :
-				       !!xa_load(&dev->nic.engines, qpn);
-
-	return (u64)has_qp << 33 | (u64)(address->ifindex == ifindex) << 32 | ~dev->ibdev.index;
-}
-
-/**
- * mrs_addressee() - Find the device that a packet is for
- * @skb: the packet, from the end of its UDP header
- * @sk: the socket that has received it
- * @ifindex: of the netdev that it came by. That need not be its address's, unless the
- *	address is link-local.
- * @arrival: has the packet's addresses, and gets all that follows from them
- *
- * Return: the device, or NULL.
- */
-struct mrv_device *mrs_addressee(const struct sk_buff *skb, const struct sock *sk, int ifindex,
-				 struct mrn_arrival *arrival)
-{
-	bool scoped = ipv6_addr_type(&arrival->back.src) & IPV6_ADDR_LINKLOCAL;
-	const struct mrs_address *address, *best = NULL;
-	const struct mrn_arrival given = *arrival;
-	const struct net *net = sock_net(sk);
-
-	hash_for_each_possible_rcu(addresses, address, node, address_hash(net, &given.back.src)) {
-		u8 plane = mrs_arrival_plane(&address->link->dev, skb);
-		struct mrn_arrival claimed = given;
-
-		if (!net_eq(address->net, net) || READ_ONCE(address->vrf) != sk->sk_bound_dev_if ||
-		    (scoped && address->ifindex != ifindex) ||
-		    !claim_arrival(address, plane, &claimed) ||
-		    (best &&
-		     rank_addressee(address, skb, ifindex) <= rank_addressee(best, skb, ifindex)))
-			continue;
-		best = address;
-		*arrival = claimed;
-	}
-	return best ? &best->link->dev : NULL;
-}
-
-static bool came_by_plane(const struct mrs_address *address, const struct sk_buff *skb, u8 plane)
-{
-	const struct mrv_device *dev = &address->link->dev;
-
-	return address->ifindex == dev->netdev->ifindex && !address->site_id &&
-	       rcu_access_pointer(dev->planes[plane].netdev) == skb->dev;
-}
-
-/*
- * mrs_addressee() for a frame without IP. That has no address to look up, so it is for a device
- * that has any address on the netdev that it came by.
- */
-struct mrv_device *mrs_frame_addressee(const struct sk_buff *skb, struct mrn_arrival *arrival)
-{
-	const struct mrs_address *address, *best = NULL;
-	int ifindex = skb->dev->ifindex;
-	unsigned int bucket;
-
-	hash_for_each_rcu(addresses, bucket, address, node) {
-		u8 plane = mrs_arrival_plane(&address->link->dev, skb);
-
-		if (!net_eq(address->net, dev_net(skb->dev)) ||
-		    (address->ifindex != ifindex && !came_by_plane(address, skb, plane)) ||
-		    (best && (best->link == address->link ||
-			      rank_addressee(address, skb, ifindex) <=
-			      rank_addressee(best, skb, ifindex))))
-			continue;
-		best = address;
-		arrival->back.ifindex = ifindex;
-		arrival->back.site = address->site_id;
-		arrival->plane = plane;
-	}
-	return best ? &best->link->dev : NULL;
 }

@@ -35,7 +35,7 @@ static inline void mrs_arrival_from_ethernet(struct mrn_arrival *arrival, const 
 	arrival->encapsulation = mrn_encapsulation_of(ntohs(type));
 }
 
-/* address.c */
+/* addressee.c */
 bool mrs_plane_accepts(struct mrv_plane *plane, struct mrn_arrival *arrival);
 
 /* header.c */

@@ -99,6 +99,8 @@ void *mrs_address_add(struct mrv_device *dev, const struct in6_addr *addr,
 void mrs_address_del(void *handle);
 bool mrs_address_lacks_ports(const struct mrv_device *dev, const struct net *net,
 			     const struct in6_addr *addr);
+
+/* addressee.c */
 struct mrv_device *mrs_addressee(const struct sk_buff *skb, const struct sock *sk, int ifindex,
 				 struct mrn_arrival *arrival);
 struct mrv_device *mrs_frame_addressee(const struct sk_buff *skb, struct mrn_arrival *arrival);
