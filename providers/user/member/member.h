@@ -171,15 +171,24 @@ static inline struct mru_member *mru_member(struct mrn_device *nic)
 	return container_of(nic, struct mru_member, dev.nic);
 }
 
+static inline void mru_member_stop_intake(struct mru_member *member)
+{
+	if (member->intake && member->intake->stop)
+		member->intake->stop(member);
+}
+
 /* member.c */
 extern __thread bool mru_thread_shuns_device;
 struct mru_member *mru_member_get(void);
-int mru_member_request(struct mru_member *member, struct mru_message *message);
 bool mru_member_has_descriptors(struct mru_member *member);
+u64 mru_member_quiet_at(struct mru_member *member);
+
+/* messages.c */
+extern const struct mru_role mru_member_role;
+int mru_member_request(struct mru_member *member, struct mru_message *message);
 void mru_member_take_notices(struct mru_member *member);
 void mru_member_send_totals(struct mru_member *member);
 void mru_member_retire(struct mru_member *member);
-u64 mru_member_quiet_at(struct mru_member *member);
 
 /* schedule.c. mru_schedule_run() comes after mrn_host_enter(), and returns when it is next due. */
 void mru_schedule_init(struct mru_schedule *schedule);
