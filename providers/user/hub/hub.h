@@ -74,6 +74,12 @@ void hub_unwatch(struct hub_watch *watch);
 /* clients.c */
 void hub_accept(struct hub_watch *listener, u32 events);
 void hub_answer(struct hub_client *client, struct mru_message *message);
+bool hub_client_has_hung_up(const struct hub_client *client);
+void hub_client_drop(struct hub_client *client);
+
+/* members.c */
+int hub_member_attach(struct hub_client *client, struct mru_message *message);
+void hub_member_detach(struct hub_client *client);
 void hub_forward(void *unused, struct mru_message *notice);
 int hub_loop_back(struct mru_device *dev, struct mru_message *notice);
 void hub_announce_port(struct hub_device *device);
