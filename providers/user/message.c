@@ -119,20 +119,34 @@ int mru_message_exchange(int fd, struct mru_message *message)
 	return err ?: mru_message_receive(fd, message, 0) ?: message->result;
 }
 
+/* Puts our variable that starts with @prefix, if any, at @end of a list. Returns the new end. */
+static char **pass_on(char **end, const char *prefix)
+{
+	for (char **entry = environ; entry && *entry; entry++) {
+		if (!strncmp(*entry, prefix, strlen(prefix))) {
+			*end = *entry;
+			return end + 1;
+		}
+	}
+	return end;
+}
+
 /*
  * Returns once some hub is listening: our child exits when it has become a daemon, or has lost
  * the race for the name.
  */
 static int start_hub(const char *directory, struct mru_complaint *complaint)
 {
-	char path[PATH_MAX], tmpdir[PATH_MAX];
+	char *environment[3] = {}, **end = environment;
+	char path[PATH_MAX];
 	int err;
 	pid_t pid;
 
 	snprintf(path, sizeof(path), "%s/" HUB_NAME, directory);
-	snprintf(tmpdir, sizeof(tmpdir), "TMPDIR=%s", getenv("TMPDIR") ?: "");
-	err = posix_spawn(&pid, path, NULL, NULL, (char *[]){ HUB_NAME, NULL },
-			  (char *[]){ tmpdir, NULL });
+	end = pass_on(end, "TMPDIR=");
+	/* The hub needs the same libraries as we do. */
+	pass_on(end, "LD_LIBRARY_PATH=");
+	err = posix_spawn(&pid, path, NULL, NULL, (char *[]){ HUB_NAME, NULL }, environment);
 	if (err)
 		mru_complain(complaint, "cannot start %s: %s", path, strerror(err));
 	else

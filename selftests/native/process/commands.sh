@@ -185,6 +185,19 @@ port.bind(("", 2766))
 sys.exit(subprocess.call(["metaroce", "run", "true"]))'
 }
 
+# A copy of the hub asks for libmnl by a name that only LD_LIBRARY_PATH leads to.
+hub_finds_its_libraries()
+{
+	local root=$SCRATCH/moved hub=lib/metaroce/metaroce-hub
+
+	mkdir -p "$root"/{bin,lib/metaroce} && cp "$TOP/build/bin/metaroce" "$root/bin" &&
+		cp "$TOP"/build/lib/metaroce/{libmetaroce-user.so,metaroce-hub} "$root/lib/metaroce" &&
+		ln -s "$(ldd "$root/$hub" | awk '/libmnl/ { print $3 }')" "$root/lib/libMNL.so.0" &&
+		LC_ALL=C sed -i 's/libmnl\.so\.0/libMNL.so.0/' "$root/$hub" || exit
+	exits_with 125 "libMNL" unshare --net "$root/bin/metaroce" run true
+	prints mru0 unshare --net env "LD_LIBRARY_PATH=$root/lib" "$root/bin/metaroce" run ibv_devices
+}
+
 port_events()
 {
 	start watcher h1 ibv_asyncwatch
@@ -234,6 +247,7 @@ check "a connection to nobody is refused" exits_with 255 "RDMA_CM_EVENT_REJECTED
 	on h0 "${with_device[@]}" rping -c -C 1 -a "$H1_IP4"
 check "a stopped process holds up no other" stopped_process_holds_up_no_command
 check "a port that is in use is named" port_in_use_is_named
+check "the hub finds its libraries where the program does" hub_finds_its_libraries
 if [[ ${SELFTEST_USER-} ]]; then
 	check "another user is kept out" other_user_is_kept_out
 	check "a program that gives up root gets the device" root_can_become_a_user
