@@ -33,9 +33,15 @@
 #define MRN_MAX_MEMBERS	64		/* of a multicast group */
 #define MRN_MAX_MESSAGE	SZ_2G
 #define MRN_MIN_QPN	2		/* 0 and 1 are the management QPs */
-#define MRN_MAX_QPN	0xfffffe	/* the next stands for multicast */
+#define MRN_MAX_QPN	(MRN_MULTICAST_QPN - 1)
 #define MRN_MAX_KEY_INDEX 0xffffff
 #define MRN_PING_QPN	0		/* the source of an operator's echo requests */
+
+/* InfiniBand's own numbers */
+#define MRN_QPN_MASK		0xffffff
+#define MRN_MULTICAST_QPN	0xffffff
+#define MRN_GSI_QPN		1		/* carries the connection manager's messages */
+#define MRN_GSI_QKEY		0x80010000
 
 /* The NIC's own counters. They are numbered on from the transport's. */
 #define MRN_COUNTERS(X)					\

@@ -3,14 +3,10 @@
 #include "frame.h"
 #include "memory.h"
 
-#define GSI_QPN		1
-#define QPN_MASK	0xffffff
 #define PSN_MASK	0xffffff
 #define PKEY_PARTITION	0x7fff
 #define QKEY_OF_QP	BIT(31)	/* in a request: use the QP's own */
 
-#define GSI_QKEY	0x80010000
-#define MULTICAST_QPN	0xffffff
 #define PKEY_DEFAULT	0xffff
 #define MAD_LEN		256
 #define GRH_LEN		40
@@ -75,7 +71,7 @@ static void put_header(struct mrn_frame *frame, struct mrn_qp *qp, const struct 
 		.flags = (sqe->flags & METAROCE_WR_SOLICITED ? BTH_SOLICITED : 0) |
 			 FIELD_PREP(BTH_PAD, -req->len & 3),
 		.pkey = cpu_to_be16(PKEY_DEFAULT),
-		.dest_qp = cpu_to_be32(sqe->ud.qpn & QPN_MASK),
+		.dest_qp = cpu_to_be32(sqe->ud.qpn & MRN_QPN_MASK),
 		.psn = cpu_to_be32(qp->sq_psn),
 		.qkey = cpu_to_be32(qkey),
 		.src_qp = cpu_to_be32(qp->visible_num),
@@ -205,8 +201,8 @@ struct mrn_engine *mrn_ud_create(struct mrn_device *dev, bool gsi, bool for_proc
 	if (!ud)
 		return ERR_PTR(-ENOMEM);
 	engine = &ud->engine;
-	engine->qpn = GSI_QPN;
-	err = gsi ? xa_insert(&dev->engines, GSI_QPN, NULL, GFP_KERNEL) :
+	engine->qpn = MRN_GSI_QPN;
+	err = gsi ? xa_insert(&dev->engines, MRN_GSI_QPN, NULL, GFP_KERNEL) :
 		    mrn_qpn_alloc(dev, &engine->qpn);
 	if (!err)
 		err = mrn_engine_init(engine, dev, &ud_ops, for_process);
@@ -277,7 +273,7 @@ static void describe_datagram(const struct datagram *dgram, struct mrn_wc *wc)
 	*wc = (struct mrn_wc){
 		.cqe.opcode = MRN_WC_RECV,
 		.cqe.byte_len = GRH_LEN + dgram->len,
-		.cqe.src_qp = be32_to_cpu(dgram->header.src_qp) & QPN_MASK,
+		.cqe.src_qp = be32_to_cpu(dgram->header.src_qp) & MRN_QPN_MASK,
 		.cqe.wc_flags = METAROCE_WC_GRH,
 		.cqe.sl = mrn_route_is_ipv4(&arrival->back) ? MRN_SL_IPV4 : MRN_SL_IPV6,
 		.vlan_id = arrival->vlan_id,
@@ -296,7 +292,7 @@ static bool accepts_datagram(const struct mrn_qp *qp, const struct datagram *dgr
 		return false;
 	/* Linux's MAD layer does not post a receive again that has ended in an error. */
 	if (qp->type == MRN_QPT_GSI)
-		return qkey == GSI_QKEY && dgram->len == MAD_LEN;
+		return qkey == MRN_GSI_QKEY && dgram->len == MAD_LEN;
 	return qkey == qp->engine->attr.qkey;
 }
 
@@ -346,10 +342,10 @@ static bool parse_datagram(struct datagram *dgram, u32 len)
 
 static bool dispatch_datagram(struct mrn_device *dev, struct datagram *dgram)
 {
-	u32 qpn = be32_to_cpu(dgram->header.dest_qp) & QPN_MASK;
+	u32 qpn = be32_to_cpu(dgram->header.dest_qp) & MRN_QPN_MASK;
 	struct mrn_engine *engine;
 
-	if (qpn == MULTICAST_QPN)
+	if (qpn == MRN_MULTICAST_QPN)
 		return mrn_multicast_deliver(dev, &dgram->arrival->back.src, deliver_datagram,
 					     dgram);
 	engine = xa_load(&dev->engines, qpn);

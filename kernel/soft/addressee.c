@@ -4,9 +4,6 @@
 
 #include "address.h"
 
-#define GSI_QPN		1
-#define QPN_MASK	0xffffff
-
 /*
  * Is a packet that came by @plane for @address, or for what that address is in the plane's
  * subnet? If so, @arrival gets the addresses that programs use, and the netdev and site by which
@@ -60,9 +57,9 @@ static u64 rank_addressee(const struct mrs_address *address, const struct sk_buf
 	/* RoCEv2 and Meta-RoCE have the destination QP number at the same offset. */
 	u32 offset = MRN_QPN_OFFSET + (datagram ? 0 : READ_ONCE(dev->nic.framing)->header_len);
 	__be32 buffer, *field = skb_header_pointer(skb, offset, sizeof(buffer), &buffer);
-	u32 qpn = field ? get_unaligned_be32(field) & QPN_MASK : 0;
-	bool has_qp = qpn == GSI_QPN ? rdma_dev_access_netns(&dev->ibdev, address->net) :
-				       !!xa_load(&dev->nic.engines, qpn);
+	u32 qpn = field ? get_unaligned_be32(field) & MRN_QPN_MASK : 0;
+	bool has_qp = qpn == MRN_GSI_QPN ? rdma_dev_access_netns(&dev->ibdev, address->net) :
+					   !!xa_load(&dev->nic.engines, qpn);
 
 	return (u64)has_qp << 33 | (u64)(address->ifindex == ifindex) << 32 | ~dev->ibdev.index;
 }

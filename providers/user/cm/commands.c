@@ -7,7 +7,6 @@
 
 #include "cm.h"
 
-#define MULTICAST_QPN	0xffffff
 #define MOST_TIMEOUT	31
 
 /* Since Linux 6.18. librdmacm announces by it that it has resolved a name. */
@@ -261,7 +260,7 @@ static int announce_group(struct cm_id *id, struct cm_group *group,
 		return -EINVAL;
 	event = cm_event_add(id, CM_MULTICAST_JOIN, 0);
 	event->group = group;
-	event->body.param.ud.qp_num = MULTICAST_QPN;
+	event->body.param.ud.qp_num = MRN_MULTICAST_QPN;
 	event->body.param.ud.qkey = CM_UDP_QKEY;
 	cm_describe_vector(id, &addr, &event->body.param.ud.ah_attr);
 	return 0;

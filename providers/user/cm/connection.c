@@ -81,7 +81,7 @@ static int send_lookup(struct cm_id *id, const struct rdma_ucm_conn_param *param
 
 static void take_own_terms(struct cm_id *id, const struct rdma_ucm_conn_param *param)
 {
-	id->terms.qpn = param->qp_num & 0xffffff;
+	id->terms.qpn = param->qp_num & MRN_QPN_MASK;
 	id->terms.responder_resources = param->responder_resources;
 	id->terms.initiator_depth = param->initiator_depth;
 }

@@ -8,8 +8,6 @@
 #define METHOD_SEND	3
 
 #define OP_UD_SEND	0x64
-#define GSI_QPN		1
-#define GSI_QKEY	0x80010000
 
 struct gsi_packet {
 	u8 opcode;
@@ -50,8 +48,8 @@ void cm_mad_send(struct hub_device *device, const struct mrn_route *route, u8 to
 	mrn_host_enter();
 	for (u32 plane = 0; plane < device->port.num_planes; plane++) {
 		struct gsi_packet packet = {
-			OP_UD_SEND, 0, 0xffff, htonl(GSI_QPN), htonl(psn++ & 0xffffff),
-			htonl(GSI_QKEY), htonl(GSI_QPN), *mad,
+			OP_UD_SEND, 0, 0xffff, htonl(MRN_GSI_QPN), htonl(psn++ & 0xffffff),
+			htonl(MRN_GSI_QKEY), htonl(MRN_GSI_QPN), *mad,
 		};
 		const struct mru_way way = {
 			*route, MRT_ENTROPY_BASE | psn % 16, tos, plane, .datagram = true,
@@ -73,7 +71,7 @@ const struct cm_mad *cm_mad_of(const u8 *bytes, u32 len)
 	if (len != sizeof(packet))
 		return NULL;
 	memcpy(&packet, bytes, len);
-	if (packet.opcode != OP_UD_SEND || packet.qkey != htonl(GSI_QKEY) ||
+	if (packet.opcode != OP_UD_SEND || packet.qkey != htonl(MRN_GSI_QKEY) ||
 	    packet.mad.base_version != BASE_VERSION || packet.mad.class != CLASS_CM ||
 	    packet.mad.class_version != CLASS_VERSION || packet.mad.method != METHOD_SEND)
 		return NULL;

@@ -4,8 +4,6 @@
 
 #include "device.h"
 
-#define GSI_QPN 1
-
 /**
  * mru_sort_by_slot() - Take apart a batch that has come to the socket of one slot
  * @packets: the batch
@@ -62,7 +60,8 @@ static void deliver_datagram(struct mru_device *dev, struct mrn_arrival arrival,
 	}
 	mru_ip_header(ip_header, envelope, len);
 	arrival.ip_header = ip_header;
-	if (dev->role->receive_mad && (get_unaligned_be32(packet + 4) & 0xffffff) == GSI_QPN)
+	if (dev->role->receive_mad &&
+	    (get_unaligned_be32(packet + MRN_QPN_OFFSET) & MRN_QPN_MASK) == MRN_GSI_QPN)
 		dev->role->receive_mad(dev, &arrival, packet, len);
 	else
 		mrn_receive_datagram(&dev->nic, &arrival, (struct mrt_payload){ &piece },
