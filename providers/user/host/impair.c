@@ -26,8 +26,8 @@ static bool happens(u32 chance)
 	return chance && (u64)get_random_u32() * MRU_CERTAIN >> 32 < chance;
 }
 
-static void hold(struct mru_device *dev, const struct mru_way *way, const u8 *bytes, u32 len,
-		 u64 due, u32 flip)
+static void delay_packet(struct mru_device *dev, const struct mru_way *way, const u8 *bytes,
+			 u32 len, u64 due, u32 flip)
 {
 	struct delayed *packet = malloc(sizeof(*packet) + len);
 	struct list_head *before;
@@ -64,7 +64,7 @@ bool mru_impair(struct mru_device *dev, const struct mru_way *way, const u8 *pac
 	if (happens(READ_ONCE(impairment->loss)))
 		return true;
 	if (happens(READ_ONCE(impairment->duplicate)))
-		hold(dev, way, packet, len, mrn_host_now() + delay, MRU_INTACT);
+		delay_packet(dev, way, packet, len, mrn_host_now() + delay, MRU_INTACT);
 	if (happens(READ_ONCE(impairment->corrupt))) {
 		if (relies_on_the_link(dev, way))
 			return true;
@@ -74,7 +74,7 @@ bool mru_impair(struct mru_device *dev, const struct mru_way *way, const u8 *pac
 		delay += max_t(u64, delay, LEAST_LATENESS_NS);
 	if (!delay && flip == MRU_INTACT)
 		return false;
-	hold(dev, way, packet, len, mrn_host_now() + delay, flip);
+	delay_packet(dev, way, packet, len, mrn_host_now() + delay, flip);
 	return true;
 }
 

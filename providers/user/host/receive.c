@@ -42,8 +42,8 @@ void mru_sort_by_slot(const struct mru_packets *packets, u32 slot,
 		own(context, &run);
 }
 
-static void deliver_datagram(struct mru_device *dev, struct mrn_arrival arrival,
-			     const struct mru_envelope *envelope, const u8 *packet, u32 len)
+static void take_rocev2_packet(struct mru_device *dev, struct mrn_arrival arrival,
+			       const struct mru_envelope *envelope, const u8 *packet, u32 len)
 {
 	struct mrt_piece piece = { packet, len };
 	u8 ip_header[MRN_IPV6_LEN] __aligned(4);
@@ -145,6 +145,6 @@ void mru_deliver(struct mru_device *dev, const struct mru_packets *packets)
 		 (mru_port_accepts(mru_port(dev), envelope, &arrival) ||
 		  mru_is_multicast(&envelope->dst)))
 		for (u32 done = 0; done < packets->len; done += packets->size)
-			deliver_datagram(dev, arrival, envelope, packets->bytes + done,
-					 min(packets->size, packets->len - done));
+			take_rocev2_packet(dev, arrival, envelope, packets->bytes + done,
+					   min(packets->size, packets->len - done));
 }

@@ -262,7 +262,7 @@ static void put_connections(struct report *report, struct mru_device *dev)
 }
 
 /* The hub has checked @list. */
-static void apply_settings(struct mru_device *dev, const char *list)
+static void change_device_settings(struct mru_device *dev, const char *list)
 {
 	struct mru_config config = { .settings = dev->nic.config, .algorithm = dev->algorithm };
 	struct mru_complaint complaint;
@@ -274,7 +274,7 @@ static void apply_settings(struct mru_device *dev, const char *list)
 	mutex_unlock(&dev->nic.mutex);
 }
 
-static void apply_impairment(struct mru_device *dev, const char *list)
+static void change_device_impairment(struct mru_device *dev, const char *list)
 {
 	struct mru_complaint complaint;
 	struct mru_config config;
@@ -300,9 +300,9 @@ void mru_answer_survey(struct mru_device *dev, const struct mru_survey *survey, 
 	struct report report = { fdopen(fd, "w"), true };
 
 	if (survey->question == MRU_ASK_TO_SET)
-		apply_settings(dev, survey->settings);
+		change_device_settings(dev, survey->settings);
 	else if (survey->question == MRU_ASK_TO_IMPAIR)
-		apply_impairment(dev, survey->settings);
+		change_device_impairment(dev, survey->settings);
 	else
 		mru_keys_change(dev, survey);
 	if (!report.file) {

@@ -12,7 +12,7 @@
 #include "preload.h"
 
 /* Returns what follows @directory in @path, or NULL if that lies elsewhere. */
-static const char *below(const char *path, const char *directory)
+static const char *path_below(const char *path, const char *directory)
 {
 	size_t len = strlen(directory);
 
@@ -24,10 +24,10 @@ static const char *below(const char *path, const char *directory)
 /* Returns the part of @path below the class, if it is the class itself or in our device. */
 static const char *part_of_ours(const char *path)
 {
-	const char *rest = path ? below(path, MRU_SYSFS_CLASS) : NULL;
+	const char *rest = path ? path_below(path, MRU_SYSFS_CLASS) : NULL;
 	const char *name = rest ? rest + strspn(rest, "/") : NULL;
 
-	return name && (!*name || below(name, MRU_DEVICE_NAME)) ? rest : NULL;
+	return name && (!*name || path_below(name, MRU_DEVICE_NAME)) ? rest : NULL;
 }
 
 /* @buffer has PATH_MAX bytes. */
