@@ -53,7 +53,7 @@ int mra_dump(struct sk_buff *skb, struct netlink_callback *cb, int (*fill)(struc
 }
 
 /* Returns the device that the request names, which the caller must put, or an ERR_PTR. */
-struct mrv_device *mra_named_device(struct genl_info *info)
+static struct mrv_device *get_named_device(struct genl_info *info)
 {
 	struct mrv_device *dev;
 
@@ -65,10 +65,10 @@ struct mrv_device *mra_named_device(struct genl_info *info)
 	return dev ?: ERR_PTR(-ENODEV);
 }
 
-/* As mra_named_device(), but a container must not change a device that it shares with its host. */
+/* As get_named_device(), but a container must not change a device that it shares with its host. */
 struct mrv_device *mra_device_to_change(struct genl_info *info)
 {
-	struct mrv_device *dev = mra_named_device(info);
+	struct mrv_device *dev = get_named_device(info);
 
 	if (IS_ERR(dev) || mra_belongs_to(dev, genl_info_net(info)))
 		return dev;
@@ -185,7 +185,7 @@ static int ping_doit(struct sk_buff *skb, struct genl_info *info)
 	ping.entropy = port;
 	ping.route.src = nla_get_in6_addr(info->attrs[METAROCE_A_SRC]);
 	ping.route.dst = nla_get_in6_addr(info->attrs[METAROCE_A_DST]);
-	dev = mra_named_device(info);
+	dev = get_named_device(info);
 	if (IS_ERR(dev))
 		return PTR_ERR(dev);
 	err = mra_ping(dev, &ping);

@@ -22,7 +22,6 @@ struct mra_dump {
 int mra_dump_begin(struct mra_dump *dump, u8 command);
 int mra_dump_end(struct mra_dump *dump, bool overflowed);
 int mra_dump(struct sk_buff *skb, struct netlink_callback *cb, int (*fill)(struct mra_dump *dump));
-struct mrv_device *mra_named_device(struct genl_info *info);
 struct mrv_device *mra_device_to_change(struct genl_info *info);
 bool mra_put_prefix(struct sk_buff *skb, const struct mrn_prefix *prefix);
 int mra_read_prefix(const struct nlattr *nest, struct mrn_prefix *prefix);
