@@ -35,7 +35,7 @@ void mrt_peer_sending(struct mrt_conn *conn, bool sending)
 static void note_activity(struct mrt_conn *conn)
 {
 	conn->last_rx = conn->now;
-	/* For the return to idle. mrt_expire() works out when that really is. */
+	/* An idle connection frees its memory, so the timer must run. mrt_expire() has the rule. */
 	mrt_arm(conn, conn->now + mrt_longest_backoff(conn));
 }
 
@@ -259,7 +259,7 @@ static void apply_una(struct mrt_rx_flow *flow, const struct mrt_data_hdr *data)
 		advance_cum_fsn(flow, (u16)(data->una - flow->nxt));
 }
 
-/* Accounts for a packet that is in the window, in @vector. */
+/* Notes the FSN of a packet that is in the window. @vector is flow->acked or flow->refused. */
 static void record_fsn(struct mrt_rx_flow *flow, const struct mrt_data_hdr *data, u32 *vector)
 {
 	u16 bit;
@@ -366,7 +366,7 @@ static bool receive_new(struct mrt_conn *conn, struct mrt_rx_flow *flow,
 			nak_packet(conn, pkt, MRT_NAK_OPERATION, data->msn);
 		return false;
 	default:
-		/* The ack that it asks for still covers those before it. */
+		/* The packet is dropped. An ack that it asks for still covers earlier ones. */
 		return data->flags & MRT_F_ACK_REQ;
 	}
 }

@@ -462,7 +462,7 @@ static bool starts_drain(struct mrt_tag *tag, const struct mrt_pkt *pkt)
 	return mrt_is_draining(tag);
 }
 
-/* For mrt_forecast(), which has checked the flow. The tests are take_request_packet()'s. */
+/* mrt_forecast() for a request whose FSNs are new. It must agree with take_request_packet(). */
 u32 mrt_forecast_request(struct mrt_tag *tag, const struct mrt_pkt *pkt, u32 count,
 			 struct mrt_forecast *to)
 {

@@ -80,7 +80,7 @@ void mrt_flow_sent(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 	mrt_arm(conn, min(flow->rto_at, tail_time(conn, flow)));
 }
 
-/* Has a deferred packet sent again. Its flow may have had no timer meanwhile. */
+/* Queues a deferred packet for resending. A flow with only such packets has had no timer. */
 void mrt_flow_undefer(struct mrt_conn *conn, struct mrt_packet *packet)
 {
 	struct mrt_tx_flow *flow = &conn->flows[packet->flow];

@@ -9,7 +9,7 @@
 
 struct list_head hub_clients = { &hub_clients, &hub_clients };
 
-/* Closes the descriptors that go with it. A client that does not read loses its answer. */
+/* Sends @message, and closes its descriptors. A client that does not read loses its answer. */
 void hub_answer(struct hub_client *client, struct mru_message *message)
 {
 	mru_message_send(client->requests.fd, message, MSG_DONTWAIT);

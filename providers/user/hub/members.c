@@ -156,7 +156,7 @@ static u32 find_free_slot(void)
 	return 0;
 }
 
-/* Leaves the process's end in @message. */
+/* Makes the pair of sockets for notices, and adds the process's one to @message. */
 static int open_notices(struct hub_client *client, struct mru_message *message)
 {
 	int ends[2], size = NOTICE_BUFFER;

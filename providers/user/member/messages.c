@@ -10,7 +10,7 @@
 #include "../ether/ether.h"
 #include "../sockets/sockets.h"
 
-/* Returns the answer's result. */
+/* Sends @message to the hub, and replaces it with the answer. Returns the answer's result. */
 int mru_member_request(struct mru_member *member, struct mru_message *message)
 {
 	int cancel_state, result;
