@@ -403,6 +403,12 @@ static void show_counters(const struct host *host)
 	closedir(directory);
 }
 
+void lab_show_counters(void)
+{
+	show_counters(&lab_hosts[0]);
+	show_counters(&lab_hosts[1]);
+}
+
 void keep_waiting(struct patience *patience)
 {
 	struct timespec now;
@@ -419,7 +425,6 @@ void keep_waiting(struct patience *patience)
 	if (now.tv_sec - patience->since < HANG_SECONDS)
 		return;
 
-	show_counters(&lab_hosts[0]);
-	show_counters(&lab_hosts[1]);
+	lab_show_counters();
 	fail("gave up waiting for %s", patience->what);
 }

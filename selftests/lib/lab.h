@@ -47,6 +47,9 @@ void host_await_counter(const struct host *host, const char *name, uint64_t at_l
 /* The sum over both hosts. */
 uint64_t lab_counter(const char *name);
 
+/* Prints both hosts' counters, to explain a failure. */
+void lab_show_counters(void);
+
 /*
  * Call keep_waiting() in the loop that waits for @what. It lends the CPU to the
  * driver, and turns a hang into a failure that shows the counters.

@@ -149,10 +149,12 @@ struct ibv_wc expect_wc_at(struct ibv_cq *cq, uint64_t id, enum ibv_wc_status st
 		snprintf(what, sizeof(what), "request %" PRIu64 " at %s:%d", id, file, line);
 		wc = await_named_wc(cq, what);
 	}
-	if (wc.wr_id != id || wc.status != status)
+	if (wc.wr_id != id || wc.status != status) {
+		lab_show_counters();
 		fail("%s:%d expected request %" PRIu64 " with '%s', and got %" PRIu64 " with '%s'",
 		     file, line, id, ibv_wc_status_str(status), wc.wr_id,
 		     ibv_wc_status_str(wc.status));
+	}
 	return wc;
 }
 
