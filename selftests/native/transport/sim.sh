@@ -220,6 +220,7 @@ dead_fabric()
 	sim --nodes 2 --size 4096 --loss 100
 	expect $? = 1 status
 	within "$(figure failed_qps)" 1 2 "failed QPs"
+	within "$(wc -l <"$SCRATCH/out/timeline-1.csv")" 1000 20000 "rows of so long a timeline"
 }
 
 outputs()

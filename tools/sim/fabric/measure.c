@@ -13,6 +13,9 @@
 /* In a timeline, if the run goes at the ideal rate. */
 #define SAMPLES 200
 
+/* A run can take far longer than that. Its samples then come half as often after each so many. */
+#define SAMPLES_OF_A_PERIOD 1000
+
 static struct {
 	u64 at;
 	u64 *arrived;		/* by stream */
@@ -31,6 +34,7 @@ static struct {
 	struct event event;
 	u64 period;
 	u64 arrived;
+	u32 samples;
 } timeline;
 
 static u64 longest_queue;
@@ -95,6 +99,8 @@ static void on_sample(struct event *event)
 			bit_rate(arrived - timeline.arrived, timeline.period) / 1e9,
 			take_longest_queue() / 1024.0, least, sum / num_streams, most);
 	timeline.arrived = arrived;
+	if (!(++timeline.samples % SAMPLES_OF_A_PERIOD))
+		timeline.period *= 2;
 	event_at(event, sim_now + timeline.period);
 }
 
