@@ -95,6 +95,10 @@ ifeq ($(origin KERNEL)$(TESTS),file)
 LATEST_TESTS := $(addprefix selftests/guest/device/,traffic.sh links.sh devlink.sh)
 endif
 
+# A long test that started last would have the machine to itself, and leave it idle.
+LONGEST := $(filter $(IN_PROCESS)/verbs% %/dpdk %/sim.sh %/random %/short.sh,$(NATIVE_TESTS))
+LONGEST_FIRST := $(LONGEST) $(filter-out $(LONGEST),$(NATIVE_TESTS))
+
 TEST_PACKAGES := build guest mpi apps wireshark conformance fuzz peers plots operator bpf
 
 check:
@@ -102,17 +106,17 @@ check:
 	@$(MAKE) -s -j$$(nproc) user \
 		$(call selected,$(NATIVE_TESTS) $(HOST_TESTS) $(GUEST_TESTS) $(DSC_TESTS))
 	@tools/check/run --kernel $(KERNEL) $(CHECK_FLAGS) \
-		--native $(call selected,$(HOST_TESTS) $(NATIVE_TESTS)) \
+		--native $(call selected,$(HOST_TESTS) $(LONGEST_FIRST)) \
 		--guest $(call selected,$(GUEST_TESTS)) \
 		--dsc $(call selected,$(DSC_TESTS)) \
 		--latest $(LATEST_TESTS)
 
-# Most of these wait for timers much of the time, so several share each CPU.
+# Many of these wait for timers much of the time, so several share each CPU.
 check-native:
 	@tools/setup/packages $(TEST_PACKAGES)
 	@$(MAKE) -s -j$$(nproc) user $(call selected,$(NATIVE_TESTS))
-	@tools/check/run --jobs $$((2 * $$(nproc))) $(CHECK_FLAGS) \
-		--native $(call selected,$(NATIVE_TESTS))
+	@tools/check/run --jobs $$((3 * $$(nproc))) $(CHECK_FLAGS) \
+		--native $(call selected,$(LONGEST_FIRST))
 
 check-apps:
 	@$(MAKE) check TESTS="$(or $(TESTS),/apps /storage/ /interop/)" \

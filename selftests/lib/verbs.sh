@@ -14,6 +14,12 @@ left_out=
 # These take minutes under TSan, so there they are among the long cases.
 [[ ${SELFTEST_FLAVOUR-} != tsan || ${SELFTEST_FULL-} ]] ||
 	left_out+="crowd long ordering retry transfer wrap "
+# Each test starts DPDK anew.  These ask nothing of a port that the others do not.
+[[ ! ${SELFTEST_DPDK-} || ${SELFTEST_FULL-} ]] ||
+	left_out+="completion cq flush posting protection region settings srq tags unordered window wr "
+# Under a sanitizer or on DPDK, the quick cases do without "clean" ones, which have a lossy twin.
+twins=()
+[[ ! ${SELFTEST_FLAVOUR-}${SELFTEST_DPDK-} || ${SELFTEST_FULL-} ]] || twins=(-Vclean)
 
 # Tell the programs of the lab that is up.
 export_lab()
@@ -61,7 +67,7 @@ run_all()
 # The lossy variants go last, because they may change the devices' timers.
 run_all_variants()
 {
-	run_all "${LOSSY_VARIANTS[@]/#/-V}"
+	run_all "${LOSSY_VARIANTS[@]/#/-V}" "${twins[@]}"
 	prepare_for_faults
 	run_all "${LOSSY_VARIANTS[@]/#/-v}"
 }

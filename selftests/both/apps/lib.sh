@@ -2,8 +2,9 @@
 # shellcheck shell=bash
 #
 # Applications run from h0 to h1.  "make check" runs a quick case of each, on
-# the faulty network if it can stand one.  "make check-apps" sets SELFTEST_FULL,
-# which adds cases and runs them all on the clean network too.
+# the faulty network if it can stand one.  Natively, it first runs every case on
+# the clean network.  "make check-apps" sets SELFTEST_FULL, which runs every case
+# on both, and for longer.
 
 # shellcheck source=selftests/lib/programs.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../../lib/programs.sh"
@@ -12,14 +13,13 @@ UNPACKED=$TOP/build/unpacked
 PATH=$PATH:$UNPACKED/usr/sbin
 network=clean
 
-# Natively, all the cases are quick.
+# Whether every case is to run on the present network.
 full()
 {
-	[[ ${SELFTEST_FULL-} ]] || in_process
+	[[ ${SELFTEST_FULL-} ]] || { in_process && [[ $network == clean ]]; }
 }
 
-! full || ITERATIONS=200
-[[ ! ${SELFTEST_FULL-} ]] || PATIENCE=600
+[[ ! ${SELFTEST_FULL-} ]] || ITERATIONS=200 PATIENCE=600
 
 # on_each_network FUNCTION: call FUNCTION, which makes checks.
 on_each_network()

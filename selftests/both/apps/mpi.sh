@@ -14,7 +14,7 @@ collectives()
 {
 	local host before=() rounds=1 bytes=65536
 
-	! full || rounds=5 bytes=262144
+	[[ ! ${SELFTEST_FULL-} ]] || rounds=5 bytes=262144
 	for ((host = 0; host < HOSTS; host++)); do
 		before+=("$(counter "h$host" tx_bytes)")
 	done

@@ -25,9 +25,10 @@ qperf_for()
 # run_qperf TEST...: on a slow machine, time can run out while qperf fills its queue.
 run_qperf()
 {
-	local idle=("$@") seconds
+	local idle=("$@") seconds first=2
 
-	for seconds in 2 8 32; do
+	! in_process || first=1
+	for seconds in "$first" 8 32; do
 		qperf_for "$seconds" "${idle[@]}"
 		((${#idle[@]})) || return 0
 	done

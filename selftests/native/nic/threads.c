@@ -3,7 +3,6 @@
  * Several threads drive one connection: a program for each of its tags, and four
  * workers that receive, poll and run timers. Built once with ASan and once with TSan.
  */
-#include <sched.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 
 #define TAGS		3
 #define MTU		4096
+#define IDLE_US		100
 #define PATIENCE_NS	(120 * NSEC_PER_SEC)
 
 struct scene {
@@ -66,14 +66,14 @@ static void *run_program(void *argument)
 		stream_post_recvs(stream);
 		stream_watch(stream);
 		if (!stream_poll(stream) && !posted)
-			sched_yield();
+			usleep(IDLE_US);
 		native_expect(mrn_host_now() < end, "a stream is stuck");
 	}
 	if (scene->interrupt)
 		scene->interrupt(stream);
 	while (stream->from && stream->completed != stream->posted) {
 		stream_poll(stream);
-		sched_yield();
+		usleep(IDLE_US);
 		native_expect(mrn_host_now() < end, "a request never completes");
 	}
 	native_cpu_destroy(native_cpu);

@@ -62,11 +62,12 @@ use_port()
 	rights=()
 }
 
+# perftests GID-INDEX PROGRAM...
 perftests()
 {
 	local program port=$((20000 + tap_count))
 
-	for program in ib_{write,send,read}_bw ib_{write,send}_lat; do
+	for program in "${@:2}"; do
 		both "$port" "$H1_CONTROL" "$program" -d mru0 -x "$1" -F -n "$ITERATIONS" -p "$port"
 		expect_perftest_result
 	done
@@ -91,8 +92,9 @@ pingpongs()
 
 	for program in ibv_{rc,ud}_pingpong; do
 		for gid in 0 1; do
-			both "$port" "$H1_CONTROL" "$program" -c -d mru0 -g "$gid" -s 1000 -p "$port"
-			expect_match "$output" "^1000 iters in"
+			both "$port" "$H1_CONTROL" "$program" -c -d mru0 -g "$gid" -s 1000 \
+				-n "$ITERATIONS" -p "$port"
+			expect_match "$output" "^$ITERATIONS iters in"
 			[[ $output != *"invalid data"* ]] || fail "the data arrived damaged"
 		done
 	done
@@ -153,7 +155,7 @@ every_plane_is_used()
 
 late_server()
 {
-	local command=(ibv_rc_pingpong -c -d mru0 -g 0 -p $((20000 + tap_count)))
+	local command=(ibv_rc_pingpong -c -d mru0 -g 0 -n "$ITERATIONS" -p $((20000 + tap_count)))
 
 	launch first h1 ibv_asyncwatch
 	await "the first server's device" says first "^mru0:"
@@ -244,7 +246,8 @@ against_sockets()
 # The tap comes with the program, which is therefore the server, and on the same host.
 on_a_tap()
 {
-	local command=(ibv_rc_pingpong -c -d mru0 -g 1 -s 1000 -p $((20000 + tap_count)))
+	local command=(ibv_rc_pingpong -c -d mru0 -g 1 -s 1000 -n "$ITERATIONS"
+		       -p $((20000 + tap_count)))
 
 	launch server h0 "${command[@]}"
 	await "the server to listen" listens server "${command[-1]}"
@@ -263,8 +266,8 @@ release_devices
 
 use_memifs 1
 check "bad command lines" bad_command_lines
-check "perftest on memif" eval "use_memifs 1; perftests 0"
-check "perftest on memif, over IPv6" eval "use_memifs 1; perftests 1"
+check "perftest on memif" eval "use_memifs 1; perftests 0 ib_{write,read}_bw ib_send_lat"
+check "perftest on memif, over IPv6" eval "use_memifs 1; perftests 1 ib_send_bw ib_write_lat"
 check "pingpongs on memif" eval "use_memifs 1; pingpongs"
 check "every byte on memif, under faults" eval \
 	"use_memifs 1 --impair loss=2,reorder=10,corrupt=1; every_byte"

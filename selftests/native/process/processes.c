@@ -117,6 +117,8 @@ static enum ibv_wc_status write_until_failure(const struct target *victim,
 				return wc.status;
 			post_writes(victim, 1);
 		}
+		/* The error takes seconds to come, and other tests want the CPU. */
+		usleep(20000);
 	}
 }
 
