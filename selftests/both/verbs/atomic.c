@@ -113,6 +113,18 @@ TEST_F(atomic, misaligned_target_is_an_invalid_request)
 	EXPECT_EQ(B->qp, await_event(B, IBV_EVENT_QP_REQ_ERR).element.qp);
 }
 
+TEST_F(atomic, longer_result_buffer_gets_the_result_in_its_first_8_bytes)
+{
+	struct span result = memory_new(A->pd, 24, ACCESS_ALL);
+	struct span target = memory_new(B->pd, 8, ACCESS_ALL);
+
+	store_word(target, 7);
+	expect_word(part(result, 0, 8), 7);
+	expect_word(target, 8);
+	post(A->qp, atomic_request(1, ADD, result, target, 1, 0));
+	EXPECT_EQ(8, expect_success(A->send_cq, 1).byte_len);
+}
+
 TEST_F(atomic, result_buffer_shorter_than_8_bytes_is_a_length_error)
 {
 	post(A->qp, atomic_request(1, ADD, memory_new(A->pd, 4, ACCESS_ALL),

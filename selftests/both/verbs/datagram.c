@@ -210,6 +210,8 @@ TEST_F(ud, datagram_longer_than_its_receive_is_a_length_error)
 	expect_success(A->send_cq, 2);
 	expect_wc(B->recv_cq, 1, IBV_WC_LOC_LEN_ERR);
 	expect_anything(room);
+	/* It has consumed that receive, and both QPs go on. */
+	exchange(A, 100);
 }
 
 TEST_F(ud, wrong_lkey_is_a_protection_error)

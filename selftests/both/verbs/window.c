@@ -174,6 +174,18 @@ TEST_F(window, local_invalidate_closes_it_until_the_next_bind)
 	expect_denial(PAIR, IBV_WR_RDMA_READ, self->local, open);
 }
 
+TEST_F(window, another_qp_of_the_pd_can_invalidate_type_2)
+{
+	struct span open = bind_window(B, new_window(B, IBV_MW_TYPE_2), self->middle,
+				       IBV_ACCESS_REMOTE_READ);
+	struct pair other;
+
+	pair_add_connection(&other, PAIR);
+	post(other.b.qp, invalidation(IBV_WR_LOCAL_INV, NOTHING, open.rkey));
+	expect_success(B->send_cq, 2);
+	expect_denial(PAIR, IBV_WR_RDMA_READ, self->local, open);
+}
+
 TEST_F(window, invalidating_an_unknown_key_fails_the_send)
 {
 	struct span open = bind_window(B, new_window(B, IBV_MW_TYPE_2), self->middle,
