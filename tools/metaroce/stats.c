@@ -56,6 +56,9 @@ static void print_algorithm_counters(const char *algorithm, json_object *counter
 		"rounds whose losses were taken as congestion",
 		"rounds of faster growth",
 		"times that the base round trip was forgotten",
+		"cuts of the window for a buffer that overflowed",
+		"searches for a shorter base round trip",
+		"tries to shorten a queue that marks",
 	};
 	bool built_in = !strcmp(algorithm, "adaptive") || !strcmp(algorithm, "baseline");
 	size_t named = built_in ? ARRAY_SIZE(meanings) : 0;

@@ -91,6 +91,7 @@ connection_is_shown()
 	prints "qp $qpn .*$H1_IP4" as_owner h0 metaroce paths
 	prints "qp $qpn .*$H1_IP4" as_owner h0 metaroce top --count 1 --interval 100
 	prints "^ +tx_packets +[1-9]" as_owner h0 metaroce stats
+	prints "^ +cc_6 +[0-9]+ tries to shorten" as_owner h0 metaroce stats
 	prints '"error_state":0' as_owner h0 metaroce --json ping --qp "$(qpns_of h1)" "$H1_IP4"
 }
 
