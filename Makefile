@@ -96,7 +96,7 @@ LATEST_TESTS := $(addprefix selftests/guest/device/,traffic.sh links.sh devlink.
 endif
 
 # A long test that started last would have the machine to itself, and leave it idle.
-LONGEST := $(filter $(IN_PROCESS)/verbs% %/dpdk %/sim.sh %/random %/short.sh,$(NATIVE_TESTS))
+LONGEST := $(filter $(IN_PROCESS)/verbs% %/dpdk %/sim.sh %/short.sh,$(NATIVE_TESTS))
 LONGEST_FIRST := $(LONGEST) $(filter-out $(LONGEST),$(NATIVE_TESTS))
 
 TEST_PACKAGES := build guest mpi apps wireshark conformance fuzz peers plots operator bpf

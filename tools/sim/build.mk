@@ -37,7 +37,7 @@ sim:
 	@tools/sim/sim $(SIM)
 
 USER_TARGETS += $(SIM_BUILD)/fabric
-NATIVE_TESTS += $(SIM_BUILD)/random
+NATIVE_TESTS += $(SIM_BUILD)/random $(SIM_BUILD)/random-fast
 TIDY_SOURCES += $(filter-out tools/sim/nic/%,$(wildcard tools/sim/*/*.c))
 $(addprefix tidy/tools/sim/,core/% fabric/% random/% search/%): TIDY_FLAGS = $(SIM_INCLUDES)
 

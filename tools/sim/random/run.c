@@ -14,7 +14,11 @@
 
 struct world world;
 struct coverage coverage;
+#ifdef __SANITIZE_ADDRESS__
+const u32 default_seeds = 800;
+#else
 const u32 default_seeds = 3200;
+#endif
 
 static jmp_buf escape;
 static char failure[200];
