@@ -15,12 +15,12 @@ NIC_LANDMARKS=(opcode_{0,1,2,4,5,6,128} status_{1,2,4,5,6,10})
 
 # search FUZZER RUNS LONGEST-INPUT [SEED]
 # libFuzzer steers by addresses too.  So that one seed gives one search, they are not random,
-# and no variable or path of this host moves the stack.
+# and no variable or path of this host moves the stack.  Its entropic schedule varies all the same.
 search()
 {
 	env -i -C "$TOP" PATH=/usr/bin:/bin setarch --addr-no-randomize "build/fuzz/$1" \
-		-seed="${4-1}" -runs="$2" -max_len="$3" -len_control=0 -reload=0 -verbosity=0 \
-		-artifact_prefix="build/fuzz/$1-" 2>>"$SCRATCH/$1" ||
+		-seed="${4-1}" -runs="$2" -max_len="$3" -len_control=0 -reload=0 -entropic=0 \
+		-verbosity=0 -artifact_prefix="build/fuzz/$1-" 2>>"$SCRATCH/$1" ||
 		fail "$(grep -v '^counter ' "$SCRATCH/$1")"
 }
 
