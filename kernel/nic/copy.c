@@ -84,6 +84,27 @@ enum mrt_status mrn_request_gather(const struct mrn_qp *qp, struct mrn_request *
 	return MRT_OK;
 }
 
+static void copy_to_cursor(void *context, void *memory, u32 len)
+{
+	u8 **cursor = context;
+
+	memcpy(*cursor, memory, len);
+	*cursor += len;
+}
+
+/* Copies the first @len bytes of a request's payload, which must have so many. */
+enum mrt_status mrn_request_peek(const struct mrn_qp *qp, struct mrn_request *req, void *to,
+				 u32 len)
+{
+	u8 *cursor = to;
+	const struct mrn_access access = { qp->id, qp->pd, 0, copy_to_cursor, &cursor };
+
+	if (!req->sqe.inline_length)
+		return walk_sges(&access, req->sge, req->sqe.num_sge, 0, len);
+	memcpy(to, req->sge, len);
+	return MRT_OK;
+}
+
 /* No store may show before those below it. */
 #define store_in_order(to, value) smp_store_release(to, value)
 

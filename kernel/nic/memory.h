@@ -91,6 +91,8 @@ enum mrt_status mrn_sges_scatter(const struct mrn_qp *qp, const struct mrn_pd *p
 				 struct mrt_payload *from, u32 len);
 enum mrt_status mrn_request_gather(const struct mrn_qp *qp, struct mrn_request *req, u32 offset,
 				   struct mrn_frame *frame, u32 len);
+enum mrt_status mrn_request_peek(const struct mrn_qp *qp, struct mrn_request *req, void *to,
+				 u32 len);
 const struct metaroce_sge *mrn_sges_seek(const struct metaroce_sge *sge, u32 count, u32 *offset);
 
 /* Visitors. The context is a frame for the first, and a payload for the others. */

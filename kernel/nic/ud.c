@@ -11,6 +11,11 @@
 #define MAD_LEN		256
 #define GRH_LEN		40
 
+/* The connection manager's request to disconnect */
+#define CLASS_CM	0x07
+#define ATTRIBUTE_DREQ	0x0015
+#define DREQ_COPIES	3
+
 /* Offsets in IP headers */
 #define IPV4_CHECKSUM	10
 #define IPV4_ADDRESSES	12
@@ -33,6 +38,14 @@ struct ud_header {
 	__be32 qkey;
 	__be32 src_qp;
 	__be32 imm;
+};
+
+/* The start of a management datagram */
+struct mad_header {
+	u8 version;
+	u8 class;
+	u8 others[14];
+	__be16 attribute;
 };
 
 struct ud_engine {
@@ -137,11 +150,27 @@ static enum mrt_status send_on_plane(u8 plane, struct mrn_qp *qp, struct mrn_req
 	return status;
 }
 
+/*
+ * ib_cm stops repeating a request to disconnect when its program exits, which many do at
+ * once. If the only copy were lost, the peer would stay connected for ever.
+ */
+static u32 copies_to_send(const struct mrn_qp *qp, struct mrn_request *req)
+{
+	struct mad_header mad;
+
+	if (qp->type == MRN_QPT_GSI && req->len == MAD_LEN &&
+	    !mrn_request_peek(qp, req, &mad, sizeof(mad)) && mad.class == CLASS_CM &&
+	    mad.attribute == cpu_to_be16(ATTRIBUTE_DREQ))
+		return DREQ_COPIES;
+	return 1;
+}
+
 static enum mrt_status send_datagram(struct mrn_qp *qp, struct mrn_request *req)
 {
 	enum mrt_status status = MRT_OK;
-	unsigned long planes;
+	unsigned long planes, left;
 	struct mrn_av av;
+	u32 copies;
 
 	if (req->len > mrn_host_port_mtu(qp->engine->dev))
 		return MRT_LOCAL_LENGTH;
@@ -149,8 +178,9 @@ static enum mrt_status send_datagram(struct mrn_qp *qp, struct mrn_request *req)
 		return MRT_LOCAL_OPERATION;
 
 	planes = choose_planes(qp, &av.route, entropy_of(qp, req->sqe.ud.qpn));
-	for (; planes && !status; planes &= planes - 1)
-		status = send_on_plane(__ffs(planes), qp, req, &av);
+	for (copies = copies_to_send(qp, req); copies; copies--)
+		for (left = planes; left && !status; left &= left - 1)
+			status = send_on_plane(__ffs(left), qp, req, &av);
 	return status;
 }
 

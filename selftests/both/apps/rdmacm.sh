@@ -17,6 +17,20 @@ run_rping()
 	connect h0 "${command[@]}" -c
 }
 
+# rping's client exits without waiting for an answer, and its server ends only once it is told.
+disconnect_survives_loss()
+{
+	# A message's attribute is 16 bytes into it, after 28 of UDP's and RoCE's headers.
+	local dreq="udp dport 4791 @th,352,16 0x15"
+
+	on switch nft "add table inet lossy;
+		add chain inet lossy forward { type filter hook forward priority 0; };
+		add rule inet lossy forward $dreq numgen inc mod 1000 < 2 counter drop" || exit
+	run_rping "$H1_IP4"
+	expect_match "$(on switch nft list table inet lossy)" "counter packets 2 "
+	on switch nft delete table inet lossy
+}
+
 # example PROGRAM [OPTION...]: ucmatose or udaddy.
 example()
 {
@@ -75,6 +89,8 @@ reliable()
 lab_up
 
 check_ud udaddy example udaddy
+in_process || check "a server hears of the disconnect, though two packets of it are lost" \
+	disconnect_survives_loss
 on_each_network reliable
 
 # The switch routes no multicast, but the control network is one bridge.
