@@ -101,7 +101,7 @@ root_loads_an_algorithm()
 {
 	metaroce algorithm load "$(find /usr/{,local/}share/doc/metaroce -name swift.c 2>/dev/null)" &&
 		metaroce -d mr0 set algorithm=swift || exit
-	user_runs 18516
+	user_runs 18516 -p 18516
 	metaroce algorithm unload swift || exit
 	await "the module to be let go" module_is_unused
 }
