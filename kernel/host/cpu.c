@@ -8,6 +8,7 @@
  * There a local lock does it. Sections nest, because a received packet leads to an engine, which
  * sends.
  */
+#include <linux/irqflags.h>
 #include <linux/local_lock.h>
 
 #include "../nic/scratch.h"
