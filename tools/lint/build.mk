@@ -14,7 +14,7 @@ $(LINT_SCRIPTS): lint-%:
 # A make of its own, because fragments read after this one add to the list.
 lint-tidy:
 	@echo "lint: clang-tidy on $(words $(sort $(TIDY_SOURCES))) files"
-	@$(if $(TIDY_SOURCES),$(MAKE) $(addprefix tidy/,$(sort $(TIDY_SOURCES))))
+	@$(if $(TIDY_SOURCES),$(MAKE) -s $(addprefix tidy/,$(sort $(TIDY_SOURCES))))
 
 tidy/%: $(BUILD)/tidy/% ;
 
