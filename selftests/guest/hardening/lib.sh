@@ -25,8 +25,10 @@ memory_is_readable()
 	[[ ! ${DEBUG_KERNEL-} ]]
 }
 
+# Each CPU holds its latest counts back for up to a second, unless they are asked for.
 pinned_pages()
 {
+	echo 1 >/proc/sys/vm/stat_refresh
 	awk '/^nr_foll_pin_acquired/ { pages += $2 } /^nr_foll_pin_released/ { pages -= $2 }
 	     END { print pages }' /proc/vmstat
 }
