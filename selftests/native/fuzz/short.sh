@@ -14,8 +14,9 @@ LANDMARKS=(rx_kept rx_bad_msn rx_out_of_window tx_acks_sack tx_retransmits_sack
 NIC_LANDMARKS=(opcode_{0,1,2,4,5,6,128} status_{1,2,4,5,6,10})
 
 # search FUZZER RUNS LONGEST-INPUT [SEED]
-# libFuzzer steers by addresses too.  So that one seed gives one search, they are not random,
-# and no variable or path of this host moves the stack.  Its entropic schedule varies all the same.
+# One seed must give one search.  libFuzzer also steers by addresses, so those are not random, and
+# no variable or path of this host moves the stack.  Its entropic schedule is off, because with it
+# searches differ even then.
 search()
 {
 	env -i -C "$TOP" PATH=/usr/bin:/bin setarch --addr-no-randomize "build/fuzz/$1" \
