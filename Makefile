@@ -95,6 +95,9 @@ ifeq ($(origin KERNEL)$(TESTS),file)
 LATEST_TESTS := $(addprefix selftests/guest/device/,traffic.sh links.sh devlink.sh)
 endif
 
+# These take a device from under its users, which proves more if CPUs truly run at once.
+RACING := selftests/guest/hardening/% selftests/guest/device/links.sh
+
 # A long test that started last would have the machine to itself, and leave it idle.
 LONGEST := $(filter $(IN_PROCESS)/verbs% %/dpdk %/sim.sh %/short.sh,$(NATIVE_TESTS))
 LONGEST_FIRST := $(LONGEST) $(filter-out $(LONGEST),$(NATIVE_TESTS))
@@ -107,7 +110,8 @@ check:
 		$(call selected,$(NATIVE_TESTS) $(HOST_TESTS) $(GUEST_TESTS) $(DSC_TESTS))
 	@tools/check/run --kernel $(KERNEL) $(CHECK_FLAGS) \
 		--native $(call selected,$(HOST_TESTS) $(LONGEST_FIRST)) \
-		--guest $(call selected,$(GUEST_TESTS)) \
+		--guest $(call selected,$(filter-out $(RACING),$(GUEST_TESTS))) \
+		--racing $(call selected,$(filter $(RACING),$(GUEST_TESTS))) \
 		--dsc $(call selected,$(DSC_TESTS)) \
 		--latest $(LATEST_TESTS)
 

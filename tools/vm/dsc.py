@@ -11,10 +11,6 @@ PROGRAM = "build/tools/dsc-model/dsc-model"
 MAX_FUNCTIONS = 8
 FIRST_SLOT = 0x10
 
-# QEMU drops an access to a proxy device while another CPU's is under way, so
-# the guest's CPUs take turns.
-ACCELERATOR = ["-accel", "tcg,thread=single", "-cpu", "qemu64"]
-
 
 class Model:
     """The model's process. It ends by itself once nobody holds QEMU's ends of its sockets."""

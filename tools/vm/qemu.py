@@ -11,10 +11,6 @@ from initramfs import Initramfs
 
 PROGRAM = "qemu-system-x86_64"
 KVM = ["-accel", "kvm", "-cpu", "host"]
-# With "-cpu max" the kernel picks PCLMUL for CRCs, which emulates at half the
-# speed of the table and would distort every comparison.
-TCG = ["-accel", "tcg,thread=multi", "-cpu", "qemu64"]
-TCG_V2 = [*TCG[:-1], "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt"]
 
 # Without tsc=reliable the guest changes to a slow clock in mid-run, and
 # without no_timer_check a busy host can make it panic while it boots.
@@ -71,12 +67,19 @@ def boots_with_kvm(kernel: Path) -> bool:
         return b"reached user space" in (scratch / "console").read_bytes()
 
 
-def accelerator(kernel: Path) -> list[str]:
-    """Use KVM only if it has booted this kernel: a nested one may not."""
+def kvm_works(kernel: Path) -> bool:
+    """Trust KVM only if it has booted this kernel: a nested one may not."""
     if not os.access("/dev/kvm", os.R_OK | os.W_OK):
-        return TCG
+        return False
     verdict = kernel / f"kvm-on-{os.uname().release}"
     if not verdict.exists():
         print("Trying whether KVM works here", file=sys.stderr)
         verdict.write_text("yes" if boots_with_kvm(kernel) else "no")
-    return KVM if verdict.read_text() == "yes" else TCG
+    return verdict.read_text() == "yes"
+
+
+def emulator(take_turns: bool, x86_64_v2: bool) -> list[str]:
+    # With "-cpu max" the kernel picks PCLMUL for CRCs, which emulates at half the
+    # speed of the table and would distort every comparison.
+    return ["-accel", "tcg,thread=single" if take_turns else "tcg,thread=multi",
+            "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt" if x86_64_v2 else "qemu64"]
