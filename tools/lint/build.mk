@@ -1,15 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
-LINT_SCRIPTS := $(addprefix lint-,module checkpatch layers manual shell python spdx)
-.PHONY: lint lint-tidy $(LINT_SCRIPTS)
+LINT_SCRIPTS := $(addprefix lint-,checkpatch layers manual shell python spdx)
+.PHONY: lint lint-module lint-tidy $(LINT_SCRIPTS)
 
 lint:
 	@tools/setup/packages build lint
-	@$(MAKE) --keep-going --output-sync -j$$(nproc) $(LINT_SCRIPTS) lint-tidy
+	@$(MAKE) --keep-going --output-sync -j$$(nproc) lint-module $(LINT_SCRIPTS) lint-tidy
 	@echo "lint: clean"
 
 $(LINT_SCRIPTS): lint-%:
 	@tools/lint/$*
+
+lint-module: $(BUILD)/lint/module
+
+$(BUILD)/lint/module: tools/lint/module tools/setup/modules $(shell find kernel uapi)
+	@tools/lint/module
+	@mkdir -p $(@D) && touch $@
 
 # A make of its own, because fragments read after this one add to the list.
 lint-tidy:
