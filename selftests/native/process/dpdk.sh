@@ -62,11 +62,12 @@ use_port()
 	rights=()
 }
 
-# perftests GID-INDEX PROGRAM...
+# perftests GID-INDEX PROGRAM...: the long cases run all five programs, whichever are named.
 perftests()
 {
 	local program port=$((20000 + tap_count))
 
+	[[ ! ${SELFTEST_FULL-} ]] || set -- "$1" ib_{write,send,read}_bw ib_{write,send}_lat
 	for program in "${@:2}"; do
 		both "$port" "$H1_CONTROL" "$program" -d mru0 -x "$1" -F -n "$ITERATIONS" -p "$port"
 		expect_perftest_result
