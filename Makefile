@@ -109,18 +109,17 @@ check:
 	@$(MAKE) -s -j$$(nproc) user \
 		$(call selected,$(NATIVE_TESTS) $(HOST_TESTS) $(GUEST_TESTS) $(DSC_TESTS))
 	@tools/check/run --kernel $(KERNEL) $(CHECK_FLAGS) \
-		--native $(call selected,$(HOST_TESTS) $(LONGEST_FIRST)) \
+		--native $(call selected,$(HOST_TESTS)) \
+		--light $(call selected,$(LONGEST_FIRST)) \
 		--guest $(call selected,$(filter-out $(RACING),$(GUEST_TESTS))) \
 		--racing $(call selected,$(filter $(RACING),$(GUEST_TESTS))) \
 		--dsc $(call selected,$(DSC_TESTS)) \
 		--latest $(LATEST_TESTS)
 
-# Many of these wait for timers much of the time, so several share each CPU.
 check-native:
 	@tools/setup/packages $(TEST_PACKAGES)
 	@$(MAKE) -s -j$$(nproc) user $(call selected,$(NATIVE_TESTS))
-	@tools/check/run --jobs $$((3 * $$(nproc))) $(CHECK_FLAGS) \
-		--native $(call selected,$(LONGEST_FIRST))
+	@tools/check/run $(CHECK_FLAGS) --light $(call selected,$(LONGEST_FIRST))
 
 check-apps:
 	@$(MAKE) check TESTS="$(or $(TESTS),/apps /storage/ /interop/)" \

@@ -55,6 +55,21 @@ survives_reports()
 	expect "$(boot_of after-end)" != "$(boot_of ends)" "the boot after a report"
 }
 
+# Each of them waits until a second has started, so one at a time would never end.
+light_ones_run_once_and_in_pairs()
+{
+	local name output
+
+	mkdir "$SCRATCH/started" && cd "$SCRATCH" || exit
+	for name in light-{1..5}; do
+		sample "$name" "mkdir started/$name || exit
+			until [ \$(ls started | wc -l) -ge 2 ]; do sleep 0.1; done"
+	done
+	output=$("$TOP/tools/check/run" --timeout 60 --jobs "$1" --light light-{1..5}) || fail "$output"
+	expect "${output##*$'\n'}" = "5 passed, 0 failed" "last line"
+	rm -r started
+}
+
 # boot_of NAME: where that sample last ran.
 boot_of()
 {
@@ -74,6 +89,8 @@ check "bailing out fails" counts "1 passed, 1 failed" '1..1\nok 1 a\nBail out!\n
 check "a bad exit status fails" counts "1 passed, 1 failed" '1..1\nok 1 a\n' 'exit 23'
 check "a crash fails" counts "1 passed, 1 failed" '1..1\nok 1 a\n' 'kill -KILL $$'
 LIMIT=5 check "a timeout fails" counts "1 passed, 1 failed" '1..1\nok 1 a\n' 'sleep 600'
+check "one job runs two light tests at a time" light_ones_run_once_and_in_pairs 1
+check "several jobs run each of them once" light_ones_run_once_and_in_pairs 3
 check "a kernel report fails its test, and the rest run in a new guest" survives_reports
 
 finish
