@@ -24,12 +24,17 @@ lint-tidy:
 
 tidy/%: $(BUILD)/tidy/% ;
 
+# The analyser spends most of its time in the few functions that exhaust its budget of paths.
+# Tests and models get the budget of its "shallow" mode.
+$(addprefix $(BUILD)/tidy/,selftests/% tools/sim/% tools/native/% tools/dsc-model/%): \
+	TIDY_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=75000
+
 # A file that has passed is checked again once it, a header or a makefile changes.
 # Even when quiet, clang-tidy counts what it found in system headers.
 .PRECIOUS: $(BUILD)/tidy/%
 $(BUILD)/tidy/%: % .clang-tidy Makefile $(wildcard */*/build.mk */*/*/build.mk) | $(KSELFTEST_DEPS)
 	@mkdir -p $(@D)
-	@output=$$(clang-tidy --quiet $* -- $(USER_CFLAGS) $(TIDY_FLAGS) \
+	@output=$$(clang-tidy --quiet $* -- $(USER_CFLAGS) $(TIDY_FLAGS) $(TIDY_BUDGET) \
 		-Wp,-MD,$@.d -Wp,-MT,$@,-MP 2>&1) || { printf '%s\n' "$$output"; exit 1; }
 	@touch $@
 
