@@ -6,10 +6,11 @@
 # shellcheck source=selftests/guest/install/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+# User space is compiled in advance too.  ccache cannot keep what the linker optimises.
+COMPILING+=(PATH=/usr/lib/ccache:/usr/local/bin:/usr/sbin:/usr/bin CFLAGS=-O0)
+
 git clone --quiet --bare --no-local --depth 1 . "$KIT/metaroce.git"
 git clone --quiet "file://$KIT/metaroce.git" "$KIT/metaroce"
-"${COMPILING[@]}" make -sC "$KIT/metaroce" install-module KDIR="$TREE" DESTDIR="$KIT/stage" >&2
+"${COMPILING[@]}" make -sC "$KIT/metaroce" install KDIR="$TREE" DESTDIR="$KIT/stage" >&2
 rm -rf "$KIT"/{metaroce,stage}
-# The guest has no network.
-tools/setup/libbpf >/dev/null
 in_fresh_guest clone
