@@ -112,7 +112,8 @@ static void place_flow(struct mrt_conn *conn, struct mrt_tx_flow *flow)
 	if (failed && (flow->fwnd || flow->outstanding)) {
 		mrt_count(conn, MRT_C_PORT_FAILOVERS);
 		mrt_notify(conn, MRT_EVENT_FAILOVER, flow, from);
-		mrt_flow_probe(conn, flow, MRT_LOSS_FAILOVER);
+		/* A timeout must keep its T bit: a stuck peer goes by it, in postpone_packet(). */
+		mrt_flow_probe(conn, flow, flow->timeouts ? MRT_LOSS_TIMEOUT : MRT_LOSS_FAILOVER);
 	}
 	mrt_flow_schedule(conn, flow);
 }

@@ -257,6 +257,17 @@ TEST_F(unit, a_plane_is_not_blamed_for_what_was_lost_on_another)
 	EXPECT_EQ(home, sent(-1)->pair);
 }
 
+TEST_F(unit, a_timeout_that_causes_a_failover_keeps_its_t_bit)
+{
+	conn.cfg.port_migration_limit = 0;
+	have_ports(0x3);
+	host_open();
+	post_packets(1);
+	advance(1 * MS);
+	ASSERT_NE(sent(0)->pair, sent(-1)->pair);
+	EXPECT_TRUE(sent(-1)->data.flags & MRT_F_TIMEOUT);
+}
+
 /* One round trip, in which the peer hears every flow but the first. */
 static void round_trip_without_flow_0(void)
 {
