@@ -10,12 +10,15 @@
  * One packet can unblock hundreds of megabytes. The tag then drains: the timer
  * places them, a part at a time, and that packet's ack waits for the end. A host
  * that sets conn->host_drains does that placing itself, outside its lock.
+ *
+ * A message can also fail as it is delivered. A failed tag sends no responses, so
+ * the failure waits until the earlier ones are acked. Meanwhile the tag acks no
+ * request, not even the packet that unblocked the message. A copy draws the NAK.
  */
 #include "internal.h"
 
 #define FIRST_INBOUND_SIZE	8
 #define DRAIN_BUDGET		256	/* packets */
-#define NO_BUDGET		U32_MAX
 #define LEAST_LENT		2
 
 static struct mrt_inbound **inbound_slot(struct mrt_tag *tag, u16 msn)
@@ -214,6 +217,32 @@ void mrt_inbound_fail(struct mrt_tag *tag, struct mrt_inbound *in, enum mrt_stat
 	}
 }
 
+/* Is the response to a message before the one in turn still unacked? */
+bool mrt_owes_earlier_response(const struct mrt_tag *tag)
+{
+	const struct mrt_msg *msg;
+
+	list_for_each_entry(msg, &tag->responses, link)
+		if (mrt_before(msg->msn, tag->rx_msn))
+			return true;
+	return false;
+}
+
+/*
+ * The failure of @in can wait only if its sender cannot complete it meanwhile. An atomic lacks
+ * its response. Any other message may be fully acked, and then only a @gated delivery stops it.
+ */
+static void fail_delivery(struct mrt_tag *tag, struct mrt_inbound *in, enum mrt_status status,
+			  bool gated)
+{
+	if ((gated || mrt_is_atomic(in->kind)) && mrt_owes_earlier_response(tag)) {
+		tag->turn = MRT_TURN_FAILING;
+		tag->fault = status;
+	} else {
+		mrt_inbound_fail(tag, in, status);
+	}
+}
+
 static enum mrt_status execute_inbound(struct mrt_tag *tag, struct mrt_inbound *in)
 {
 	const struct mrt_ops *ops = tag->conn->ops;
@@ -258,15 +287,19 @@ static bool host_should_drain(const struct mrt_conn *conn, const struct mrt_inbo
 	return conn->host_drains && mrt_store_peek(conn, in, pieces, LEAST_LENT) == LEAST_LENT;
 }
 
-/* Delivers messages in order. False if @budget, or the host's draining, left kept packets. */
-static bool deliver_up_to(struct mrt_tag *tag, u32 budget)
+/*
+ * Delivers messages in order. If @gated, their sender completes none of them before we ack the
+ * packet at tag->gate_fsn. Kept packets can then be left to a drain, and the result is false.
+ */
+static bool deliver_messages(struct mrt_tag *tag, bool gated)
 {
 	enum mrt_status status = MRT_OK;
+	u32 budget = DRAIN_BUDGET;
 	struct mrt_inbound *in;
 
 	while ((in = mrt_inbound_find(tag, tag->rx_msn))) {
 		while (!status && mrt_store_has_next(in)) {
-			if (budget != NO_BUDGET && (!budget-- || host_should_drain(tag->conn, in)))
+			if (gated && (!budget-- || host_should_drain(tag->conn, in)))
 				return false;
 			status = mrt_store_place_next(tag, in);
 		}
@@ -277,7 +310,7 @@ static bool deliver_up_to(struct mrt_tag *tag, u32 budget)
 			status = execute_inbound(tag, in);
 		}
 		if (status) {
-			mrt_inbound_fail(tag, in, status);
+			fail_delivery(tag, in, status, gated);
 			break;
 		}
 		tag->rx_csn += in->consumes;
@@ -293,18 +326,19 @@ static bool deliver_up_to(struct mrt_tag *tag, u32 budget)
 /* Delivers every message whose turn has come, unless a drain will. May fail the tag. */
 void mrt_deliver(struct mrt_tag *tag)
 {
-	if (!mrt_is_draining(tag))
-		deliver_up_to(tag, NO_BUDGET);
+	if (!mrt_is_withholding(tag))
+		deliver_messages(tag, false);
+	else if (tag->turn == MRT_TURN_FAILING && !mrt_owes_earlier_response(tag))
+		mrt_inbound_fail(tag, mrt_inbound_find(tag, tag->rx_msn), tag->fault);
 }
 
-/* As mrt_deliver(), but may leave the tag draining. The caller then withholds its ack. */
-void mrt_drain(struct mrt_tag *tag)
+static void drain_tag(struct mrt_tag *tag)
 {
 	struct mrt_conn *conn = tag->conn;
 
 	WARN_ON_ONCE(tag->turn == MRT_TURN_LENT);
 	list_del_init(&tag->drain);
-	if (deliver_up_to(tag, DRAIN_BUDGET)) {
+	if (deliver_messages(tag, true)) {
 		if (tag->turn == MRT_TURN_DRAINING)
 			tag->turn = MRT_TURN_ARRIVING;
 		return;
@@ -316,10 +350,28 @@ void mrt_drain(struct mrt_tag *tag)
 		mrt_arm(conn, conn->now);
 }
 
+/*
+ * Delivers what @pkt, of the message in turn, has unblocked. May fail the tag. True if the
+ * packet's ack must be withheld, for a drain or for a failure that waits.
+ */
+bool mrt_deliver_unblocked(struct mrt_tag *tag, const struct mrt_pkt *pkt, enum mrt_kind kind)
+{
+	if (mrt_is_withholding(tag))
+		return false;
+	tag->gate_flow = pkt->flow;
+	tag->gate_fsn = pkt->data.fsn;
+	/* A Read or an atomic is no gate: its sender may take the response for the ack. */
+	if (kind == MRT_SEND || kind == MRT_WRITE)
+		drain_tag(tag);
+	else
+		deliver_messages(tag, false);
+	return mrt_is_withholding(tag);
+}
+
 static void resume_drain(struct mrt_tag *tag)
 {
-	mrt_drain(tag);
-	if (!mrt_is_draining(tag) && !tag->failed)
+	drain_tag(tag);
+	if (!mrt_is_withholding(tag) && !tag->failed)
 		mrt_accept_withheld(tag);
 }
 
@@ -372,7 +424,7 @@ void mrt_drain_return(struct mrt_tag *tag, u32 placed, u64 now)
 	while (placed--)
 		mrt_store_skip_next(tag, in);
 	if (status) {
-		mrt_inbound_fail(tag, in, status);
+		fail_delivery(tag, in, status, true);
 		return;
 	}
 	resume_drain(tag);

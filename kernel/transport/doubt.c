@@ -60,7 +60,7 @@ void mrt_doubt_expire(struct mrt_tag *tag)
 	struct mrt_conn *conn = tag->conn;
 	struct mrt_inbound *in;
 
-	while (!mrt_is_draining(tag) && (in = in_doubt(tag))) {
+	while (!mrt_is_withholding(tag) && (in = in_doubt(tag))) {
 		if (tag->turn != MRT_TURN_IN_DOUBT)
 			tag->doubt_since = mrt_running_time(conn);
 		tag->turn = MRT_TURN_IN_DOUBT;

@@ -82,7 +82,7 @@ enum mrt_verdict {
 	MRT_ACCEPT,
 	MRT_ACCEPT_LAST,	/* and its message is whole */
 	MRT_DROP,		/* unacked, so it will come again */
-	MRT_WITHHOLD,		/* it is placed, and mrt_accept_withheld() will ack it */
+	MRT_WITHHOLD,		/* it is taken, but mrt_accept_withheld() or a NAK answers it */
 	MRT_FULL,		/* no room in the store: an HRNR without a backoff */
 	MRT_REFUSE,		/* BRNR */
 	MRT_BUSY,		/* HRNR */
@@ -257,9 +257,11 @@ static inline bool mrt_inbound_whole(const struct mrt_inbound *in)
 	return in->packets && in->placed >= in->packets;
 }
 
-static inline bool mrt_is_draining(const struct mrt_tag *tag)
+/* Is the ack of the packet at tag->gate_fsn held back? */
+static inline bool mrt_is_withholding(const struct mrt_tag *tag)
 {
-	return tag->turn == MRT_TURN_DRAINING || tag->turn == MRT_TURN_LENT;
+	return tag->turn == MRT_TURN_DRAINING || tag->turn == MRT_TURN_LENT ||
+	       tag->turn == MRT_TURN_FAILING;
 }
 
 /*
@@ -278,7 +280,7 @@ static inline bool mrt_inbound_is_early(const struct mrt_tag *tag, const struct 
 					u32 posn)
 {
 	return in->ordered &&
-	       (in->msn != tag->rx_msn || posn != in->placed || mrt_is_draining(tag));
+	       (in->msn != tag->rx_msn || posn != in->placed || mrt_is_withholding(tag));
 }
 
 /* How many of @count packets from @posn on have a full MTU within @len bytes? */
@@ -502,8 +504,9 @@ enum mrt_status mrt_inbound_place(struct mrt_tag *tag, struct mrt_inbound *in, u
 				  struct mrt_payload *payload);
 void mrt_inbound_arrived(struct mrt_tag *tag, struct mrt_inbound *in);
 void mrt_inbound_fail(struct mrt_tag *tag, struct mrt_inbound *in, enum mrt_status status);
+bool mrt_owes_earlier_response(const struct mrt_tag *tag);
 void mrt_deliver(struct mrt_tag *tag);
-void mrt_drain(struct mrt_tag *tag);
+bool mrt_deliver_unblocked(struct mrt_tag *tag, const struct mrt_pkt *pkt, enum mrt_kind kind);
 void mrt_drain_expire(struct mrt_tag *tag);
 void mrt_response_acked(struct mrt_msg *msg);
 void mrt_responder_flush(struct mrt_tag *tag);

@@ -18,6 +18,8 @@
  *	                                             the host places a part     v   |
  *	                                                                        LENT
  *
+ *	any of them -- its delivery fails, and earlier responses are unacked --> FAILING
+ *
  * What the tag has refused. It owes an RNR-Cancel once the cause is gone:
  *
  *	ACCEPTING -- a refusal --> REFUSING -- no receive for it --> REFUSING_NO_RECV
@@ -70,7 +72,7 @@ static bool is_first_in_line(struct mrt_tag *tag, const struct mrt_pkt *pkt)
 
 	/* The oldest unacked packet of a Write in its turn is placed, and never postponed. */
 	if (pkt->data.msn == tag->rx_msn)
-		return !pkt->data.posn || mrt_is_draining(tag);
+		return !pkt->data.posn || mrt_is_withholding(tag);
 	for (msn = tag->rx_msn; msn != pkt->data.msn; msn++) {
 		in = mrt_inbound_find(tag, msn);
 		if (!in || !(in->packets || in->doubtful) ||
@@ -393,13 +395,8 @@ static enum mrt_status take_rdma(struct mrt_tag *tag, struct mrt_inbound *in,
 static enum mrt_verdict reject_inbound(struct mrt_tag *tag, struct mrt_inbound *in,
 				       enum mrt_status status)
 {
-	struct mrt_msg *msg;
-
-	if (in->msn != tag->rx_msn)
+	if (in->msn != tag->rx_msn || mrt_owes_earlier_response(tag))
 		return MRT_DROP;
-	list_for_each_entry(msg, &tag->responses, link)
-		if (mrt_before(msg->msn, in->msn))
-			return MRT_DROP;
 	/* A message with an immediate reports its bad key through its receive, if it has one. */
 	if (status == MRT_REMOTE_ACCESS && in->consumes && !mrt_inbound_find(tag, in->msn))
 		in->recv = in->recv ?: find_recv(tag, tag->rx_csn);
@@ -445,23 +442,6 @@ static enum mrt_verdict take_request_packet(struct mrt_tag *tag, struct mrt_inbo
 	return MRT_ACCEPT;
 }
 
-/*
- * Delivers what @pkt, of the message in turn, has unblocked. True if its ack must
- * wait for a drain. That of a Read or an atomic cannot, because a sender may take
- * the response for it.
- */
-static bool starts_drain(struct mrt_tag *tag, const struct mrt_pkt *pkt)
-{
-	if (mrt_is_draining(tag) || kind_of(pkt->opcode) > MRT_WRITE) {
-		mrt_deliver(tag);
-		return false;
-	}
-	tag->gate_flow = pkt->flow;
-	tag->gate_fsn = pkt->data.fsn;
-	mrt_drain(tag);
-	return mrt_is_draining(tag);
-}
-
 /* mrt_forecast() for a request whose FSNs are new. It must agree with take_request_packet(). */
 u32 mrt_forecast_request(struct mrt_tag *tag, const struct mrt_pkt *pkt, u32 count,
 			 struct mrt_forecast *to)
@@ -469,7 +449,8 @@ u32 mrt_forecast_request(struct mrt_tag *tag, const struct mrt_pkt *pkt, u32 cou
 	struct mrt_inbound *in = mrt_inbound_find(tag, pkt->data.msn);
 	u32 mtu = tag->conn->mtu, posn = pkt->data.posn;
 
-	if (!in || kind_of(pkt->opcode) != in->kind || consumes_recv(pkt->opcode) != in->consumes)
+	if (!in || kind_of(pkt->opcode) != in->kind || consumes_recv(pkt->opcode) != in->consumes ||
+	    tag->turn == MRT_TURN_FAILING)
 		return 0;
 	if (in->kind == MRT_SEND) {
 		if (!in->recv || in->doubtful)
@@ -497,8 +478,9 @@ enum mrt_verdict mrt_handle_request(struct mrt_tag *tag, const struct mrt_pkt *p
 	struct mrt_inbound *in;
 	bool first, whole;
 
-	if (unlikely(mrt_is_draining(tag)) && pkt->flow == tag->gate_flow &&
-	    pkt->data.fsn == tag->gate_fsn)
+	if (unlikely(mrt_is_withholding(tag)) &&
+	    (tag->turn == MRT_TURN_FAILING ||
+	     (pkt->flow == tag->gate_flow && pkt->data.fsn == tag->gate_fsn)))
 		return MRT_DROP;
 	/*
 	 * An MSN outside the window may be from a peer that has yet to be reset. An HRNR leaves
@@ -533,7 +515,7 @@ enum mrt_verdict mrt_handle_request(struct mrt_tag *tag, const struct mrt_pkt *p
 	whole = mrt_inbound_whole(in);
 	if (whole)
 		mrt_inbound_arrived(tag, in);
-	if (msn == tag->rx_msn && starts_drain(tag, pkt))
+	if (msn == tag->rx_msn && mrt_deliver_unblocked(tag, pkt, in->kind))
 		return MRT_WITHHOLD;
 	mrt_doubt_expire(tag);
 	if (tag->failed)

@@ -285,6 +285,7 @@ enum mrt_turn {
 	MRT_TURN_IN_DOUBT,
 	MRT_TURN_DRAINING,
 	MRT_TURN_LENT,
+	MRT_TURN_FAILING,
 };
 
 enum mrt_refusal {
@@ -354,7 +355,7 @@ struct mrt_tag {
 		u64 heard_at;		/* when one last came, in running time */
 		u64 doubt_since;	/* in running time */
 		u32 kept;		/* its packets in the store */
-		u16 gate_flow;		/* with @gate_fsn: the packet whose ack waits for a drain */
+		u16 gate_flow;		/* with @gate_fsn: the packet whose ack is withheld */
 		u16 gate_fsn;
 		u16 inbound_size;
 		u16 inbound_count;
@@ -365,6 +366,7 @@ struct mrt_tag {
 		u16 refused_msn;	/* the last that we refused, unless MRT_ACCEPTING */
 		u16 cancel_entropy;	/* 0 unless we owe an RNR-Cancel */
 		bool has_had_request;
+		u8 fault;		/* an mrt_status, with MRT_TURN_FAILING */
 		enum mrt_turn turn;	/* of the message @rx_msn */
 		enum mrt_refusal refusal;
 	);

@@ -218,6 +218,78 @@ TEST_F(unit, error_waits_for_an_earlier_read_to_be_answered)
 	EXPECT_TRUE(naks(MRT_NAK_ACCESS, 1, 1));
 }
 
+TEST_F(unit, failed_atomic_waits_for_an_earlier_one_to_be_answered)
+{
+	host_open();
+	peer_data(MRT_OP_FETCH_ADD, .operand = 1);
+	host.memory_fault = MRT_REMOTE_ACCESS;
+	peer_data(MRT_OP_FETCH_ADD, .msn = 1, .operand = 1);
+	host.memory_fault = MRT_OK;
+	peer_data(MRT_OP_FETCH_ADD, .msn = 1, .operand = 1, .fsn = 1);
+	peer_data(MRT_OP_FETCH_ADD, .msn = 2, .operand = 1);
+	EXPECT_EQ(0, failed_tags());
+	EXPECT_FALSE(is_acked(1) || is_acked(2));
+	peer_ack_all();
+	EXPECT_EQ(MRT_REMOTE_ACCESS, host.failure[0]);
+	peer_data(MRT_OP_FETCH_ADD, .msn = 1, .operand = 1, .fsn = 1);
+	EXPECT_TRUE(naks(MRT_NAK_ACCESS, 1, 1));
+	EXPECT_EQ(1, *word_at(0));
+}
+
+TEST_F(unit, failed_atomic_waits_for_the_read_that_it_overtook)
+{
+	host_open();
+	host.memory_fault = MRT_REMOTE_ACCESS;
+	peer_data(MRT_OP_FETCH_ADD, .msn = 1, .operand = 1, .fsn = 1);
+	peer_data(MRT_OP_READ, .total = 8, .fsn = 0);
+	EXPECT_EQ(1, host.sent);
+	EXPECT_FALSE(is_acked(0));
+	peer_ack_all();
+	peer_data(MRT_OP_READ, .total = 8, .fsn = 0);
+	EXPECT_TRUE(naks(MRT_NAK_ACCESS, 0, 1));
+}
+
+TEST_F(unit, failed_invalidation_waits_for_an_earlier_read_to_be_answered)
+{
+	host_open();
+	post_recvs(0, 1);
+	host.invalidate_fault = MRT_REMOTE_ACCESS;
+	peer_data(MRT_OP_READ, .total = 8);
+	peer_data(MRT_OP_SEND_INV, .msn = 1, .len = 8);
+	EXPECT_EQ(0, failed_tags());
+	EXPECT_FALSE(is_acked(1));
+	peer_ack_all();
+	EXPECT_EQ(MRT_REMOTE_ACCESS, recv_done(0)->status);
+	peer_data(MRT_OP_SEND_INV, .msn = 1, .len = 8, .fsn = 1);
+	EXPECT_TRUE(naks(MRT_NAK_ACCESS, 1, 1));
+}
+
+TEST_F(unit, kept_write_that_cannot_land_waits_for_an_earlier_read_to_be_answered)
+{
+	host_open();
+	post_recvs(0, 1);
+	peer_data(MRT_OP_READ, .total = 8);
+	peer_write(2, 0, 1, .fsn = 2);
+	host.memory_fault = MRT_REMOTE_ACCESS;
+	peer_send(1, .csn = 0, .len = 0, .fsn = 1);
+	EXPECT_EQ(0, failed_tags());
+	EXPECT_FALSE(is_acked(1));
+	peer_ack_all();
+	peer_send(1, .csn = 0, .len = 0, .fsn = 1);
+	EXPECT_TRUE(naks(MRT_NAK_ACCESS, 1, 2));
+}
+
+/* With the Read's response, its sender could complete both. */
+TEST_F(unit, acked_write_that_cannot_land_cuts_off_the_read_that_it_overtook)
+{
+	host_open();
+	peer_write(1, 0, 1, .fsn = 1);
+	host.memory_fault = MRT_REMOTE_ACCESS;
+	peer_data(MRT_OP_READ, .total = 8, .fsn = 0);
+	EXPECT_TRUE(naks(MRT_NAK_ACCESS, 0, 1));
+	EXPECT_EQ(0, host.sent);
+}
+
 TEST_F(unit, nak_follows_the_ack_of_its_batch)
 {
 	host_open();

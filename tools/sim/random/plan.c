@@ -131,6 +131,16 @@ static bool expects_responses(const struct queue *queue, u32 count)
 	return false;
 }
 
+static bool follows_read_with_immediate(const struct op *op)
+{
+	const struct op *earlier;
+
+	for (earlier = op->queue->ops; earlier < op; earlier++)
+		if (earlier->kind == MRT_READ && op_consumes(earlier))
+			return true;
+	return false;
+}
+
 static void doom_connection(const struct side *side)
 {
 	struct queue *queue;
@@ -187,9 +197,12 @@ static void plan_fault(struct queue *queue)
 	op->fault = fault;
 	/* A failed tag NAKs responses, which fails their sender without a culprit. */
 	queue->exact = !expects_responses(queue->peer, queue->peer->num_ops);
-	/* These strike after the ack, when earlier responses can still be under way. */
-	if (fault == FAULT_REVOKED || fault == FAULT_INVALIDATE)
+	/* These can strike after the ack, and then cut off an earlier response. */
+	if ((fault == FAULT_REVOKED && !op_is_atomic(op)) || fault == FAULT_INVALIDATE)
 		queue->exact &= op->kind != MRT_READ && !expects_responses(queue, op->index);
+	/* An atomic that waits for such a Read may fail when no packet is left to draw the NAK. */
+	if (fault == FAULT_REVOKED && op_is_atomic(op))
+		queue->exact &= !follows_read_with_immediate(op);
 	if (fault == FAULT_SINK && op_consumes(op))
 		queue->exact &= !op->index;
 	if (fault == FAULT_SHORT_RECV)
