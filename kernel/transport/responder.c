@@ -63,7 +63,7 @@ static bool seems_stuck(const struct mrt_conn *conn, u64 time)
 
 /*
  * Could @pkt be its sender's oldest unacked packet? A refusal of that one counts
- * against rnr_retry, so it is only for a missing receive.
+ * against rnr_retry, so it is only for a missing receive, or to end a deadlock.
  */
 static bool is_first_in_line(struct mrt_tag *tag, const struct mrt_pkt *pkt)
 {
@@ -80,6 +80,17 @@ static bool is_first_in_line(struct mrt_tag *tag, const struct mrt_pkt *pkt)
 			return false;
 	}
 	return true;
+}
+
+/*
+ * An atomic waits for the ack of our response to a Read with immediate. That response cannot
+ * leave if our window is full of packets that the peer postpones for the same reason. One refusal
+ * frees the peer's window. A second would be of its probe, and count against rnr_retry.
+ */
+static bool own_response_is_stuck(const struct mrt_tag *tag)
+{
+	return !list_empty(&tag->completing) && !is_refusing(tag) &&
+	       seems_stuck(tag->conn, mrt_since_progress(tag->conn));
 }
 
 /*
@@ -104,7 +115,7 @@ static enum mrt_verdict postpone_packet(struct mrt_tag *tag, const struct mrt_pk
 
 	mrt_count(tag->conn, MRT_C_RX_POSTPONED);
 	if ((stuck || (unacked && (why != MRT_FULL || is_refusing(tag)))) &&
-	    !is_first_in_line(tag, pkt)) {
+	    (!is_first_in_line(tag, pkt) || (stuck && own_response_is_stuck(tag)))) {
 		*backoff = lacks_recv(tag) ? tag->rnr_backoff : room_backoff(tag->conn);
 		return refuse_packet(tag, pkt);
 	}

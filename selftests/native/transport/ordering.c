@@ -226,6 +226,23 @@ TEST_F(unit, partly_acked_message_is_refused_to_break_a_deadlock)
 	EXPECT_TRUE(is_refused(2));
 }
 
+/* With both ends in this state, each one's Write fills the window that its response needs. */
+TEST_F(unit, write_behind_a_stuck_response_is_refused_to_break_a_deadlock)
+{
+	const u8 timed_out = MRT_F_RETRANSMIT | MRT_F_TIMEOUT;
+
+	conn.cfg.qp_store_kib = 0;
+	host_open();
+	post_recvs(0, 1);
+	peer_data(MRT_OP_READ_IMM, .total = 8);
+	peer_data(MRT_OP_FETCH_ADD, .msn = 1, .operand = 1);
+	peer_write(2, 0, 1, .fsn = 2, .flags = timed_out);
+	EXPECT_FALSE(is_acked(2) || is_refused(2));
+	advance(100ULL * conn.cfg.rto_min_us * US);
+	peer_write(2, 0, 1, .fsn = 2, .flags = timed_out | MRT_F_ACK_REQ);
+	EXPECT_TRUE(is_refused(2));
+}
+
 TEST_F(unit, failed_tag_empties_its_store)
 {
 	EXPECT_EQ(63, overfill());
