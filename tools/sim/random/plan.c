@@ -131,12 +131,15 @@ static bool expects_responses(const struct queue *queue, u32 count)
 	return false;
 }
 
-static bool follows_read_with_immediate(const struct op *op)
+/* Can its turn come with no packet of a request: after a Read with immediate, or a doubt? */
+static bool can_run_between_packets(const struct op *op)
 {
+	bool send_last = op->queue->side->ep.conn.cfg.send_last;
 	const struct op *earlier;
 
 	for (earlier = op->queue->ops; earlier < op; earlier++)
-		if (earlier->kind == MRT_READ && op_consumes(earlier))
+		if (earlier->kind == MRT_READ ? op_consumes(earlier) :
+						earlier->kind == MRT_SEND && !send_last)
 			return true;
 	return false;
 }
@@ -200,9 +203,9 @@ static void plan_fault(struct queue *queue)
 	/* These can strike after the ack, and then cut off an earlier response. */
 	if ((fault == FAULT_REVOKED && !op_is_atomic(op)) || fault == FAULT_INVALIDATE)
 		queue->exact &= op->kind != MRT_READ && !expects_responses(queue, op->index);
-	/* An atomic that waits for such a Read may fail when no packet is left to draw the NAK. */
+	/* An atomic may fail when no packet is left to draw the NAK. */
 	if (fault == FAULT_REVOKED && op_is_atomic(op))
-		queue->exact &= !follows_read_with_immediate(op);
+		queue->exact &= !can_run_between_packets(op);
 	if (fault == FAULT_SINK && op_consumes(op))
 		queue->exact &= !op->index;
 	if (fault == FAULT_SHORT_RECV)
