@@ -30,7 +30,8 @@ static struct mrt_inbound *in_doubt(struct mrt_tag *tag)
 {
 	struct mrt_inbound *in = mrt_inbound_find(tag, tag->rx_msn);
 
-	return in && in->doubtful && in->placed >= in->highest ? in : NULL;
+	/* The error of one that has proved too long may be waiting for earlier responses. */
+	return in && in->doubtful && !in->too_long && in->placed >= in->highest ? in : NULL;
 }
 
 static bool holds_acked_work(struct mrt_tag *tag)

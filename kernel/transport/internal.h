@@ -75,6 +75,7 @@ struct mrt_inbound {
 	bool consumes;		/* a receive */
 	bool ordered;
 	bool doubtful;		/* a Send that may or may not end at @highest */
+	bool too_long;		/* a Send: a packet did not fit, and will come again */
 };
 
 /* What became of a data packet. */

@@ -433,10 +433,12 @@ static enum mrt_verdict take_request_packet(struct mrt_tag *tag, struct mrt_inbo
 	if (verdict != MRT_ACCEPT)
 		return verdict;
 
-	if (in->kind == MRT_SEND)
+	if (in->kind == MRT_SEND) {
 		status = take_send(tag, in, pkt, payload);
-	else
+		in->too_long |= status == MRT_LOCAL_LENGTH;
+	} else {
 		status = take_rdma(tag, in, pkt, payload, &verdict);
+	}
 	if (status)
 		return reject_inbound(tag, in, status);
 	if (verdict != MRT_ACCEPT)

@@ -122,6 +122,20 @@ TEST_F(unit, send_that_fills_the_buffer_and_goes_on_is_too_long)
 	EXPECT_EQ(MRT_LOCAL_LENGTH, recv_done(0)->status);
 }
 
+TEST_F(unit, send_that_proved_too_long_does_not_complete_while_its_error_waits)
+{
+	host_open();
+	post_recv(0, MTU);
+	peer_data(MRT_OP_READ, .total = 8);
+	peer_data(MRT_OP_SEND, .msn = 1, .len = MTU);
+	peer_send(1, .csn = 0, .posn = 1, .fsn = 2);
+	advance(conn.cfg.min_timeout_ms * MS / 2);
+	EXPECT_EQ(0, host.recvs_done);
+	peer_ack_all();
+	peer_send(1, .csn = 0, .posn = 1, .fsn = 2);
+	EXPECT_EQ(MRT_LOCAL_LENGTH, recv_done(0)->status);
+}
+
 TEST_F(unit, send_with_packets_beyond_its_last_is_an_error)
 {
 	host_open();
