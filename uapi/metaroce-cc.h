@@ -136,7 +136,7 @@ struct metaroce_cc_flow {
 #define METAROCE_CC_POST_NOTE		(1U << 3)
 /*
  * A retransmission is sent again as soon as the ack of a later packet shows that it was
- * lost. Otherwise it waits for a timeout, and its flow with it (section 4.6).
+ * lost, up to 16 copies. Otherwise it waits for a timeout, and its flow with it (section 4.6).
  */
 #define METAROCE_CC_RESEND_AGAIN	(1U << 4)
 

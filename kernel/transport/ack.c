@@ -12,6 +12,12 @@
  */
 #include "internal.h"
 
+/*
+ * After so many copies of a packet, only a timeout sends another. The peer may be dropping them
+ * for lack of room, and it goes by the T bit to end that: see postpone_packet().
+ */
+#define MOST_QUICK_COPIES 16
+
 static bool is_cumulative(u8 status)
 {
 	return status <= MRT_ACK_SELECTIVE || mrt_is_brnr(status);
@@ -175,7 +181,8 @@ static u32 find_losses(struct mrt_conn *conn, struct mrt_tx_flow *flow,
 		if (packet->state == MRT_PACKET_LOST || packet->state == MRT_PACKET_DEFERRED)
 			continue;
 		overtaken = packet->sent_at + mrt_reorder_allowance(conn) < echoed;
-		if (packet->state == MRT_PACKET_RESENT && !(hole && overtaken && resends_again)) {
+		if (packet->state == MRT_PACKET_RESENT &&
+		    !(hole && overtaken && resends_again && packet->copies < MOST_QUICK_COPIES)) {
 			stalled |= overtaken;
 			continue;
 		}

@@ -23,7 +23,7 @@
  *
  * STALLED: only a timeout may resend a packet a second time, and each new packet would put that
  * timeout off. The other flows carry on. METAROCE_CC_RESEND_AGAIN lets the ack resend it, and so
- * avoids this state.
+ * avoids this state for the first MOST_QUICK_COPIES.
  *
  * The state of its path. New packets on a new path could overtake the old ones, which would then
  * look lost, so both other states wait for the flow to drain:

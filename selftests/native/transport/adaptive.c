@@ -208,8 +208,8 @@ TEST_F(unit, loss_far_below_the_longest_queue_is_no_overflow)
 	EXPECT_EQ(RTT, conn.window.base_rtt);
 }
 
-/* How often the first packet is sent, if two acks a round trip apart both show it missing. */
-static u32 copies_of_a_hole(u32 lost_in_a_round)
+/* How often the first packet is sent, if so many @acks, a round trip apart, show it missing. */
+static u32 copies_of_a_hole(u32 lost_in_a_round, u32 acks)
 {
 	u32 before;
 	u16 cum;
@@ -221,15 +221,22 @@ static u32 copies_of_a_hole(u32 lost_in_a_round)
 	cum = next_to_ack(0) - 1;
 	advance(RTT);
 	peer_ack(.cum = cum, .sack = 0b10, .echo = host.now - RTT);
-	advance(2 * RTT);
-	peer_ack(.cum = cum, .sack = 0b110, .echo = host.now - RTT);
+	while (--acks) {
+		advance(2 * RTT);
+		peer_ack(.cum = cum, .sack = 0b110, .echo = host.now - RTT);
+	}
 	return 1 + counter(TX_RETRANSMITS) - before;
 }
 
 TEST_F(unit, lost_retransmission_waits_for_a_timeout_only_while_loss_is_rare)
 {
-	EXPECT_EQ(2, copies_of_a_hole(0));
-	EXPECT_EQ(3, copies_of_a_hole(4));
+	EXPECT_EQ(2, copies_of_a_hole(0, 2));
+	EXPECT_EQ(3, copies_of_a_hole(4, 2));
+}
+
+TEST_F(unit, packet_that_is_lost_every_time_waits_for_a_timeout_in_the_end)
+{
+	EXPECT_EQ(1 + 16, copies_of_a_hole(4, 40));
 }
 
 /* Joins an incast with 16 bursts of 4. One packet returns, with a hint worth 4 packets. */
