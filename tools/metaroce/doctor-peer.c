@@ -13,6 +13,9 @@
 #define LOSS_SAMPLES	64
 #define MANY_LOST	6
 
+/* It is dead if so many more are lost, with none answered. A lossy one can lose 7 in a row. */
+#define LAST_TRIES	8
+
 /* Or if its quickest echo takes so many times that of the best plane, and this much longer. */
 #define SLOW_FACTOR	5
 #define SLOW_NS		2000000
@@ -94,6 +97,7 @@ static uint64_t check_plane(struct exam *exam, struct echo *echo, json_object *p
 	uint64_t least_rtt = UINT64_MAX;
 	json_object *answer;
 	int error, sent, lost;
+	bool dead;
 
 	echo->plane = number_of(plane, "plane");
 	echo->source_port = 0;
@@ -107,12 +111,13 @@ static uint64_t check_plane(struct exam *exam, struct echo *echo, json_object *p
 	}
 
 	lost = sample_plane(echo, &sent, &least_rtt);
-	if (lost == sent && error && encapsulation_of(echo->device) != MRN_UDP)
+	dead = error && lost == sent && !is_answered(echo, 0, LAST_TRIES);
+	if (dead && encapsulation_of(echo->device) != MRN_UDP)
 		report(exam, PROBLEM, "peer",
 		       "no answer on plane %u; has the peer a device with encapsulation %s%s?",
 		       echo->plane, text_of(echo->device, "encapsulation"),
 		       encapsulation_of(echo->device) == MRN_PSP ? " and our key" : "");
-	else if (lost == sent && error)
+	else if (dead)
 		report(exam, PROBLEM, "peer",
 		       "no answer on plane %u; has the peer a device, and does UDP port %llu get through?",
 		       echo->plane, number_of(echo->device, "udp_port"));

@@ -84,16 +84,23 @@ uses()
 		tr -d '\n') == "$1" ]]
 }
 
-lose_a_fifth()
+# drop_on_plane_2 MATCH: at its switch, by nftables.
+drop_on_plane_2()
 {
 	on switch2 nft -f - <<-EOF
 		table inet lossy {
 			chain out {
 				type filter hook postrouting priority 0
-				oifname { h0, h1 } numgen random mod 100 < 20 drop
+				$1 drop
 			}
 		}
 	EOF
+}
+
+run_of_losses()
+{
+	drop_on_plane_2 "oifname h1 meta l4proto udp numgen inc mod 1000 < 8" || exit
+	expect_match "$(on h0 metaroce doctor "$H1_IP4")" "^problem .*plane 2 is degraded"
 }
 
 lossy_plane()
@@ -103,11 +110,11 @@ lossy_plane()
 	stream 4
 	await "all planes to be used" uses 0123
 	shows "process [0-9]+ \(ib_write_bw\)" metaroce paths || fail "paths names no process"
-	lose_a_fifth || exit
+	drop_on_plane_2 "oifname { h0, h1 } numgen random mod 100 < 20" || exit
 	await "the plane to be shunned" uses 013
 	await "it to be called degraded" shows "plane 2 .*degraded" metaroce plane show
 	in_process || shows "state: degraded" "${health[@]}" || fail "the health reporter is content"
-	shows "^problem .*plane 2 is degraded" metaroce doctor "$H1_IP4" || fail "doctor is content"
+	expect_match "$(on h0 metaroce doctor "$H1_IP4")" "^problem .*plane 2 is degraded"
 	on switch2 nft flush ruleset || exit
 	await "the plane to be used again" uses 0123
 	await "it to be called healthy" lacks degraded metaroce plane show
@@ -243,7 +250,10 @@ for layout in address subnets; do
 		check "$layout: rdma_cm connects after a $how of plane 0" connects_without "$how"
 	done
 	if [[ $layout == subnets ]]; then
+		check "doctor does not take a run of losses for a dead plane" run_of_losses
+		on switch2 nft flush ruleset
 		check "a lossy plane is shunned and reported, until its repair" lossy_plane
+		on switch2 nft flush ruleset
 		check "each plane's counters outlive its connections" counters_outlive_connections
 		in_process || check "planes come and go, and bad ones are refused" planes_come_and_go
 	else
