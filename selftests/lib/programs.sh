@@ -51,11 +51,24 @@ stop_started()
 	done
 }
 
+# lost_rpings_race FILE: is this the output of an rping that failed only in its own cleanup?
+# Until rdma-core mended that in July 2025, it closed its event channel under a thread that was
+# about to read it, on any device.  Every other failure prints a line of its own.
+lost_rpings_race()
+{
+	local usual='^((client|server) DISCONNECT EVENT|(server )?ping data|wait for RDMA_READ_ADV state 10$)'
+
+	[[ $(grep -Ev "$usual" "$1") == "rdma_get_cm_event: Bad file descriptor" ]]
+}
+
 # succeeds NAME: wait for what was started as NAME, and add to $output.
 succeeds()
 {
-	wait "${started[$1]}"
-	expect $? -eq 0 "exit status of the $1"
+	local status=0
+
+	wait "${started[$1]}" || status=$?
+	((status == 255)) && lost_rpings_race "$SCRATCH/$1" && status=0
+	expect "$status" -eq 0 "exit status of the $1"
 	output+=$(<"$SCRATCH/$1")$'\n'
 }
 
