@@ -27,6 +27,8 @@ lacks_gid()
 # make_pod KIND [OPTION...]: beside h0, on its subnet.  Its lo stays down.
 make_pod()
 {
+	local mac
+
 	ip netns add pod && ip -n h0 link add link eth0 name pod0 netns pod type "$@" &&
 		ip -n pod -batch - <<-EOF || return
 			link set pod0 up
@@ -35,8 +37,11 @@ make_pod()
 			route add default via 10.0.0.1
 			route add default via fd00::1
 		EOF
-	# The last pod had these addresses, and another MAC.
-	ip -n switch neighbour flush dev h0 && await "the pod's GID" gid_of mr0 "$POD4"
+	# rdma_cm matches changes of neighbours by ifindex and address, in whatever namespace.  So a
+	# change in the switch's entry for the pod would end h1's connections to it as unreachable.
+	read -r _ _ mac _ < <(ip -n pod -brief link show pod0)
+	printf "neighbour replace %s lladdr $mac dev h0 nud permanent\n" "$POD4" "$POD6" |
+		ip -n switch -batch - && await "the pod's GID" gid_of mr0 "$POD4"
 }
 
 remove_pod()
