@@ -39,6 +39,10 @@ SWITCH_SYSCTLS = [
 # path share one address.
 PATH_MAC = "02:00:00:01:00:00"
 
+# No host's netdev may have the ifindex of a switch's port. rdma_cm matches a neighbour's change by
+# ifindex and address, in whatever namespace, and would end that host's connections as unreachable.
+FIRST_PORT_INDEX = 100000
+
 
 def switch(plane: int) -> str:
     return f"{SWITCH}{plane or ''}"
@@ -62,8 +66,9 @@ def links(host: Host, mtu: int, planes: int) -> list[str]:
             near, far = routed.host_mac(host, plane), routed.gateway_mac(host, plane)
         elif planes == 1:
             name = host.netdev
-        cables.append(f"link add {name} {place} mtu {mtu} address {near} type veth "
-                      f"peer name {host.name} netns {switch(plane)} mtu {mtu} address {far}")
+        cables.append(f"link add {host.name} netns {switch(plane)} mtu {mtu} address {far} "
+                      f"index {FIRST_PORT_INDEX + host.number} type veth "
+                      f"peer name {name} {place} mtu {mtu} address {near}")
     if not host.namespace:
         # A name for the initial namespace lets "ip netns exec" work for every host.
         return [f"netns attach {host.name} 1", *cables]

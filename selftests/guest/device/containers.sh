@@ -37,8 +37,7 @@ make_pod()
 			route add default via 10.0.0.1
 			route add default via fd00::1
 		EOF
-	# rdma_cm matches changes of neighbours by ifindex and address, in whatever namespace.  So a
-	# change in the switch's entry for the pod would end h1's connections to it as unreachable.
+	# The last pod had these addresses, and another MAC.
 	read -r _ _ mac _ < <(ip -n pod -brief link show pod0)
 	printf "neighbour replace %s lladdr $mac dev h0 nud permanent\n" "$POD4" "$POD6" |
 		ip -n switch -batch - && await "the pod's GID" gid_of mr0 "$POD4"

@@ -29,6 +29,22 @@ spreads()
 	done
 }
 
+ifindexes()
+{
+	ip -n "$1" -oneline link show | awk -F: '$2 != " lo" { print $1 }'
+}
+
+# topology.py says what rdma_cm would do otherwise.
+ports_have_their_own_ifindexes()
+{
+	local port index
+
+	for port in h0 h1; do
+		IFS=: read -r index _ < <(ip -n switch -oneline link show "$port") || exit
+		! { ifindexes h0 && ifindexes h1; } | grep -x "$index" || fail "a host has the index of port $port"
+	done
+}
+
 black_hole()
 {
 	local counts
@@ -84,6 +100,7 @@ lab_up --driver none --paths 4
 
 check "IPv4 source ports spread over every path" spreads "$H1_IP4"
 check "IPv6 source ports spread over every path" spreads "$H1_IP6"
+check "no host shares an ifindex with a port of the switch" ports_have_their_own_ifindexes
 check "a black hole takes one path until it is restored" black_hole
 check "loss hits single packets and spares the control network" loss
 check "delay applies in each direction" delay
