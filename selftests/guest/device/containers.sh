@@ -27,8 +27,6 @@ lacks_gid()
 # make_pod KIND [OPTION...]: beside h0, on its subnet.  Its lo stays down.
 make_pod()
 {
-	local mac
-
 	ip netns add pod && ip -n h0 link add link eth0 name pod0 netns pod type "$@" &&
 		ip -n pod -batch - <<-EOF || return
 			link set pod0 up
@@ -38,9 +36,7 @@ make_pod()
 			route add default via fd00::1
 		EOF
 	# The last pod had these addresses, and another MAC.
-	read -r _ _ mac _ < <(ip -n pod -brief link show pod0)
-	printf "neighbour replace %s lladdr $mac dev h0 nud permanent\n" "$POD4" "$POD6" |
-		ip -n switch -batch - && await "the pod's GID" gid_of mr0 "$POD4"
+	ip -n switch neighbour flush dev h0 && await "the pod's GID" gid_of mr0 "$POD4"
 }
 
 remove_pod()
