@@ -125,6 +125,10 @@ class Fabric:
         if self.flat and (self.detoured_hosts() or self.layout != "bond" or self.spray):
             raise LabError("a flat lab has no layout, no spraying and no host in the initial "
                            "namespace")
+        # Without the module, "rdma link add" would say only "Invalid argument".
+        uses_siw = any(host.driver == "siw" for host in self.hosts)
+        if uses_siw and not os.path.isdir("/sys/module/siw"):
+            run(None, "modprobe", "siw")
         if os.path.exists(STATE):
             Fabric.load().down()
         for namespace in self.namespaces():

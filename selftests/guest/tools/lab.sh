@@ -90,6 +90,13 @@ refuses()
 	expect_match "$output" "$1"
 }
 
+keeps_the_lab_without_siw()
+{
+	lab clear || exit
+	refuses "Module siw not found" up --driver siw
+	on h0 ping -c1 -W5 "$H1_IP4"
+}
+
 leaves_nothing()
 {
 	lab down || exit
@@ -107,6 +114,11 @@ check "delay applies in each direction" delay
 check "a queue marks ECN" ecn
 check "an unknown path is named" refuses "no host, path or plane 'p4'" blackhole p4
 check "a rate without a unit is named" refuses "--rate: '100'" impair --rate 100
+if [[ -d /sys/module/siw ]] || modinfo siw &>/dev/null; then
+	skip "a missing siw is named, and the lab stays" "this guest has siw"
+else
+	check "a missing siw is named, and the lab stays" keeps_the_lab_without_siw
+fi
 check "down leaves nothing" leaves_nothing
 
 finish
