@@ -14,7 +14,12 @@ FIXTURE(crowd) { struct pair pair; };
 
 FIXTURE_SETUP(crowd)
 {
-	pair_open(PAIR, (struct config){ .depth = 2 });
+	struct config config = { .depth = 2 };
+
+	/* The default timer would fire before that kernel has got round to acking the crowd. */
+	if (lab_on_debug_kernel())
+		config.setting = (struct metarocedv_setting){ "rto_min_us", 500000 };
+	pair_open(PAIR, config);
 	for (int i = 0; i < CONNECTIONS; i++)
 		pair_add_connection(&pairs[i], PAIR);
 	if (!lab_in_process()) {
