@@ -101,7 +101,9 @@ late_netdevs()
 	await "udevd" test -S /run/udev/control
 	add_netdevs l2 l0 || exit
 	await "the link" has "^plane1 = l2"
-	add_netdevs other && ip -n node link set other down name l1 || exit
+	# Linux 6.1 renames a netdev only once it is down.
+	add_netdevs other && ip -n node link set other down || exit
+	ip -n node link set other name l1 || exit
 	await "the renamed plane" has "^plane0 = l1"
 }
 
